@@ -1,0 +1,27 @@
+find_package(Threads REQUIRED)
+find_package(Protobuf REQUIRED)
+find_package(spdlog CONFIG REQUIRED)
+find_package(absl CONFIG REQUIRED)
+
+find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
+find_library(XXHASH_LIBRARY xxhash REQUIRED)
+
+# Debian ships CAF without a CMake package.
+find_package(CAF CONFIG QUIET COMPONENTS core io)
+if(NOT TARGET CAF::io)
+  find_path(CAF_INCLUDE_DIR caf/actor_system.hpp REQUIRED)
+  foreach(part core io)
+    find_library(CAF_${part}_LIBRARY caf_${part} REQUIRED)
+    add_library(CAF::${part} UNKNOWN IMPORTED)
+    set_target_properties(CAF::${part} PROPERTIES
+      IMPORTED_LOCATION "${CAF_${part}_LIBRARY}"
+      INTERFACE_INCLUDE_DIRECTORIES "${CAF_INCLUDE_DIR}"
+      INTERFACE_LINK_LIBRARIES Threads::Threads)
+  endforeach()
+endif()
+
+if(ALTHING_DAEMON)
+  find_package(Boost 1.74 REQUIRED)
+  find_package(CLI11 CONFIG REQUIRED)
+  find_package(nlohmann_json CONFIG REQUIRED)
+endif()

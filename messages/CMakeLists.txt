@@ -1,0 +1,34 @@
+set(generated "${CMAKE_CURRENT_BINARY_DIR}/generated")
+file(MAKE_DIRECTORY "${generated}")
+
+set(schemas common registry journal raft disk wire)
+list(TRANSFORM schemas PREPEND althing/pb/)
+list(TRANSFORM schemas APPEND .proto OUTPUT_VARIABLE schema_files)
+list(TRANSFORM schemas PREPEND "${generated}/")
+list(TRANSFORM schemas APPEND .pb.cc OUTPUT_VARIABLE schema_sources)
+list(TRANSFORM schemas APPEND .pb.h OUTPUT_VARIABLE schema_headers)
+
+add_custom_command(
+  OUTPUT ${schema_sources} ${schema_headers}
+  COMMAND protobuf::protoc "--cpp_out=${generated}" ${schema_files}
+  DEPENDS ${schema_files}
+  WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}"
+  COMMENT "Generating Protobuf code")
+
+# Generated code is not held to the project's warnings.
+add_library(althing_schemas STATIC ${schema_sources})
+target_compile_features(althing_schemas PUBLIC cxx_std_20)
+target_include_directories(althing_schemas SYSTEM PUBLIC "${generated}")
+target_link_libraries(althing_schemas PUBLIC protobuf::libprotobuf)
+
+althing_library(althing_messages
+  SOURCES
+    althing/errc.cpp
+    althing/error.cpp
+    althing/detail/check.cpp
+    althing/detail/conversions.cpp
+    althing/detail/names.cpp
+    althing/detail/rejections.cpp
+  LINKS althing_schemas CAF::core CAF::io spdlog::spdlog)
+target_compile_definitions(althing_messages
+  PUBLIC ALTHING_FIRST_TYPE_ID=${ALTHING_FIRST_TYPE_ID})

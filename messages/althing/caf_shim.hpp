@@ -1,0 +1,246 @@
+#pragma once
+
+// The only file that knows which CAF it is built against: 0.17.6 or 1.x.
+
+#include <caf/actor_system.hpp>
+#include <caf/actor_system_config.hpp>
+#include <caf/config.hpp>
+#include <caf/error.hpp>
+#include <caf/expected.hpp>
+#include <caf/message_handler.hpp>
+#include <caf/scheduled_actor.hpp>
+#include <caf/send.hpp>
+#include <caf/type_id.hpp>
+#include <caf/typed_actor.hpp>
+
+#include <functional>
+#include <map>
+#include <optional>
+#include <type_traits>
+#include <utility>
+
+#if CAF_MAJOR_VERSION == 0
+
+#  include <caf/meta/load_callback.hpp>
+#  include <caf/meta/type_name.hpp>
+#  include <caf/replies_to.hpp>
+
+#  define ALTHING_ERROR_CODE_ENUM(type) CAF_ERROR_CODE_ENUM(type, "althing")
+
+/// Makes a struct serializable. Name each field as `x.field`.
+#  define ALTHING_INSPECT(type, ...)                                           \
+    template <class Inspector>                                                 \
+    typename Inspector::result_type inspect(Inspector& f,                      \
+                                            [[maybe_unused]] type& x) {        \
+      return f(caf::meta::type_name(#type) __VA_OPT__(, ) __VA_ARGS__);        \
+    }
+
+#  define ALTHING_INSPECT_ENUM(type)
+
+namespace althing {
+
+/// Found by argument-dependent lookup, and so only for Althing's own types.
+template <class Inspector, class T>
+typename Inspector::result_type inspect(Inspector& f, std::optional<T>& x) {
+  auto present = x.has_value();
+  auto value = x.value_or(T{});
+  return f(present, value, caf::meta::load_callback([&] {
+             x = present ? std::optional<T>{value} : std::nullopt;
+             return caf::error{};
+           }));
+}
+
+} // namespace althing
+
+namespace althing::shim {
+
+/// One row of a typed actor's interface.
+template <class Result, class Request>
+using signature = std::conditional_t<
+  std::is_void_v<Result>, caf::reacts_to<Request>,
+  typename caf::replies_to<Request>::template with<Result>>;
+
+template <class Self, class Handle, class Message>
+void send(Self* self, const Handle& to, Message&& message) {
+  self->send(to, std::forward<Message>(message));
+}
+
+template <class Self, class Handle, class Message>
+void delayed_send(Self* self, const Handle& to, caf::timespan delay,
+                  Message&& message) {
+  self->delayed_send(to, delay, std::forward<Message>(message));
+}
+
+/// Sends without a sender, so that no error can come back.
+template <class Handle, class Message>
+void anon_send(const Handle& to, Message&& message) {
+  caf::anon_send(to, std::forward<Message>(message));
+}
+
+template <class Self, class Handle, class Timeout, class Message>
+auto request(Self* self, const Handle& to, Timeout timeout, Message&& message) {
+  return self->request(to, timeout, std::forward<Message>(message));
+}
+
+template <class Block>
+void register_types(caf::actor_system_config& config) {
+  config.add_message_types<Block>();
+}
+
+/// For types that never leave the process.
+template <class Block>
+void register_local_types() {
+}
+
+template <class Enum>
+bool has_category(const caf::error& error) {
+  return error.category() == caf::detail::error_factory<Enum>::category;
+}
+
+inline void use_sharing_scheduler(caf::actor_system_config& config,
+                                  size_t threads) {
+  config.set("scheduler.policy", caf::atom("sharing"));
+  config.set("scheduler.max-threads", threads);
+}
+
+/// Calls back, inside the owning actor, when other actors terminate.
+class monitors {
+public:
+  explicit monitors(caf::scheduled_actor* self) : self_(self) {
+    self->set_down_handler([this](caf::down_msg& down) {
+      if (auto node = callbacks_.extract(down.source))
+        for (auto& [key, callback] : node.mapped())
+          callback();
+    });
+  }
+
+  /// `key` tells several monitors of one actor apart.
+  void add(const caf::actor& whom, uint64_t key, std::function<void()> down) {
+    auto& callbacks = callbacks_[whom.address()];
+    if (callbacks.empty())
+      self_->monitor(whom);
+    callbacks[key] = std::move(down);
+  }
+
+  void remove(const caf::actor& whom, uint64_t key) {
+    auto found = callbacks_.find(whom.address());
+    if (found == callbacks_.end())
+      return;
+    found->second.erase(key);
+    if (found->second.empty()) {
+      callbacks_.erase(found);
+      self_->demonitor(whom);
+    }
+  }
+
+private:
+  caf::scheduled_actor* self_;
+  std::map<caf::actor_addr, std::map<uint64_t, std::function<void()>>>
+    callbacks_;
+};
+
+} // namespace althing::shim
+
+#else
+
+#  include <caf/anon_mail.hpp>
+#  include <caf/init_global_meta_objects.hpp>
+#  include <caf/io/middleman.hpp>
+
+#  define ALTHING_ERROR_CODE_ENUM(type) CAF_ERROR_CODE_ENUM(type)
+
+#  define ALTHING_INSPECT(type, ...)                                           \
+    template <class Inspector>                                                 \
+    bool inspect(Inspector& f, type& x) {                                      \
+      return ::althing::shim::inspect_fields(f, x __VA_OPT__(, ) __VA_ARGS__); \
+    }
+
+#  define ALTHING_INSPECT_ENUM(type)                                           \
+    template <class Inspector>                                                 \
+    bool inspect(Inspector& f, type& x) {                                      \
+      return f.apply([&x] { return static_cast<uint8_t>(x); },                 \
+                     [&x](uint8_t number) { x = static_cast<type>(number); }); \
+    }
+
+namespace althing::shim {
+
+template <class Inspector, class T, class... Fields>
+bool inspect_fields(Inspector& f, T& x, Fields&... fields) {
+  return f.object(x).fields(f.field("field", fields)...);
+}
+
+template <class Result, class Request>
+using signature = caf::result<Result>(Request);
+
+template <class Self, class Handle, class Message>
+void send(Self* self, const Handle& to, Message&& message) {
+  self->mail(std::forward<Message>(message)).send(to);
+}
+
+template <class Self, class Handle, class Message>
+void delayed_send(Self* self, const Handle& to, caf::timespan delay,
+                  Message&& message) {
+  self->mail(std::forward<Message>(message)).delay(delay).send(to);
+}
+
+template <class Handle, class Message>
+void anon_send(const Handle& to, Message&& message) {
+  caf::anon_mail(std::forward<Message>(message)).send(to);
+}
+
+template <class Self, class Handle, class Timeout, class Message>
+auto request(Self* self, const Handle& to, Timeout timeout, Message&& message) {
+  return self->mail(std::forward<Message>(message)).request(to, timeout);
+}
+
+template <class Block>
+void register_local_types() {
+  caf::init_global_meta_objects<Block>();
+}
+
+template <class Block>
+void register_types(caf::actor_system_config&) {
+  caf::core::init_global_meta_objects();
+  caf::io::middleman::init_global_meta_objects();
+  caf::init_global_meta_objects<Block>();
+}
+
+template <class Enum>
+bool has_category(const caf::error& error) {
+  return error.category() == caf::type_id_v<Enum>;
+}
+
+inline void use_sharing_scheduler(caf::actor_system_config& config,
+                                  size_t threads) {
+  config.set("caf.scheduler.policy", "sharing");
+  config.set("caf.scheduler.max-threads", threads);
+}
+
+class monitors {
+public:
+  explicit monitors(caf::scheduled_actor* self) : self_(self) {
+  }
+
+  void add(const caf::actor& whom, uint64_t key, std::function<void()> down) {
+    remove(whom, key);
+    auto id = std::pair{whom.address(), key};
+    active_[id] = self_->monitor(whom, [this, id, down](const caf::error&) {
+      auto callback = down;
+      active_.erase(id);
+      callback();
+    });
+  }
+
+  void remove(const caf::actor& whom, uint64_t key) {
+    if (auto node = active_.extract({whom.address(), key}))
+      node.mapped().dispose();
+  }
+
+private:
+  caf::scheduled_actor* self_;
+  std::map<std::pair<caf::actor_addr, uint64_t>, caf::disposable> active_;
+};
+
+} // namespace althing::shim
+
+#endif

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "althing/error.hpp"
+#include "althing/pb/common.pb.h"
+
+namespace althing::detail {
+
+caf::error to_caf_error(const pb::Error& error);
+
+/// Keeps the code, the sentence and a `name`. Other errors become
+/// `node_failed`.
+pb::Error from_caf_error(const caf::error& error);
+
+} // namespace althing::detail

@@ -1,0 +1,255 @@
+#include "althing/detail/conversions.hpp"
+
+#include <algorithm>
+
+namespace althing::detail {
+
+namespace {
+
+pb::Request request_with(const call_options& options, bool stale = false) {
+  pb::Request request;
+  auto timeout = std::min<timespan>(options.timeout, limits::max_timeout);
+  request.set_timeout_ms(
+    static_cast<uint32_t>(std::max<uint64_t>(to_milliseconds(timeout), 1)));
+  request.set_no_forward(!options.forward);
+  request.set_stale(stale);
+  return request;
+}
+
+/// An empty secret on the wire means no session, so it must not pass as one.
+void present(session&& given, pb::Request& to) {
+  to.set_session(given.secret.empty() ? "?" : std::move(given.secret));
+}
+
+template <class Request, class Operation>
+void set_write_fields(Request& from, pb::Request& to, Operation& operation) {
+  operation.set_key(std::move(from.key));
+  if (from.session)
+    present(std::move(*from.session), to);
+  if (from.if_revision)
+    operation.set_if_revision(from.if_revision->value);
+}
+
+template <class Request>
+void set_page(Request& from, pb::Page& to) {
+  to.set_key(std::move(from.key));
+  to.set_limit(from.limit);
+  to.set_after(std::move(from.after));
+}
+
+member_role from_pb(pb::Role role) {
+  return role == pb::VOTER ? member_role::voter : member_role::worker;
+}
+
+} // namespace
+
+uint64_t to_milliseconds(timespan span) {
+  auto bounded = std::clamp(span, timespan::zero(), timespan::max() / 2);
+  return static_cast<uint64_t>(
+    std::chrono::ceil<std::chrono::milliseconds>(bounded).count());
+}
+
+pb::Role to_pb(member_role role) {
+  return role == member_role::voter ? pb::VOTER : pb::WORKER;
+}
+
+label_list to_pb(const label_map& labels) {
+  label_list list;
+  for (const auto& [key, value] : labels) {
+    auto& label = *list.Add();
+    label.set_key(key);
+    label.set_value(value);
+  }
+  return list;
+}
+
+pb::Request to_pb(put_request request) {
+  auto result = request_with(request.options);
+  auto& put = *result.mutable_put();
+  set_write_fields(request, result, put);
+  put.set_value(std::move(request.value));
+  put.set_type(request.type == key_type::ephemeral ? pb::EPHEMERAL
+                                                   : pb::PERSISTENT);
+  return result;
+}
+
+pb::Request to_pb(get_request request) {
+  auto result = request_with(request.options, request.stale);
+  result.mutable_get()->set_key(std::move(request.key));
+  return result;
+}
+
+pb::Request to_pb(exists_request request) {
+  auto result = request_with(request.options, request.stale);
+  result.mutable_exists()->set_key(std::move(request.key));
+  return result;
+}
+
+pb::Request to_pb(delete_request request) {
+  auto result = request_with(request.options);
+  set_write_fields(request, result, *result.mutable_erase());
+  result.mutable_erase()->set_force(request.force);
+  return result;
+}
+
+pb::Request to_pb(children_request request) {
+  auto result = request_with(request.options, request.stale);
+  set_page(request, *result.mutable_children());
+  return result;
+}
+
+pb::Request to_pb(list_request request) {
+  auto result = request_with(request.options, request.stale);
+  set_page(request, *result.mutable_list());
+  return result;
+}
+
+pb::Request to_pb(const open_session_request& request) {
+  auto result = request_with(request.options);
+  result.mutable_open_session()->set_ttl_ms(to_milliseconds(request.ttl));
+  return result;
+}
+
+pb::Request to_pb(renew_session_request request) {
+  auto result = request_with(request.options);
+  result.mutable_renew_session()->set_id(request.session.id.value);
+  present(std::move(request.session), result);
+  return result;
+}
+
+pb::Request to_pb(close_session_request request) {
+  auto result = request_with(request.options);
+  result.mutable_close_session()->set_id(request.session.id.value);
+  present(std::move(request.session), result);
+  return result;
+}
+
+pb::Request to_pb(watch_request request) {
+  auto result = request_with(request.options);
+  auto& watch = *result.mutable_watch();
+  watch.set_key(std::move(request.key));
+  watch.set_scope(static_cast<pb::Watch::Scope>(request.scope));
+  watch.set_initial(request.initial);
+  if (request.from)
+    watch.set_from(request.from->value);
+  return result;
+}
+
+pb::Request to_pb(const pick_request& request) {
+  pb::Request result;
+  *result.mutable_pick()->mutable_labels() = to_pb(request.labels);
+  if (request.role)
+    result.mutable_pick()->set_role(to_pb(*request.role));
+  return result;
+}
+
+pb::Request to_pb(status_request) {
+  pb::Request result;
+  result.mutable_status();
+  return result;
+}
+
+pb::Request to_pb(transfer_request request) {
+  auto result = request_with(request.options);
+  result.mutable_transfer()->set_to(std::move(request.to));
+  return result;
+}
+
+key_type from_pb(pb::KeyType type) {
+  return type == pb::EPHEMERAL ? key_type::ephemeral : key_type::persistent;
+}
+
+node_address from_pb(const pb::NodeAddress& node) {
+  return {node.name(), node.address(), node.http()};
+}
+
+member from_pb(const pb::Member& from) {
+  member to{.name = from.name(),
+            .incarnation = incarnation{from.incarnation()},
+            .role = from_pb(from.role()),
+            .status = static_cast<member_status>(from.status()),
+            .address = from.address(),
+            .http = from.http()};
+  for (const auto& label : from.labels())
+    to.labels[label.key()] = label.value();
+  return to;
+}
+
+leader_changed from_pb(const pb::ClusterView& view) {
+  leader_changed to{.epoch = epoch{view.epoch()}};
+  if (view.has_leader())
+    to.leader = from_pb(view.leader());
+  return to;
+}
+
+entry from_pb(pb::Entry&& from) {
+  return {.key = std::move(*from.mutable_key()),
+          .value = std::move(*from.mutable_value()),
+          .revision = revision{from.revision()},
+          .type
+          = from.owner() != 0 ? key_type::ephemeral : key_type::persistent,
+          .owner = session_id{from.owner()}};
+}
+
+event from_pb(pb::Event&& from) {
+  return {static_cast<event_kind>(from.kind()),
+          from_pb(std::move(*from.mutable_entry()))};
+}
+
+void unpack(pb::Reply&, empty_result&) {
+}
+
+void unpack(pb::Reply& from, put_result& to) {
+  to = {std::move(*from.mutable_key()), revision{from.revision()}};
+}
+
+void unpack(pb::Reply& from, entry& to) {
+  if (!from.entries().empty())
+    to = from_pb(std::move(*from.mutable_entries(0)));
+}
+
+void unpack(pb::Reply& from, exists_result& to) {
+  if (!from.entries().empty())
+    to = {true, revision{from.entries(0).revision()}};
+}
+
+void unpack(pb::Reply& from, delete_result& to) {
+  to = {revision{from.revision()}, from.deleted()};
+}
+
+void unpack(pb::Reply& from, children_result& to) {
+  to = {{from.children().begin(), from.children().end()},
+        from.more(),
+        revision{from.revision()}};
+}
+
+void unpack(pb::Reply& from, list_result& to) {
+  for (auto& listed : *from.mutable_entries())
+    to.entries.push_back(from_pb(std::move(listed)));
+  to.more = from.more();
+  to.revision = revision{from.revision()};
+}
+
+void unpack(pb::Reply& from, session& to) {
+  const auto& opened = from.session();
+  to = {session_id{opened.id()}, opened.secret(),
+        std::chrono::milliseconds{opened.ttl_ms()}};
+}
+
+void unpack(pb::Reply& from, node_status& to) {
+  const auto& status = from.status();
+  auto known = from_pb(status.view());
+  to = {.name = status.name(),
+        .cluster = cluster_id{status.view().cluster()},
+        .role = from_pb(status.role()),
+        .is_leader = known.leader && known.leader->name == status.name(),
+        .leader = known.leader,
+        .epoch = known.epoch,
+        .revision = revision{from.revision()}};
+}
+
+void unpack(pb::Reply& from, leadership& to) {
+  to = {from_pb(from.view().leader()), epoch{from.view().epoch()}};
+}
+
+} // namespace althing::detail

@@ -1,0 +1,58 @@
+#pragma once
+
+#include "althing/ids.hpp"
+#include "althing/pb/wire.pb.h"
+
+#include <atomic>
+#include <functional>
+#include <memory>
+#include <string>
+
+namespace althing::detail {
+
+using link_id = strong_id<struct link_id_tag>;
+
+/// Counts bytes that wait in mailboxes, which CAF itself does not bound.
+using gauge = std::atomic<size_t>;
+
+/// Keeps its bytes on a gauge for as long as the message that holds it lives.
+class charge {
+public:
+  charge(std::shared_ptr<gauge> on, size_t bytes)
+    : gauge_(std::move(on)), bytes_(bytes) {
+    *gauge_ += bytes_;
+  }
+
+  charge(const charge&) = delete;
+  charge& operator=(const charge&) = delete;
+
+  ~charge() {
+    *gauge_ -= bytes_;
+  }
+
+private:
+  std::shared_ptr<gauge> gauge_;
+  size_t bytes_;
+};
+
+using charge_ptr = std::shared_ptr<const charge>;
+
+/// One end of a connection, over the network or within the process.
+struct link {
+  link_id id;
+  /// Who is at the other end, as the handshake established.
+  std::string name;
+  pb::Role role = pb::CLIENT;
+  std::function<void(pb::Frame)> send;
+  /// Bytes sent and not yet taken by the other end.
+  std::shared_ptr<gauge> backlog = std::make_shared<gauge>(0);
+
+  /// Large answers should wait, or be refused.
+  bool is_congested() const {
+    return *backlog > (size_t{16} << 20);
+  }
+};
+
+using link_ptr = std::shared_ptr<const link>;
+
+} // namespace althing::detail

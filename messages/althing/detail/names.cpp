@@ -1,0 +1,122 @@
+#include "althing/detail/names.hpp"
+
+#include "althing/limits.hpp"
+
+#include <fmt/core.h>
+#include <google/protobuf/stubs/common.h>
+
+#include <algorithm>
+#include <charconv>
+
+namespace althing::detail {
+
+namespace {
+
+bool is_name_character(char c) {
+  return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z')
+         || (c >= '0' && c <= '9') || c == '-' || c == '_' || c == '.';
+}
+
+bool is_dots(std::string_view segment) {
+  return segment == "." || segment == "..";
+}
+
+} // namespace
+
+bool is_utf8(std::string_view text) {
+  return google::protobuf::internal::IsStructurallyValidUTF8(
+    text.data(), static_cast<int>(text.size()));
+}
+
+bool is_printable(std::string_view text) {
+  unsigned char before = 0;
+  for (auto c : text) {
+    auto byte = static_cast<unsigned char>(c);
+    auto is_c1_control = before == 0xC2 && byte < 0xA0;
+    if (byte < 0x20 || byte == 0x7F || is_c1_control)
+      return false;
+    before = byte;
+  }
+  return is_utf8(text);
+}
+
+broken_rule check_key(std::string_view key) {
+  if (!key.starts_with('/'))
+    return "must start with '/'";
+  if (!is_printable(key))
+    return "must be UTF-8 without control characters";
+  if (key == "/")
+    return std::nullopt;
+  for (size_t start = 1; start <= key.size();) {
+    auto end = std::min(key.find('/', start), key.size());
+    auto segment = key.substr(start, end - start);
+    if (segment.empty() || is_dots(segment))
+      return "must have no empty, '.' or '..' segment";
+    start = end + 1;
+  }
+  return std::nullopt;
+}
+
+broken_rule check_node_name(std::string_view name) {
+  if (name.empty() || name.size() > limits::name_bytes || is_dots(name)
+      || !std::all_of(name.begin(), name.end(), is_name_character))
+    return "must be 1 to 64 letters, digits, '-', '_' or '.'";
+  return std::nullopt;
+}
+
+broken_rule check_label(std::string_view key, std::string_view value) {
+  if (key.empty() || key.find('=') != std::string_view::npos)
+    return "must have a key, without '='";
+  if (key.size() + value.size() > limits::label_bytes)
+    return "must be at most 256 bytes";
+  if (!is_printable(key) || !is_printable(value))
+    return "must be UTF-8 without control characters";
+  return std::nullopt;
+}
+
+bool is_below(std::string_view key, std::string_view parent) {
+  return key.size() > parent.size() && key.starts_with(parent)
+         && (parent == "/" || key[parent.size()] == '/');
+}
+
+bool is_reserved(std::string_view key) {
+  return key == reserved_key || is_below(key, reserved_key);
+}
+
+std::string descendant_prefix(std::string_view key) {
+  std::string prefix{key};
+  if (key != "/")
+    prefix += '/';
+  return prefix;
+}
+
+std::string member_key(std::string_view name) {
+  return descendant_prefix(members_key).append(name);
+}
+
+std::string new_salt(environment& env) {
+  auto high = env.random();
+  return fmt::format("{:016x}{:016x}", high, env.random());
+}
+
+std::string make_secret(session_id id, std::string_view salt) {
+  return std::to_string(id.value).append("-").append(salt);
+}
+
+session_id session_of(std::string_view secret) {
+  auto dash = secret.find('-');
+  if (dash == std::string_view::npos)
+    return session_id{};
+  return session_id{parse_number(secret.substr(0, dash)).value_or(0)};
+}
+
+std::optional<uint64_t> parse_number(std::string_view text) {
+  uint64_t number = 0;
+  const auto* end = text.data() + text.size();
+  auto [stop, failure] = std::from_chars(text.data(), end, number);
+  if (failure != std::errc{} || stop != end)
+    return std::nullopt;
+  return number;
+}
+
+} // namespace althing::detail

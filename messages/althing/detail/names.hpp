@@ -1,0 +1,57 @@
+#pragma once
+
+// The spelling of keys, node names, labels and session secrets.
+
+#include "althing/detail/environment.hpp"
+#include "althing/ids.hpp"
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace althing::detail {
+
+/// Althing's own keys live at and below this one.
+constexpr std::string_view reserved_key = "/_althing";
+
+/// Holds the list of voters. Each live member has a key directly below.
+constexpr std::string_view members_key = "/_althing/members";
+
+/// The rule that was broken, as the end of a sentence: "must not be empty".
+using broken_rule = std::optional<std::string_view>;
+
+bool is_utf8(std::string_view text);
+
+/// UTF-8 without control characters.
+bool is_printable(std::string_view text);
+
+/// Checks a key whose trailing slash is gone. Accepts the root, "/".
+broken_rule check_key(std::string_view key);
+
+broken_rule check_node_name(std::string_view name);
+
+broken_rule check_label(std::string_view key, std::string_view value);
+
+/// By segment: "/a/b" is below "/a", and "/ab" is not.
+bool is_below(std::string_view key, std::string_view parent);
+
+bool is_reserved(std::string_view key);
+
+/// What the key's descendants start with.
+std::string descendant_prefix(std::string_view key);
+
+std::string member_key(std::string_view name);
+
+/// The random part of a secret.
+std::string new_salt(environment& env);
+
+/// A secret starts with its session's id, so that it alone can be presented.
+std::string make_secret(session_id id, std::string_view salt);
+
+/// 0 if this is no secret.
+session_id session_of(std::string_view secret);
+
+/// Digits only.
+std::optional<uint64_t> parse_number(std::string_view text);
+
+} // namespace althing::detail

@@ -1,0 +1,44 @@
+#pragma once
+
+#include "althing/detail/environment.hpp"
+#include "althing/detail/link.hpp"
+#include "althing/members.hpp"
+#include "althing/pb/common.pb.h"
+
+#include <spdlog/logger.h>
+
+#include <atomic>
+#include <memory>
+
+namespace althing::detail {
+
+/// What all parts of one node know from the start.
+struct node_context {
+  pb::NodeAddress self;
+  pb::Role role = pb::CLIENT;
+  /// Of this start.
+  althing::incarnation incarnation;
+  label_map labels;
+  timespan member_ttl{};
+  timespan election_timeout{};
+  uint64_t quota_bytes = 0;
+  std::shared_ptr<environment> env;
+  std::shared_ptr<spdlog::logger> log;
+
+  instant now() const {
+    return env->now();
+  }
+
+  bool leads_in(const pb::ClusterView& view) const {
+    return role == pb::VOTER && view.leader().name() == self.name();
+  }
+
+  link_id new_link_id() const {
+    return link_id{++last_link_};
+  }
+
+private:
+  mutable std::atomic<uint64_t> last_link_ = 0;
+};
+
+} // namespace althing::detail

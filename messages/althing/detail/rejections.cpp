@@ -1,0 +1,100 @@
+#include "althing/detail/rejections.hpp"
+
+#include <fmt/core.h>
+
+namespace althing::detail {
+
+bool is_unreachable(const pb::Error& error) {
+  auto code = code_of(error);
+  return code == errc::no_leader || code == errc::timeout
+         || code == errc::outcome_unknown;
+}
+
+namespace reject {
+
+pb::Error with(errc code, std::string_view message) {
+  pb::Error error;
+  error.set_code(static_cast<uint32_t>(code));
+  error.set_message(std::string{message.empty() ? sentence_of(code) : message});
+  return error;
+}
+
+pb::Error not_leader(const pb::ClusterView& view) {
+  auto error = with(errc::not_leader);
+  error.set_epoch(view.epoch());
+  if (view.has_leader()) {
+    *error.mutable_leader() = view.leader();
+    *error.mutable_message() += fmt::format(
+      "; {} at {} is", view.leader().name(), view.leader().address());
+  } else {
+    *error.mutable_message() += ", and knows of none";
+  }
+  return error;
+}
+
+pb::Error not_owner(std::string_view key, session_id owner, session_id caller) {
+  auto error = with(errc::not_owner,
+                    fmt::format("{} belongs to session {}", key, owner.value));
+  error.set_key(std::string{key});
+  error.set_owner(owner.value);
+  error.set_caller_session(caller.value);
+  return error;
+}
+
+pb::Error type_mismatch(std::string_view key, pb::KeyType stored) {
+  auto error
+    = with(errc::type_mismatch,
+           fmt::format("{} is {}, and a put cannot change that", key,
+                       stored == pb::EPHEMERAL ? "ephemeral" : "persistent"));
+  error.set_key(std::string{key});
+  error.set_type(stored);
+  return error;
+}
+
+pb::Error conflict(std::string_view key, revision stored) {
+  auto error
+    = with(errc::conflict,
+           stored ? fmt::format("{} is at revision {}", key, stored.value)
+                  : fmt::format("{} does not exist", key));
+  error.set_key(std::string{key});
+  error.set_revision(stored.value);
+  return error;
+}
+
+pb::Error session_expired(session_id session) {
+  auto error = with(errc::session_expired);
+  error.set_session(session.value);
+  return error;
+}
+
+pb::Error compacted(revision oldest) {
+  auto error = with(
+    errc::compacted,
+    fmt::format("changes before revision {} are no longer kept", oldest.value));
+  error.set_oldest(oldest.value);
+  return error;
+}
+
+pb::Error no_server_available(std::string_view name, std::string_view message) {
+  auto error = with(errc::no_server_available, message);
+  error.set_name(std::string{name});
+  return error;
+}
+
+pb::Error invalid_argument(std::string_view field, std::string_view rule) {
+  auto error = with(errc::invalid_argument, fmt::format("{} {}", field, rule));
+  error.set_field(std::string{field});
+  return error;
+}
+
+pb::Error too_large(std::string_view what, uint64_t limit,
+                    std::string_view unit) {
+  auto error = with(errc::too_large,
+                    fmt::format("{} must be at most {} {}", what, limit, unit));
+  error.set_limit(limit);
+  return error;
+}
+
+} // namespace reject
+
+} // namespace althing::detail

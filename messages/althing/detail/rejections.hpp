@@ -1,0 +1,51 @@
+#pragma once
+
+// Builds errors with their details, for code that includes no CAF header.
+
+#include "althing/errc.hpp"
+#include "althing/ids.hpp"
+#include "althing/pb/common.pb.h"
+
+#include <optional>
+#include <string_view>
+
+namespace althing::detail {
+
+/// Empty if all is well.
+using rejection = std::optional<pb::Error>;
+
+inline errc code_of(const pb::Error& error) {
+  return static_cast<errc>(error.code());
+}
+
+/// The error says nothing about the request: another attempt may succeed.
+bool is_unreachable(const pb::Error& error);
+
+namespace reject {
+
+/// Without a message, the error gets its sentence from the table.
+pb::Error with(errc code, std::string_view message = {});
+
+pb::Error not_leader(const pb::ClusterView& view);
+
+pb::Error not_owner(std::string_view key, session_id owner, session_id caller);
+
+pb::Error type_mismatch(std::string_view key, pb::KeyType stored);
+
+pb::Error conflict(std::string_view key, revision stored);
+
+pb::Error session_expired(session_id session);
+
+pb::Error compacted(revision oldest);
+
+pb::Error no_server_available(std::string_view name, std::string_view message);
+
+/// `rule` continues a sentence that starts with the field.
+pb::Error invalid_argument(std::string_view field, std::string_view rule);
+
+pb::Error too_large(std::string_view what, uint64_t limit,
+                    std::string_view unit = "bytes");
+
+} // namespace reject
+
+} // namespace althing::detail

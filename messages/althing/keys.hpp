@@ -1,0 +1,114 @@
+#pragma once
+
+#include "althing/calls.hpp"
+#include "althing/ids.hpp"
+#include "althing/sessions.hpp"
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace althing {
+
+enum class key_type : uint8_t {
+  persistent,
+  /// Belongs to a session, and ends with it.
+  ephemeral,
+};
+
+struct entry {
+  std::string key{};
+  std::string value{};
+  /// The key's last change.
+  althing::revision revision{};
+  key_type type = key_type::persistent;
+  /// Set for ephemeral keys.
+  session_id owner{};
+};
+
+/// Yields a `put_result`.
+struct put_request {
+  std::string key{};
+  std::string value{};
+  key_type type = key_type::persistent;
+  /// Required for an ephemeral key. If given, it must be alive.
+  std::optional<althing::session> session{};
+  /// The key's last change must be this one; `revision{0}` means absent.
+  std::optional<revision> if_revision{};
+  call_options options{};
+};
+
+struct put_result {
+  std::string key{};
+  althing::revision revision{};
+};
+
+/// Yields an `entry`, or the error `not_found`.
+struct get_request {
+  std::string key{};
+  /// Reads a voter's own copy, which needs no leader but may lag.
+  bool stale = false;
+  call_options options{};
+};
+
+/// Yields an `exists_result`.
+struct exists_request {
+  std::string key{};
+  bool stale = false;
+  call_options options{};
+};
+
+struct exists_result {
+  bool exists = false;
+  /// The key's last change; 0 if it is absent. Fit for `if_revision`.
+  althing::revision revision{};
+};
+
+/// Yields a `delete_result`, also if the key is missing.
+struct delete_request {
+  std::string key{};
+  std::optional<althing::session> session{};
+  std::optional<revision> if_revision{};
+  /// Deletes another session's ephemeral key.
+  bool force = false;
+  call_options options{};
+};
+
+struct delete_result {
+  althing::revision revision{};
+  uint64_t deleted = 0;
+};
+
+/// Lists the distinct next segments below a key. Yields a `children_result`.
+struct children_request {
+  std::string key{};
+  uint64_t limit = limits::default_page_entries;
+  /// The last segment of the page before.
+  std::string after{};
+  bool stale = false;
+  call_options options{};
+};
+
+struct children_result {
+  std::vector<std::string> children{};
+  bool more = false;
+  althing::revision revision{};
+};
+
+/// Lists a key and all its descendants. Yields a `list_result`.
+struct list_request {
+  std::string key{};
+  uint64_t limit = limits::default_page_entries;
+  /// The last key of the page before.
+  std::string after{};
+  bool stale = false;
+  call_options options{};
+};
+
+struct list_result {
+  std::vector<entry> entries{};
+  bool more = false;
+  althing::revision revision{};
+};
+
+} // namespace althing

@@ -1,0 +1,44 @@
+#pragma once
+
+#include "althing/members.hpp"
+
+namespace althing {
+
+/// Yields a `node_status` at once, from this node's own view.
+struct status_request {};
+
+struct node_status {
+  std::string name{};
+  /// 0 until the cluster is founded or reached.
+  cluster_id cluster{};
+  member_role role = member_role::worker;
+  bool is_leader = false;
+  std::optional<node_address> leader{};
+  althing::epoch epoch{};
+  althing::revision revision{};
+};
+
+/// Asks whether this node leads, and has a majority confirm it. Yields a
+/// `leadership`, or `not_leader`.
+struct confirm_leader_request {};
+
+struct leadership {
+  node_address leader{};
+  althing::epoch epoch{};
+};
+
+/// Yields the new `leadership`.
+struct transfer_request {
+  /// A voter's name. By default, the one that is most up to date.
+  std::string to{};
+  call_options options{};
+};
+
+/// Sent to subscribers of the membership actor.
+struct leader_changed {
+  /// Empty while this node knows of no leader.
+  std::optional<node_address> leader{};
+  althing::epoch epoch{};
+};
+
+} // namespace althing

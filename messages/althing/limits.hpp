@@ -1,0 +1,35 @@
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+
+/// What a request may ask for. A node's own bounds are in `docs/guarantees.md`.
+namespace althing::limits {
+
+constexpr size_t kib = 1024;
+constexpr size_t mib = 1024 * kib;
+constexpr size_t gib = 1024 * mib;
+
+constexpr size_t key_bytes = kib;
+constexpr size_t value_bytes = mib;
+constexpr size_t request_bytes = mib + 256 * kib;
+
+constexpr size_t default_page_entries = 1'000;
+constexpr size_t page_entries = 10'000;
+constexpr size_t page_bytes = 4 * mib;
+
+constexpr size_t name_bytes = 64;
+constexpr size_t labels = 32;
+constexpr size_t label_bytes = 256;
+constexpr size_t voters = 7;
+
+constexpr size_t default_quota_bytes = 2 * gib;
+
+constexpr std::chrono::milliseconds min_ttl{500};
+constexpr std::chrono::milliseconds default_ttl = std::chrono::seconds{10};
+constexpr std::chrono::milliseconds max_ttl = std::chrono::hours{24};
+
+constexpr std::chrono::milliseconds default_timeout = std::chrono::seconds{5};
+constexpr std::chrono::milliseconds max_timeout = std::chrono::hours{1};
+
+} // namespace althing::limits

@@ -1,0 +1,85 @@
+#pragma once
+
+#include "althing/calls.hpp"
+#include "althing/ids.hpp"
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace althing {
+
+enum class member_role : uint8_t {
+  /// Stores the journal, and may lead.
+  voter,
+  worker,
+};
+
+enum class member_status : uint8_t {
+  up,
+  /// A voter without a live session. Such a worker is not listed at all.
+  down,
+};
+
+using label_map = std::map<std::string, std::string>;
+
+struct node_address {
+  std::string name{};
+  /// HOST:PORT of the native protocol.
+  std::string address{};
+  /// HOST:PORT of HTTP; empty if the node serves none.
+  std::string http{};
+};
+
+struct member {
+  std::string name{};
+  /// 0 while the member is down.
+  althing::incarnation incarnation{};
+  member_role role = member_role::worker;
+  member_status status = member_status::up;
+  std::string address{};
+  std::string http{};
+  label_map labels{};
+};
+
+/// Yields this node's `member` once it has joined, or `no_leader`.
+struct joined_request {
+  timespan timeout = limits::default_timeout;
+};
+
+/// Yields a `members_result` from this node's own mirror of the membership.
+struct members_request {};
+
+struct members_result {
+  /// Sorted by name.
+  std::vector<member> members{};
+  althing::revision revision{};
+};
+
+/// Yields a random live `member` that matches, or `no_server_available`.
+struct pick_request {
+  std::optional<member_role> role{};
+  label_map labels{};
+};
+
+/// Yields `empty_result`. The sender then gets a `member_joined` for each live
+/// member and a `leader_changed`, followed by every change, until it
+/// terminates.
+struct subscribe_request {};
+
+/// Yields `empty_result`.
+struct unsubscribe_request {};
+
+struct member_joined {
+  althing::member member{};
+  althing::revision revision{};
+};
+
+/// The member stopped, its session expired, or it was restarted.
+struct member_left {
+  althing::member member{};
+  althing::revision revision{};
+};
+
+} // namespace althing

@@ -1,0 +1,37 @@
+#pragma once
+
+#include "althing/calls.hpp"
+#include "althing/ids.hpp"
+
+#include <string>
+
+namespace althing {
+
+/// Owns ephemeral keys for as long as it is renewed.
+struct session {
+  /// Shown in errors and listings.
+  session_id id{};
+  /// Whoever knows this acts as the session.
+  std::string secret{};
+  timespan ttl{};
+};
+
+/// Yields a `session`.
+struct open_session_request {
+  timespan ttl = limits::default_ttl;
+  call_options options{};
+};
+
+/// Restarts the session's TTL. Yields `empty_result`.
+struct renew_session_request {
+  althing::session session{};
+  call_options options{};
+};
+
+/// Ends the session and removes its keys. Yields `empty_result`.
+struct close_session_request {
+  althing::session session{};
+  call_options options{};
+};
+
+} // namespace althing

@@ -1,0 +1,171 @@
+#pragma once
+
+// Makes the public types known to CAF. Their ids and fields cross the network
+// when a handle is published, so ids are only ever added at the end.
+
+#include "althing/caf_shim.hpp"
+#include "althing/errc.hpp"
+#include "althing/error_details.hpp"
+#include "althing/keys.hpp"
+#include "althing/leaders.hpp"
+#include "althing/members.hpp"
+#include "althing/sessions.hpp"
+#include "althing/watches.hpp"
+
+namespace althing {
+
+/// A watch's last message. After `no_leader`, watch again from `resume_from`.
+/// After `compacted`, start over with a listing.
+struct watch_ended {
+  watch_id id{};
+  caf::error reason{};
+  /// 0 if the first listing never arrived.
+  revision resume_from{};
+};
+
+ALTHING_INSPECT_ENUM(errc)
+ALTHING_INSPECT_ENUM(event_kind)
+ALTHING_INSPECT_ENUM(key_type)
+ALTHING_INSPECT_ENUM(member_role)
+ALTHING_INSPECT_ENUM(member_status)
+ALTHING_INSPECT_ENUM(watch_scope)
+
+ALTHING_INSPECT(cluster_id, x.value)
+ALTHING_INSPECT(epoch, x.value)
+ALTHING_INSPECT(incarnation, x.value)
+ALTHING_INSPECT(revision, x.value)
+ALTHING_INSPECT(session_id, x.value)
+ALTHING_INSPECT(watch_id, x.value)
+
+ALTHING_INSPECT(call_options, x.timeout, x.forward)
+ALTHING_INSPECT(empty_result)
+
+ALTHING_INSPECT(session, x.id, x.secret, x.ttl)
+ALTHING_INSPECT(open_session_request, x.ttl, x.options)
+ALTHING_INSPECT(renew_session_request, x.session, x.options)
+ALTHING_INSPECT(close_session_request, x.session, x.options)
+
+ALTHING_INSPECT(entry, x.key, x.value, x.revision, x.type, x.owner)
+ALTHING_INSPECT(put_request, x.key, x.value, x.type, x.session, x.if_revision,
+                x.options)
+ALTHING_INSPECT(put_result, x.key, x.revision)
+ALTHING_INSPECT(get_request, x.key, x.stale, x.options)
+ALTHING_INSPECT(exists_request, x.key, x.stale, x.options)
+ALTHING_INSPECT(exists_result, x.exists, x.revision)
+ALTHING_INSPECT(delete_request, x.key, x.session, x.if_revision, x.force,
+                x.options)
+ALTHING_INSPECT(delete_result, x.revision, x.deleted)
+ALTHING_INSPECT(children_request, x.key, x.limit, x.after, x.stale, x.options)
+ALTHING_INSPECT(children_result, x.children, x.more, x.revision)
+ALTHING_INSPECT(list_request, x.key, x.limit, x.after, x.stale, x.options)
+ALTHING_INSPECT(list_result, x.entries, x.more, x.revision)
+
+ALTHING_INSPECT(event, x.kind, x.entry)
+ALTHING_INSPECT(watch_request, x.key, x.scope, x.from, x.initial, x.options)
+ALTHING_INSPECT(watch_started, x.id, x.revision)
+ALTHING_INSPECT(watch_update, x.id, x.events, x.revision, x.initial)
+ALTHING_INSPECT(watch_ended, x.id, x.reason, x.resume_from)
+ALTHING_INSPECT(cancel_watch_request, x.id)
+
+ALTHING_INSPECT(node_address, x.name, x.address, x.http)
+ALTHING_INSPECT(member, x.name, x.incarnation, x.role, x.status, x.address,
+                x.http, x.labels)
+ALTHING_INSPECT(joined_request, x.timeout)
+ALTHING_INSPECT(members_request)
+ALTHING_INSPECT(members_result, x.members, x.revision)
+ALTHING_INSPECT(pick_request, x.role, x.labels)
+ALTHING_INSPECT(subscribe_request)
+ALTHING_INSPECT(unsubscribe_request)
+ALTHING_INSPECT(member_joined, x.member, x.revision)
+ALTHING_INSPECT(member_left, x.member, x.revision)
+
+ALTHING_INSPECT(status_request)
+ALTHING_INSPECT(node_status, x.name, x.cluster, x.role, x.is_leader, x.leader,
+                x.epoch, x.revision)
+ALTHING_INSPECT(confirm_leader_request)
+ALTHING_INSPECT(leadership, x.leader, x.epoch)
+ALTHING_INSPECT(transfer_request, x.to, x.options)
+ALTHING_INSPECT(leader_changed, x.leader, x.epoch)
+
+ALTHING_INSPECT(not_leader_details, x.message, x.leader, x.epoch)
+ALTHING_INSPECT(no_leader_details, x.message)
+ALTHING_INSPECT(outcome_unknown_details, x.message)
+ALTHING_INSPECT(timeout_details, x.message)
+ALTHING_INSPECT(not_a_member_details, x.message, x.caller)
+ALTHING_INSPECT(caller_not_leader_details, x.message, x.caller, x.leader,
+                x.epoch)
+ALTHING_INSPECT(not_owner_details, x.message, x.key, x.owner, x.caller)
+ALTHING_INSPECT(not_lock_owner_details, x.message)
+ALTHING_INSPECT(forbidden_details, x.message)
+ALTHING_INSPECT(type_mismatch_details, x.message, x.key, x.type)
+ALTHING_INSPECT(lock_held_details, x.message)
+ALTHING_INSPECT(fenced_details, x.message)
+ALTHING_INSPECT(outdated_details, x.message)
+ALTHING_INSPECT(unsafe_change_details, x.message)
+ALTHING_INSPECT(conflict_details, x.message, x.key, x.revision)
+ALTHING_INSPECT(session_expired_details, x.message, x.session)
+ALTHING_INSPECT(compacted_details, x.message, x.oldest)
+ALTHING_INSPECT(not_found_details, x.message)
+ALTHING_INSPECT(no_server_available_details, x.message, x.name)
+ALTHING_INSPECT(invalid_argument_details, x.message, x.field)
+ALTHING_INSPECT(too_large_details, x.message, x.limit)
+ALTHING_INSPECT(overloaded_details, x.message)
+ALTHING_INSPECT(no_space_details, x.message)
+ALTHING_INSPECT(node_failed_details, x.message)
+
+} // namespace althing
+
+// clang-format off
+CAF_BEGIN_TYPE_ID_BLOCK(althing_errors, ALTHING_FIRST_TYPE_ID)
+  CAF_ADD_TYPE_ID(althing_errors, (althing::errc))
+#define ALTHING_ADD_ERROR(name, code, text, status, sentence)                  \
+  CAF_ADD_ATOM(althing_errors, althing, name##_atom, text)                     \
+  CAF_ADD_TYPE_ID(althing_errors, (althing::name##_details))
+  ALTHING_ERRORS(ALTHING_ADD_ERROR)
+#undef ALTHING_ADD_ERROR
+CAF_END_TYPE_ID_BLOCK(althing_errors)
+
+#define ALTHING_ADD_TYPE(name) CAF_ADD_TYPE_ID(althing_types, (althing::name))
+CAF_BEGIN_TYPE_ID_BLOCK(althing_types, ALTHING_FIRST_TYPE_ID + 100)
+  ALTHING_ADD_TYPE(empty_result)
+  ALTHING_ADD_TYPE(session)
+  ALTHING_ADD_TYPE(open_session_request)
+  ALTHING_ADD_TYPE(renew_session_request)
+  ALTHING_ADD_TYPE(close_session_request)
+  ALTHING_ADD_TYPE(entry)
+  ALTHING_ADD_TYPE(put_request)
+  ALTHING_ADD_TYPE(put_result)
+  ALTHING_ADD_TYPE(get_request)
+  ALTHING_ADD_TYPE(exists_request)
+  ALTHING_ADD_TYPE(exists_result)
+  ALTHING_ADD_TYPE(delete_request)
+  ALTHING_ADD_TYPE(delete_result)
+  ALTHING_ADD_TYPE(children_request)
+  ALTHING_ADD_TYPE(children_result)
+  ALTHING_ADD_TYPE(list_request)
+  ALTHING_ADD_TYPE(list_result)
+  ALTHING_ADD_TYPE(watch_request)
+  ALTHING_ADD_TYPE(watch_started)
+  ALTHING_ADD_TYPE(watch_update)
+  ALTHING_ADD_TYPE(watch_ended)
+  ALTHING_ADD_TYPE(cancel_watch_request)
+  ALTHING_ADD_TYPE(member)
+  ALTHING_ADD_TYPE(joined_request)
+  ALTHING_ADD_TYPE(members_request)
+  ALTHING_ADD_TYPE(members_result)
+  ALTHING_ADD_TYPE(pick_request)
+  ALTHING_ADD_TYPE(subscribe_request)
+  ALTHING_ADD_TYPE(unsubscribe_request)
+  ALTHING_ADD_TYPE(member_joined)
+  ALTHING_ADD_TYPE(member_left)
+  ALTHING_ADD_TYPE(status_request)
+  ALTHING_ADD_TYPE(node_status)
+  ALTHING_ADD_TYPE(confirm_leader_request)
+  ALTHING_ADD_TYPE(leadership)
+  ALTHING_ADD_TYPE(transfer_request)
+  ALTHING_ADD_TYPE(leader_changed)
+CAF_END_TYPE_ID_BLOCK(althing_types)
+#undef ALTHING_ADD_TYPE
+
+ALTHING_ERROR_CODE_ENUM(althing::errc)
+// clang-format on
