@@ -1,0 +1,28 @@
+#pragma once
+
+#include "althing/limits.hpp"
+
+namespace althing::detail {
+
+struct history_bounds {
+  size_t changes = 100'000;
+  size_t weight = 64 * limits::mib;
+};
+
+struct retry_bounds {
+  size_t clients = 32'768;
+  size_t results_per_client = 131'072;
+  size_t weight = 64 * limits::mib;
+};
+
+/// Only tests use other values. `retries` and `sessions` decide results, so
+/// changing them changes the meaning of a journal.
+struct registry_bounds {
+  history_bounds history;
+  retry_bounds retries;
+  /// Members can still join when this is reached.
+  size_t sessions = 100'000;
+  size_t snapshot_part_weight = limits::mib / 2;
+};
+
+} // namespace althing::detail

@@ -1,0 +1,35 @@
+#include "althing/registry/edit.hpp"
+
+namespace althing::detail {
+
+void edit::put(std::string key, std::string value, session_id owner) {
+  auto next = std::make_shared<const record>(
+    record{std::move(key), std::move(value), revision_, owner});
+  auto before = state_.keys.put(next);
+  if (before && before->owner && before->owner != owner)
+    state_.sessions.at(before->owner).keys.erase(next->key);
+  if (owner)
+    state_.sessions.at(owner).keys.insert(next->key);
+  note(before ? pb::Event::UPDATE : pb::Event::ADD, std::move(next));
+}
+
+void edit::erase(const record_ptr& current) {
+  if (current->owner)
+    state_.sessions.at(current->owner).keys.erase(current->key);
+  state_.keys.erase(current);
+  note(pb::Event::REMOVE, current);
+}
+
+void edit::end_session(session_id id) {
+  const auto& keys = state_.sessions.at(id).keys;
+  while (!keys.empty())
+    erase(state_.keys.find(*keys.begin()));
+  state_.sessions.remove(id);
+}
+
+void edit::note(pb::Event::Kind kind, record_ptr version) {
+  state_.revision = revision_;
+  state_.history.add({kind, revision_, std::move(version)});
+}
+
+} // namespace althing::detail

@@ -1,0 +1,30 @@
+#pragma once
+
+#include "althing/registry/state.hpp"
+
+namespace althing::detail {
+
+/// Changes that share one revision, which is taken with the first of them.
+/// It keeps the keys, their sessions and the history in step, and checks no
+/// rule: that happens before.
+class edit {
+public:
+  explicit edit(registry_state& state)
+    : state_(state), revision_(state.revision.next()) {
+  }
+
+  void put(std::string key, std::string value, session_id owner);
+
+  void erase(const record_ptr& current);
+
+  /// Removes the session with all that it owns.
+  void end_session(session_id id);
+
+private:
+  void note(pb::Event::Kind kind, record_ptr version);
+
+  registry_state& state_;
+  revision revision_;
+};
+
+} // namespace althing::detail

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "althing/registry/state.hpp"
+
+namespace althing::detail {
+
+// `caller` is a session that is alive and has shown its secret, or 0.
+
+rejection put_key(registry_state& state, pb::Put& put, session_id caller,
+                  pb::Reply& reply);
+
+rejection delete_key(registry_state& state, const pb::Delete& request,
+                     session_id caller, pb::Reply& reply);
+
+} // namespace althing::detail

@@ -1,0 +1,239 @@
+#include "althing/registry/replica.hpp"
+
+#include "althing/detail/check.hpp"
+#include "althing/registry/reads.hpp"
+#include "althing/registry/writes.hpp"
+#include "althing/requests/validation.hpp"
+
+#include <google/protobuf/io/coded_stream.h>
+
+#include <array>
+
+namespace althing::detail {
+
+namespace {
+
+constexpr timespan progress_interval = 1s;
+constexpr timespan congestion_poll = 10ms;
+
+/// Serialized messages merge when joined, so a batch grows without a copy of
+/// each request in between.
+void append_to_batch(std::string& batch, const pb::Request& request) {
+  constexpr uint8_t length_delimited = 2;
+  std::array<uint8_t, 6> head{pb::Batch::kRequestsFieldNumber << 3
+                              | length_delimited};
+  auto* end = google::protobuf::io::CodedOutputStream::WriteVarint32ToArray(
+    static_cast<uint32_t>(request.ByteSizeLong()), &head[1]);
+  batch.append(head.data(), end);
+  request.AppendToString(&batch);
+}
+
+} // namespace
+
+replica::replica(const node_context& node, const registry_bounds& bounds,
+                 petitioner petition)
+  : service(node, 3 * node.election_timeout), petition_(std::move(petition)),
+    state_(bounds), watches_(state_, out_) {
+}
+
+void replica::on_view(const pb::ClusterView& view) {
+  if (set_view(view))
+    requests_.resend_all();
+}
+
+void replica::on_peer_linked(const std::string& name) {
+  if (view_.leader().name() == name)
+    requests_.resend_all();
+}
+
+void replica::dispatch(const std::vector<pending_request*>& due) {
+  pb::Petition writes;
+  pb::Petition reads;
+  for (auto* pending : due) {
+    auto& request = pending->request;
+    auto has_begun = pending->doubts > 0 || request.transfer().epoch() != 0;
+    if (request.stale()) {
+      serve(*pending);
+      continue;
+    }
+    if (request.no_forward() && !has_begun && !node_.leads_in(view_)) {
+      requests_.answer(*pending, refusal(reject::not_leader(view_)));
+      continue;
+    }
+    if (!has_leader()) {
+      requests_.postpone(*pending);
+      continue;
+    }
+    requests_.mark_sent(*pending);
+    if (request.has_transfer()) {
+      if (!has_begun)
+        request.mutable_transfer()->set_epoch(view_.epoch());
+      pb::Petition transfer;
+      *transfer.mutable_transfer() = request.transfer();
+      transfer.add_tickets(pending->id());
+      send(transfer);
+    } else if (is_write(request)) {
+      append_to_batch(*writes.mutable_append(), request);
+      writes.add_tickets(pending->id());
+      if (writes.append().size() >= frame_target_bytes)
+        send(writes);
+    } else {
+      reads.mutable_confirm();
+      reads.add_tickets(pending->id());
+    }
+  }
+  send(writes);
+  send(reads);
+}
+
+void replica::send(pb::Petition& petition) {
+  if (petition.tickets().empty())
+    return;
+  petition.set_origin(node_.incarnation.value);
+  if (petition.has_append()) {
+    pb::Batch origin;
+    origin.set_origin(node_.incarnation.value);
+    origin.AppendToString(petition.mutable_append());
+  }
+  petition_(view_.leader().name(), std::exchange(petition, {}));
+}
+
+void replica::on_verdict(const pb::Verdict& verdict) {
+  // An earlier run of this node used the same tickets.
+  if (verdict.origin() != node_.incarnation.value)
+    return;
+  for (auto id : verdict.tickets()) {
+    if (verdict.has_read_index()) {
+      confirmed_.emplace(log_index{verdict.read_index()}, id);
+    } else if (verdict.has_transferred()) {
+      pb::Reply reply;
+      *reply.mutable_view() = verdict.transferred();
+      requests_.settle(id, std::move(reply));
+    } else if (verdict.has_refusal()) {
+      requests_.settle(id, refusal(verdict.refusal()));
+    }
+  }
+  serve_confirmed_reads();
+}
+
+void replica::serve_confirmed_reads() {
+  while (!confirmed_.empty() && confirmed_.begin()->first <= applied_) {
+    auto id = confirmed_.extract(confirmed_.begin()).value().second;
+    if (auto* read = requests_.find(id); read && !is_write(read->request))
+      serve(*read);
+  }
+  // While this replica lags, the reads run out one after the other.
+  if (confirmed_.size() > 4 * request_table::max_requests)
+    confirmed_.clear();
+}
+
+void replica::serve(pending_request& read) {
+  pb::Reply reply;
+  if (!is_open(read.caller) || read.caller->is_congested())
+    reply = refusal(reject::with(errc::overloaded));
+  else if (read.request.has_watch())
+    reply = watches_.start(read.caller, read.caller_id, read.request.watch());
+  else
+    reply = answer_read(state_, read.request, *node_.env);
+  requests_.answer(read, std::move(reply));
+}
+
+void replica::apply(const committed_entries& committed) {
+  ALTHING_CHECK(committed.first == applied_.next());
+  for (const auto& bytes : committed.entries) {
+    if (!bytes->empty())
+      apply_entry(*bytes);
+    ++applied_;
+  }
+  serve_confirmed_reads();
+}
+
+void replica::apply_entry(const std::string& bytes) {
+  pb::JournalEntry entry;
+  ALTHING_CHECK(entry.ParseFromString(bytes));
+  begin_entry(state_, entry);
+  pb::Batch batch;
+  for (const auto& serialized : entry.batches()) {
+    ALTHING_CHECK(batch.ParseFromString(serialized));
+    for (auto& request : *batch.mutable_requests()) {
+      auto reply = apply_write(state_, request);
+      if (batch.origin() == node_.incarnation.value)
+        requests_.settle(request.id(), std::move(reply));
+    }
+  }
+}
+
+void replica::restore(const snapshot_part& part) {
+  if (part.first)
+    restoring_.emplace(state_.bounds);
+  ALTHING_CHECK(restoring_.has_value() && part.covers >= applied_);
+  restore_part(*restoring_, part.bytes);
+  if (!part.last)
+    return;
+  // Watches must have seen all of the old history before it goes.
+  watches_.flush();
+  capture_.reset();
+  state_ = std::move(*restoring_);
+  restoring_.reset();
+  applied_ = part.covers;
+  watches_.rescan();
+  // The snapshot may cover writes of this node, whose results it holds.
+  requests_.resend_all();
+  serve_confirmed_reads();
+}
+
+snapshot_part replica::capture(bool first) {
+  if (first) {
+    capture_.emplace(state_);
+    capture_covers_ = applied_;
+  }
+  ALTHING_CHECK(capture_.has_value());
+  snapshot_part part{capture_covers_, capture_->next_part(), first, false};
+  part.last = capture_->is_done();
+  if (part.last)
+    capture_.reset();
+  return part;
+}
+
+bool replica::can_dispatch() const {
+  return true;
+}
+
+revision replica::known_revision() const {
+  return state_.revision;
+}
+
+void replica::acknowledge_watch(watch_key key) {
+  watches_.acknowledge(key);
+}
+
+void replica::cancel_watch(watch_key key) {
+  watches_.cancel(key);
+}
+
+void replica::cancel_watches_of(link_id caller) {
+  watches_.cancel_all_of(caller);
+}
+
+void replica::end_watches(const pb::Error& reason) {
+  watches_.end_all(reason);
+}
+
+void replica::run_watches() {
+  if (auto now = node_.now(); now >= progress_at_) {
+    progress_at_ = now + progress_interval;
+    watches_.report_progress();
+  }
+  watches_.flush();
+  // Only now, so that a watch that keeps up survives any burst of changes.
+  state_.history.trim(state_.bounds.history);
+}
+
+instant replica::deadline() const {
+  auto watches_at = watches_.empty() ? never : progress_at_;
+  if (watches_.is_blocked())
+    watches_at = node_.now() + congestion_poll;
+  return std::min(service::deadline(), watches_at);
+}
+
+} // namespace althing::detail

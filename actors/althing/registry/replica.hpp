@@ -1,0 +1,71 @@
+#pragma once
+
+#include "althing/detail/journal_types.hpp"
+#include "althing/registry/snapshot.hpp"
+#include "althing/registry/watch_hub.hpp"
+#include "althing/requests/service.hpp"
+
+namespace althing::detail {
+
+/// A voter's registry. It petitions the leader for writes and read indexes, and
+/// answers its callers from its own copy of the state.
+class replica : public service {
+public:
+  /// Delivers to the leader actor of the named voter, or drops the petition.
+  using petitioner = std::function<void(const std::string&, pb::Petition)>;
+
+  replica(const node_context& node, const registry_bounds& bounds,
+          petitioner petition);
+
+  void on_view(const pb::ClusterView& view);
+
+  /// Anything sent to this voter before may have been lost.
+  void on_peer_linked(const std::string& name);
+
+  void on_verdict(const pb::Verdict& verdict);
+
+  void apply(const committed_entries& committed);
+
+  void restore(const snapshot_part& part);
+
+  snapshot_part capture(bool first);
+
+  instant deadline() const override;
+
+  const registry_state& state() const {
+    return state_;
+  }
+
+  log_index applied() const {
+    return applied_;
+  }
+
+private:
+  void dispatch(const std::vector<pending_request*>& due) override;
+  bool can_dispatch() const override;
+  revision known_revision() const override;
+  void acknowledge_watch(watch_key key) override;
+  void cancel_watch(watch_key key) override;
+  void cancel_watches_of(link_id caller) override;
+  void end_watches(const pb::Error& reason) override;
+  void run_watches() override;
+
+  void send(pb::Petition& petition);
+  void apply_entry(const std::string& bytes);
+  void serve_confirmed_reads();
+  void serve(pending_request& read);
+
+  petitioner petition_;
+  registry_state state_;
+  log_index applied_;
+  watch_hub watches_;
+  instant progress_at_;
+  /// Reads that may be served once their index is applied.
+  std::set<std::pair<log_index, ticket>> confirmed_;
+  /// Replaces `state_` when it is whole.
+  std::optional<registry_state> restoring_;
+  std::optional<snapshot_writer> capture_;
+  log_index capture_covers_;
+};
+
+} // namespace althing::detail

@@ -1,0 +1,77 @@
+#include "althing/registry/retry_table.hpp"
+
+#include "althing/detail/check.hpp"
+#include "althing/detail/rejections.hpp"
+
+namespace althing::detail {
+
+namespace {
+
+size_t weight_of(const std::string& result) {
+  return result.size() + 64;
+}
+
+} // namespace
+
+void retry_table::add(uint64_t id, uint64_t nonce, uint64_t floor) {
+  if (by_id_.contains(id))
+    return;
+  by_id_[id] = clients_.insert(clients_.end(), {id, nonce, floor, {}});
+  evict();
+}
+
+void retry_table::remember(uint64_t sequence, std::string result) {
+  auto& caller = clients_.back();
+  weight_ += weight_of(result);
+  caller.results.emplace(sequence, std::move(result));
+  if (caller.results.size() > bounds_.results_per_client)
+    raise_floor(caller, caller.results.begin()->first + 1);
+  evict();
+}
+
+pb::Reply retry_table::run_once(const pb::WriteId& id,
+                                const std::function<pb::Reply()>& run) {
+  pb::Reply reply;
+  auto found = by_id_.find(id.client());
+  if (found == by_id_.end() || found->second->nonce != id.nonce()) {
+    *reply.mutable_error()
+      = reject::with(errc::overloaded, "the client's record was evicted");
+    reply.set_unknown_client(true);
+    return reply;
+  }
+  clients_.splice(clients_.end(), clients_, found->second);
+  auto& caller = clients_.back();
+  raise_floor(caller, id.floor());
+  if (id.sequence() < caller.floor) {
+    *reply.mutable_error() = reject::with(errc::outcome_unknown);
+  } else if (auto known = caller.results.find(id.sequence());
+             known != caller.results.end()) {
+    ALTHING_CHECK(reply.ParseFromString(known->second));
+  } else {
+    reply = run();
+    remember(id.sequence(), reply.SerializeAsString());
+  }
+  reply.set_replicated(true);
+  return reply;
+}
+
+void retry_table::raise_floor(client& of, uint64_t floor) {
+  if (floor <= of.floor)
+    return;
+  of.floor = floor;
+  auto end = of.results.lower_bound(floor);
+  for (auto at = of.results.begin(); at != end; ++at)
+    weight_ -= weight_of(at->second);
+  of.results.erase(of.results.begin(), end);
+}
+
+void retry_table::evict() {
+  while (clients_.size() > bounds_.clients || weight_ > bounds_.weight) {
+    for (const auto& [sequence, result] : clients_.front().results)
+      weight_ -= weight_of(result);
+    by_id_.erase(clients_.front().id);
+    clients_.pop_front();
+  }
+}
+
+} // namespace althing::detail

@@ -1,0 +1,89 @@
+#include "althing/registry/session_rules.hpp"
+
+#include "althing/detail/check.hpp"
+#include "althing/detail/names.hpp"
+#include "althing/registry/edit.hpp"
+
+namespace althing::detail {
+
+namespace {
+
+session_id add_session(registry_state& state, const pb::OpenSession& request) {
+  auto id = ++state.last_session;
+  state.sessions.add(id, {make_secret(id, request.salt()),
+                          std::chrono::milliseconds{request.ttl_ms()},
+                          state.time,
+                          {}});
+  return id;
+}
+
+bool is_voter(const registry_state& state, const std::string& name) {
+  pb::VoterList list;
+  if (auto stored = state.keys.find(members_key))
+    ALTHING_CHECK(list.ParseFromString(stored->value));
+  return std::any_of(list.voters().begin(), list.voters().end(),
+                     [&name](const auto& x) { return x.name() == name; });
+}
+
+} // namespace
+
+session_id session_named_by(const pb::Request& request) {
+  if (request.has_renew_session())
+    return session_id{request.renew_session().id()};
+  if (request.has_close_session())
+    return session_id{request.close_session().id()};
+  return session_of(request.session());
+}
+
+rejection open_session(registry_state& state, const pb::OpenSession& request,
+                       pb::Reply& reply) {
+  if (state.sessions.all().size() >= state.bounds.sessions)
+    return reject::with(errc::overloaded, "there are too many sessions");
+  auto id = add_session(state, request);
+  renew_session(state, id, reply);
+  reply.mutable_session()->set_secret(state.sessions.at(id).secret);
+  return std::nullopt;
+}
+
+void renew_session(registry_state& state, session_id id, pb::Reply& reply) {
+  state.sessions.renew(id, state.time);
+  reply.mutable_session()->set_id(id.value);
+  reply.mutable_session()->set_ttl_ms(
+    static_cast<uint64_t>(state.sessions.at(id).ttl.count()));
+}
+
+rejection join(registry_state& state, const pb::Join& request,
+               session_id caller, pb::Reply& reply) {
+  const auto& member = request.member();
+  auto key = member_key(member.name());
+  auto current = state.keys.find(key);
+  auto holder = current ? current->owner : session_id{};
+  // The member never heard that its last attempt succeeded.
+  if (!caller && holder
+      && !state.sessions.authenticate(
+        holder, make_secret(holder, request.session().salt())))
+    caller = holder;
+  // A voter's directory proves that its earlier run is over. Nothing proves
+  // that for a worker, except the end of its session.
+  if (member.role() != pb::VOTER) {
+    if (is_voter(state, member.name()))
+      return reject::invalid_argument("name", "is that of a voter");
+    if (holder && holder != caller)
+      return reject::not_owner(key, holder, caller);
+  }
+  if (!caller)
+    caller = add_session(state, request.session());
+  if (holder != caller)
+    edit{state}.put(std::move(key), member.SerializeAsString(), caller);
+  renew_session(state, caller, reply);
+  return std::nullopt;
+}
+
+void set_voters(registry_state& state, const pb::VoterList& voters) {
+  auto value = voters.SerializeAsString();
+  auto current = state.keys.find(members_key);
+  if (!current || current->value != value)
+    edit{state}.put(std::string{members_key}, std::move(value), session_id{});
+}
+
+} // namespace althing::detail

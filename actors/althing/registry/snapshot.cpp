@@ -1,0 +1,132 @@
+#include "althing/registry/snapshot.hpp"
+
+#include "althing/detail/check.hpp"
+
+namespace althing::detail {
+
+namespace {
+
+void restore_counters(registry_state& state,
+                      const pb::SnapshotPart::Counters& counters) {
+  state.revision = revision{counters.revision()};
+  state.time = cluster_time{static_cast<int64_t>(counters.cluster_time_us())};
+  state.last_session = session_id{counters.last_session()};
+  state.last_client = counters.last_client();
+  state.history = history{revision{counters.oldest_revision()}};
+}
+
+/// The history's version of a key is often the current one, and is shared.
+void restore_change(registry_state& state, pb::Event& event) {
+  auto at = revision{event.entry().revision()};
+  auto version = state.keys.find(event.entry().key());
+  if (!version || version->revision != at)
+    version = make_record(std::move(*event.mutable_entry()));
+  state.history.add({event.kind(), at, std::move(version)});
+}
+
+} // namespace
+
+snapshot_writer::snapshot_writer(registry_state& state)
+  : keys_(state.keys), part_weight_(state.bounds.snapshot_part_weight),
+    history_(state.history.changes()) {
+  auto& counters = *head_.emplace_back().mutable_counters();
+  counters.set_revision(state.revision.value);
+  counters.set_cluster_time_us(static_cast<uint64_t>(state.time.count()));
+  counters.set_last_session(state.last_session.value);
+  counters.set_last_client(state.last_client);
+  counters.set_oldest_revision(state.history.oldest().value);
+  save_sessions_and_clients(state);
+  keys_.freeze();
+}
+
+void snapshot_writer::save_sessions_and_clients(const registry_state& state) {
+  constexpr size_t item_weight = 64;
+  for (const auto& [id, session] : state.sessions.all()) {
+    auto& stored = *head_with_room(item_weight).add_sessions();
+    stored.set_deadline_us(static_cast<uint64_t>(session.deadline.count()));
+    stored.mutable_session()->set_id(id.value);
+    stored.mutable_session()->set_secret(session.secret);
+    stored.mutable_session()->set_ttl_ms(
+      static_cast<uint64_t>(session.ttl.count()));
+  }
+  for (const auto& client : state.retries.clients()) {
+    auto start_client = [&client](pb::SnapshotPart& part) {
+      auto& stored = *part.add_clients();
+      stored.set_id(client.id);
+      stored.set_nonce(client.nonce);
+      stored.set_floor(client.floor);
+    };
+    start_client(head_with_room(item_weight));
+    for (const auto& [sequence, reply] : client.results) {
+      // One client's results may continue in the next part.
+      auto& part = head_with_room(item_weight + reply.size());
+      if (part.clients().empty())
+        start_client(part);
+      auto& result = *part.mutable_clients()->rbegin()->add_results();
+      result.set_sequence(sequence);
+      result.set_reply(reply);
+    }
+  }
+}
+
+pb::SnapshotPart& snapshot_writer::head_with_room(size_t weight) {
+  if (head_weight_ >= part_weight_) {
+    head_.emplace_back();
+    head_weight_ = 0;
+  }
+  head_weight_ += weight;
+  return head_.back();
+}
+
+std::string snapshot_writer::next_part() {
+  pb::SnapshotPart part;
+  size_t weight = 0;
+  if (!head_.empty()) {
+    part = std::move(head_.front());
+    head_.pop_front();
+    weight = part_weight_;
+  }
+  while (!keys_done_ && weight < part_weight_) {
+    auto next = keys_.thaw_next();
+    keys_done_ = !next;
+    if (next) {
+      next->copy_to(*part.add_entries());
+      weight += next->weight();
+    }
+  }
+  for (; !history_.empty() && weight < part_weight_; history_.pop_front()) {
+    history_.front().copy_to(*part.add_history());
+    weight += history_.front().record->weight();
+  }
+  return part.SerializeAsString();
+}
+
+void restore_part(registry_state& state, const std::string& bytes) {
+  pb::SnapshotPart part;
+  ALTHING_CHECK(part.ParseFromString(bytes));
+  if (part.has_counters())
+    restore_counters(state, part.counters());
+  for (const auto& stored : part.sessions())
+    state.sessions.add(
+      session_id{stored.session().id()},
+      {stored.session().secret(),
+       std::chrono::milliseconds{stored.session().ttl_ms()},
+       cluster_time{static_cast<int64_t>(stored.deadline_us())},
+       {}});
+  for (auto& stored : *part.mutable_clients()) {
+    state.retries.add(stored.id(), stored.nonce(), stored.floor());
+    for (auto& result : *stored.mutable_results())
+      state.retries.remember(result.sequence(),
+                             std::move(*result.mutable_reply()));
+  }
+  for (auto& entry : *part.mutable_entries()) {
+    auto restored = make_record(std::move(entry));
+    if (restored->owner)
+      state.sessions.at(restored->owner).keys.insert(restored->key);
+    state.keys.put(std::move(restored));
+  }
+  for (auto& event : *part.mutable_history())
+    restore_change(state, event);
+}
+
+} // namespace althing::detail

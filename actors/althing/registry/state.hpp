@@ -1,0 +1,30 @@
+#pragma once
+
+#include "althing/registry/history.hpp"
+#include "althing/registry/key_store.hpp"
+#include "althing/registry/retry_table.hpp"
+#include "althing/registry/session_table.hpp"
+
+namespace althing::detail {
+
+/// All replicated state: a pure function of the journal. `writes.hpp` changes
+/// it, `reads.hpp` answers from it, and `snapshot.hpp` saves it.
+struct registry_state {
+  explicit registry_state(const registry_bounds& with = {})
+    : bounds(with), retries(with.retries) {
+  }
+
+  registry_bounds bounds;
+  key_store keys;
+  session_table sessions;
+  retry_table retries;
+  detail::history history;
+  althing::revision revision;
+  cluster_time time{};
+  session_id last_session;
+  uint64_t last_client = 0;
+  /// From the entry being applied.
+  uint64_t quota_bytes = 0;
+};
+
+} // namespace althing::detail

@@ -1,0 +1,69 @@
+#include "althing/registry/writes.hpp"
+
+#include "althing/detail/check.hpp"
+#include "althing/detail/names.hpp"
+#include "althing/registry/edit.hpp"
+#include "althing/registry/key_rules.hpp"
+#include "althing/registry/session_rules.hpp"
+
+namespace althing::detail {
+
+namespace {
+
+rejection dispatch(registry_state& state, pb::Request& request,
+                   pb::Reply& reply) {
+  auto caller = session_named_by(request);
+  if (caller || !request.session().empty())
+    if (auto refused = state.sessions.authenticate(caller, request.session()))
+      return refused;
+  switch (request.operation_case()) {
+    case pb::Request::kPut:
+      return put_key(state, *request.mutable_put(), caller, reply);
+    case pb::Request::kErase:
+      return delete_key(state, request.erase(), caller, reply);
+    case pb::Request::kOpenSession:
+      return open_session(state, request.open_session(), reply);
+    case pb::Request::kRenewSession:
+      renew_session(state, caller, reply);
+      return std::nullopt;
+    case pb::Request::kCloseSession:
+      edit{state}.end_session(caller);
+      return std::nullopt;
+    case pb::Request::kJoin:
+      return join(state, request.join(), caller, reply);
+    default:
+      // Skipping it would let this replica drift from the others.
+      throw fatal_error{"the journal holds a write from a newer release"};
+  }
+}
+
+} // namespace
+
+void begin_entry(registry_state& state, const pb::JournalEntry& entry) {
+  state.quota_bytes = entry.quota_bytes();
+  state.time = std::max(
+    state.time, cluster_time{static_cast<int64_t>(entry.cluster_time_us())});
+  while (auto expired = state.sessions.first_expired(state.time))
+    edit{state}.end_session(expired);
+  if (entry.has_voters())
+    set_voters(state, entry.voters());
+}
+
+pb::Reply apply_write(registry_state& state, pb::Request& request) {
+  if (request.has_register_client()) {
+    pb::Reply reply;
+    state.retries.add(++state.last_client, request.register_client().nonce());
+    reply.set_client(state.last_client);
+    reply.set_replicated(true);
+    return reply;
+  }
+  return state.retries.run_once(request.write_id(), [&state, &request] {
+    pb::Reply reply;
+    if (auto refused = dispatch(state, request, reply))
+      *reply.mutable_error() = std::move(*refused);
+    reply.set_revision(state.revision.value);
+    return reply;
+  });
+}
+
+} // namespace althing::detail

@@ -1,0 +1,93 @@
+#include "althing/requests/caller.hpp"
+
+#include "althing/requests/outbox.hpp"
+
+namespace althing::detail {
+
+caller::caller(std::function<void(pb::Frame)> send, std::function<void()> wake)
+  : send_(std::move(send)), wake_(std::move(wake)) {
+}
+
+void caller::call(pb::Request request, reply_handler on_reply) {
+  request.set_id(++last_id_);
+  calls_.emplace_hint(calls_.end(), last_id_, std::move(on_reply));
+  *draft().add_requests() = std::move(request);
+}
+
+uint64_t caller::watch(pb::Request request, reply_handler on_start,
+                       batch_handler on_batch) {
+  call(std::move(request),
+       [this, on_start = std::move(on_start)](pb::Reply& reply) {
+         if (reply.has_error())
+           watches_.erase(reply.id());
+         else if (!watches_.contains(reply.id()))
+           cancel(reply.id());
+         on_start(reply);
+       });
+  watches_.emplace(last_id_, std::move(on_batch));
+  return last_id_;
+}
+
+void caller::acknowledge(uint64_t watch) {
+  draft().add_acknowledged_watches(watch);
+}
+
+void caller::cancel(uint64_t watch) {
+  watches_.erase(watch);
+  draft().add_cancelled_watches(watch);
+}
+
+pb::Requests& caller::draft() {
+  if (!draft_.has_requests())
+    wake_();
+  return *draft_.mutable_requests();
+}
+
+void caller::flush() {
+  if (draft_.has_requests())
+    send_(std::exchange(draft_, {}));
+}
+
+void caller::receive(pb::Replies& replies) {
+  for (auto& reply : *replies.mutable_replies())
+    if (auto call = calls_.extract(reply.id()))
+      call.mapped()(reply);
+  for (auto& batch : *replies.mutable_watches()) {
+    auto found = watches_.find(batch.id());
+    if (found == watches_.end())
+      continue;
+    // A copy, since the handler may cancel its own watch.
+    auto on_batch = found->second;
+    if (batch.has_error())
+      watches_.erase(found);
+    on_batch(batch);
+  }
+}
+
+void caller::fail_all(const pb::Error& reason) {
+  pb::Replies replies;
+  for (const auto& [id, handler] : calls_) {
+    auto& reply = *replies.add_replies() = refusal(reason);
+    reply.set_id(id);
+  }
+  for (const auto& [id, handler] : watches_) {
+    auto& batch = *replies.add_watches();
+    batch.set_id(id);
+    *batch.mutable_error() = reason;
+  }
+  receive(replies);
+}
+
+bool batch_assembler::complete(pb::WatchBatch& batch) {
+  if (!batch.partial() && events_.empty())
+    return true;
+  for (auto& event : *batch.mutable_events())
+    *events_.Add() = std::move(event);
+  if (batch.partial())
+    return false;
+  batch.mutable_events()->Swap(&events_);
+  events_.Clear();
+  return true;
+}
+
+} // namespace althing::detail

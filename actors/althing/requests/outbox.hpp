@@ -1,0 +1,62 @@
+#pragma once
+
+#include "althing/detail/link.hpp"
+#include "althing/limits.hpp"
+
+#include <map>
+#include <vector>
+
+namespace althing::detail {
+
+/// A frame is sent off once it has grown this far.
+constexpr size_t frame_target_bytes = limits::mib;
+
+/// A watch, as the node that serves it knows it.
+struct watch_key {
+  link_id caller;
+  /// The id of the caller's request.
+  uint64_t id = 0;
+
+  friend auto operator<=>(const watch_key&, const watch_key&) = default;
+};
+
+template <class Watch>
+std::vector<watch_key> keys_of(const std::map<watch_key, Watch>& watches,
+                               link_id caller) {
+  std::vector<watch_key> keys;
+  for (auto at = watches.lower_bound({caller, 0});
+       at != watches.end() && at->first.caller == caller; ++at)
+    keys.push_back(at->first);
+  return keys;
+}
+
+inline pb::Reply refusal(pb::Error error) {
+  pb::Reply reply;
+  *reply.mutable_error() = std::move(error);
+  return reply;
+}
+
+/// Gathers the answers for each caller into as few frames as possible.
+class outbox {
+public:
+  void add(const link_ptr& to, uint64_t id, pb::Reply&& reply);
+
+  void add(const link_ptr& to, pb::WatchBatch&& batch);
+
+  void end_watch(const link_ptr& to, uint64_t id, const pb::Error& reason);
+
+  void flush();
+
+private:
+  struct draft {
+    link_ptr to;
+    pb::Frame frame;
+    size_t bytes = 0;
+  };
+
+  pb::Replies& make_room(const link_ptr& to, size_t bytes);
+
+  std::map<link_id, draft> drafts_;
+};
+
+} // namespace althing::detail

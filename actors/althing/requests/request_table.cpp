@@ -1,0 +1,241 @@
+#include "althing/requests/request_table.hpp"
+
+#include "althing/detail/names.hpp"
+#include "althing/requests/validation.hpp"
+
+namespace althing::detail {
+
+namespace {
+
+/// A sweep visits every request, so they are spaced out.
+constexpr timespan min_sweep_interval = 5ms;
+
+/// Sessions must not expire because of other callers' load.
+bool is_vital(const pb::Request& request) {
+  return request.has_renew_session() || request.has_join();
+}
+
+bool needs_leader(const pending_request& pending) {
+  const auto& request = pending.request;
+  return !request.stale() && !request.has_status()
+         && (!request.no_forward() || pending.was_sent);
+}
+
+} // namespace
+
+request_table::request_table(const node_context& node, outbox& out,
+                             std::optional<timespan> patience)
+  : node_(node), out_(out), patience_(patience) {
+}
+
+void request_table::admit(const link_ptr& caller, pb::Request&& request) {
+  size_t share = is_vital(request) ? 2 : 1;
+  if (pending_.size() >= share * max_requests
+      || weight_ >= share * max_weight) {
+    out_.add(caller, request.id(), refusal(reject::with(errc::overloaded)));
+    return;
+  }
+  // Chosen once, so that every attempt opens the same session.
+  if (request.has_open_session() && request.open_session().salt().empty())
+    request.mutable_open_session()->set_salt(new_salt(*node_.env));
+  insert(caller, std::move(request));
+}
+
+void request_table::insert(const link_ptr& caller, pb::Request&& request) {
+  auto id = new_ticket();
+  auto& pending = pending_.try_emplace(pending_.end(), id)->second;
+  pending.caller = caller;
+  pending.caller_id = request.id();
+  pending.weight = request.ByteSizeLong();
+  pending.deadline = node_.now()
+                     + (request.timeout_ms() != 0
+                          ? std::chrono::milliseconds{request.timeout_ms()}
+                          : limits::default_timeout);
+  pending.is_own_write = is_write(request) && !request.has_write_id()
+                         && !request.has_register_client();
+  pending.request = std::move(request);
+  pending.request.set_id(id);
+  if (pending.is_own_write)
+    own_writes_.insert(own_writes_.end(), id);
+  weight_ += pending.weight;
+  sweep_at_ = std::min(sweep_at_, pending.deadline);
+  enqueue(pending);
+}
+
+void request_table::enqueue(pending_request& pending) {
+  pending.resend_at = never;
+  if (!std::exchange(pending.is_queued, true))
+    (needs_leader(pending) ? queued_ : urgent_).push_back(pending.id());
+}
+
+std::vector<pending_request*> request_table::take_due(bool has_leader) {
+  auto tickets = std::exchange(urgent_, {});
+  if (has_leader) {
+    tickets.insert(tickets.end(), queued_.begin(), queued_.end());
+    queued_.clear();
+  }
+  std::vector<pending_request*> due;
+  due.reserve(tickets.size());
+  for (auto id : tickets) {
+    auto* pending = find(id);
+    if (pending == nullptr)
+      continue;
+    if (has_leader && !stamp(*pending)) {
+      awaiting_identity_.push_back(id);
+      continue;
+    }
+    pending->is_queued = false;
+    due.push_back(pending);
+  }
+  if (!awaiting_identity_.empty() && !std::exchange(is_registering_, true)) {
+    pb::Request request;
+    request.mutable_register_client()->set_nonce(node_.env->random());
+    insert(nullptr, std::move(request));
+  }
+  return due;
+}
+
+bool request_table::stamp(pending_request& pending) {
+  if (!pending.is_own_write)
+    return true;
+  // A retry keeps its client id, even if this node has since taken another.
+  if (!pending.request.has_write_id()) {
+    if (!identity_)
+      return false;
+    *pending.request.mutable_write_id() = *identity_;
+    pending.request.mutable_write_id()->set_sequence(pending.id());
+  }
+  pending.request.mutable_write_id()->set_floor(*own_writes_.begin());
+  return true;
+}
+
+void request_table::mark_sent(pending_request& pending) {
+  pending.was_sent = true;
+  if (is_write(pending.request))
+    ++pending.doubts;
+  if (patience_) {
+    pending.resend_at = node_.now() + *patience_ * std::max(pending.doubts, 1U);
+    sweep_at_ = std::min(sweep_at_, pending.resend_at);
+  }
+}
+
+void request_table::postpone(pending_request& pending) {
+  pending.resend_at = node_.now() + retry_delay;
+  sweep_at_ = std::min(sweep_at_, pending.resend_at);
+}
+
+pending_request* request_table::find(ticket id) {
+  auto found = pending_.find(id);
+  return found == pending_.end() ? nullptr : &found->second;
+}
+
+void request_table::settle(ticket id, pb::Reply&& reply) {
+  auto* pending = find(id);
+  if (pending == nullptr)
+    return;
+  if (!reply.has_error() || reply.replicated()) {
+    answer(*pending, std::move(reply));
+    return;
+  }
+  const auto& error = reply.error();
+  if (code_of(error) != errc::outcome_unknown && pending->doubts > 0)
+    --pending->doubts;
+  auto was_misdirected
+    = code_of(error) == errc::not_leader
+      && (node_.role == pb::VOTER || !pending->request.no_forward());
+  if (reply.unknown_client())
+    on_unknown_client(*pending, std::move(reply));
+  else if (pending->doubts > 0 || was_misdirected || is_unreachable(error))
+    postpone(*pending);
+  else
+    answer(*pending, std::move(reply));
+}
+
+void request_table::on_unknown_client(pending_request& pending,
+                                      pb::Reply&& reply) {
+  if (pending.is_own_write && identity_
+      && identity_->client() == pending.request.write_id().client())
+    identity_.reset();
+  if (pending.doubts > 0) {
+    *reply.mutable_error() = reject::with(errc::outcome_unknown);
+  } else if (pending.is_own_write) {
+    pending.request.clear_write_id();
+    enqueue(pending);
+    return;
+  }
+  answer(pending, std::move(reply));
+}
+
+void request_table::answer(pending_request& pending, pb::Reply&& reply) {
+  if (pending.caller)
+    out_.add(pending.caller, pending.caller_id, std::move(reply));
+  else
+    on_registered(pending, reply);
+  auto id = pending.id();
+  if (pending.is_own_write)
+    own_writes_.erase(id);
+  weight_ -= pending.weight;
+  pending_.erase(id);
+}
+
+void request_table::on_registered(const pending_request& pending,
+                                  const pb::Reply& reply) {
+  is_registering_ = false;
+  if (!reply.has_error()) {
+    identity_.emplace();
+    identity_->set_client(reply.client());
+    identity_->set_nonce(pending.request.register_client().nonce());
+  }
+  for (auto id : std::exchange(awaiting_identity_, {})) {
+    if (auto* waiting = find(id)) {
+      waiting->is_queued = false;
+      if (identity_)
+        enqueue(*waiting);
+      else
+        postpone(*waiting);
+    }
+  }
+}
+
+void request_table::resend_all() {
+  for (auto& [id, pending] : pending_)
+    enqueue(pending);
+  // Writes keep their order wherever that is possible.
+  std::sort(queued_.begin(), queued_.end());
+}
+
+void request_table::tick(bool has_leader) {
+  auto now = node_.now();
+  if (now < sweep_at_)
+    return;
+  sweep_at_ = never;
+  for (auto at = pending_.begin(); at != pending_.end();) {
+    auto& pending = (at++)->second;
+    if (now >= pending.deadline) {
+      give_up(pending, has_leader);
+      continue;
+    }
+    if (now >= pending.resend_at)
+      enqueue(pending);
+    sweep_at_ = std::min({sweep_at_, pending.deadline, pending.resend_at});
+  }
+  sweep_at_ = std::max(sweep_at_, now + min_sweep_interval);
+  for (auto* tickets : {&urgent_, &queued_, &awaiting_identity_})
+    std::erase_if(*tickets, [this](ticket id) { return find(id) == nullptr; });
+}
+
+void request_table::give_up(pending_request& pending, bool has_leader) {
+  auto code = errc::no_leader;
+  if (pending.doubts > 0)
+    code = errc::outcome_unknown;
+  else if (!is_write(pending.request) && pending.was_sent && has_leader)
+    code = errc::timeout;
+  answer(pending, refusal(reject::with(code)));
+}
+
+void request_table::fail_all() {
+  while (!pending_.empty())
+    give_up(pending_.begin()->second, false);
+}
+
+} // namespace althing::detail

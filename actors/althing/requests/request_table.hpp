@@ -1,0 +1,118 @@
+#pragma once
+
+#include "althing/detail/node_context.hpp"
+#include "althing/requests/outbox.hpp"
+
+#include <absl/container/btree_set.h>
+
+#include <optional>
+
+namespace althing::detail {
+
+/// A request's id on this node. It replaces the caller's on the way onward.
+using ticket = uint64_t;
+
+struct pending_request {
+  /// Null for the table's own registration.
+  link_ptr caller;
+  uint64_t caller_id = 0;
+  pb::Request request;
+  size_t weight = 0;
+  instant deadline;
+  instant resend_at = never;
+  /// Attempts at a write that may have reached a leader.
+  uint32_t doubts = 0;
+  /// It is retried under this node's client id, not under its caller's.
+  bool is_own_write = false;
+  bool is_queued = false;
+  bool was_sent = false;
+
+  ticket id() const {
+    return request.id();
+  }
+};
+
+/// The requests that a node has accepted and not yet answered. It decides when
+/// each is sent again, and what may honestly be said when one fails: once a
+/// write is in doubt, its answer is its replicated result or `outcome_unknown`.
+class request_table {
+public:
+  static constexpr size_t max_requests = 65'536;
+  static constexpr size_t max_weight = 64 * limits::mib;
+  static constexpr timespan retry_delay = 25ms;
+
+  /// `patience` is how long an attempt may go unanswered before the next.
+  request_table(const node_context& node, outbox& out,
+                std::optional<timespan> patience);
+
+  /// Queues a valid request, or answers `overloaded`.
+  void admit(const link_ptr& caller, pb::Request&& request);
+
+  /// Takes what can go out now. The node must pass each to `mark_sent`,
+  /// `answer` or `postpone`.
+  std::vector<pending_request*> take_due(bool has_leader);
+
+  void mark_sent(pending_request& pending);
+
+  void postpone(pending_request& pending);
+
+  /// For a request that the node makes outside of this table.
+  ticket new_ticket() {
+    return ++last_ticket_;
+  }
+
+  /// Null if the request has been answered.
+  pending_request* find(ticket id);
+
+  /// Takes the outcome of one attempt: passes it on, or arranges another.
+  void settle(ticket id, pb::Reply&& reply);
+
+  /// Ends the request.
+  void answer(pending_request& pending, pb::Reply&& reply);
+
+  /// The way to the leader has changed, so attempts may have been lost.
+  void resend_all();
+
+  /// Handles deadlines and due retries.
+  void tick(bool has_leader);
+
+  /// The node is stopping.
+  void fail_all();
+
+  instant deadline() const {
+    return pending_.empty() ? never : sweep_at_;
+  }
+
+  /// `take_due` has more to give.
+  bool has_due(bool has_leader) const {
+    return !urgent_.empty() || (has_leader && !queued_.empty());
+  }
+
+private:
+  void insert(const link_ptr& caller, pb::Request&& request);
+  void enqueue(pending_request& pending);
+  bool stamp(pending_request& pending);
+  void on_registered(const pending_request& pending, const pb::Reply& reply);
+  void on_unknown_client(pending_request& pending, pb::Reply&& reply);
+  void give_up(pending_request& pending, bool has_leader);
+
+  const node_context& node_;
+  outbox& out_;
+  std::optional<timespan> patience_;
+  std::map<ticket, pending_request> pending_;
+  size_t weight_ = 0;
+  ticket last_ticket_ = 0;
+  instant sweep_at_ = never;
+
+  /// These can be answered without a leader.
+  std::vector<ticket> urgent_;
+  std::vector<ticket> queued_;
+
+  /// Tickets double as sequence numbers, so the lowest here is the floor.
+  absl::btree_set<ticket> own_writes_;
+  std::vector<ticket> awaiting_identity_;
+  std::optional<pb::WriteId> identity_;
+  bool is_registering_ = false;
+};
+
+} // namespace althing::detail

@@ -1,0 +1,77 @@
+#pragma once
+
+#include "althing/requests/request_table.hpp"
+
+namespace althing::detail {
+
+/// What a registry actor does for its callers. A voter's is a `replica`; that
+/// of a worker or a client is a `relay`.
+class service {
+public:
+  /// After this long without a leader, a node ends its watches.
+  static constexpr timespan leaderless_limit = 3s;
+
+  service(const node_context& node, std::optional<timespan> patience);
+
+  virtual ~service() = default;
+
+  /// The caller is told of the leader now, and at each change.
+  void open(const link_ptr& caller);
+
+  void close(link_id caller);
+
+  void receive(const link_ptr& caller, pb::Requests& requests);
+
+  /// Sends all that is due.
+  void run();
+
+  /// When `run` is next needed, if nothing arrives.
+  virtual instant deadline() const;
+
+  /// Answers all that is open, because the node is stopping.
+  void stop();
+
+  const pb::ClusterView& view() const {
+    return view_;
+  }
+
+protected:
+  /// Returns whether it differs from the one before.
+  bool set_view(const pb::ClusterView& view);
+
+  bool has_leader() const {
+    return view_.has_leader();
+  }
+
+  bool is_open(const link_ptr& caller) const {
+    return callers_.contains(caller->id);
+  }
+
+  /// When watches must end, unless a leader appears.
+  instant watches_end_at() const;
+
+  /// Sends requests onward, or answers them.
+  virtual void dispatch(const std::vector<pending_request*>& due) = 0;
+
+  virtual bool can_dispatch() const = 0;
+  virtual revision known_revision() const = 0;
+  virtual void acknowledge_watch(watch_key key) = 0;
+  virtual void cancel_watch(watch_key key) = 0;
+  virtual void cancel_watches_of(link_id caller) = 0;
+  virtual void end_watches(const pb::Error& reason) = 0;
+  virtual void run_watches() = 0;
+
+  const node_context& node_;
+  pb::ClusterView view_;
+  outbox out_;
+  request_table requests_;
+
+private:
+  void admit(const link_ptr& caller, pb::Request&& request);
+  void send_view(const link& to) const;
+
+  std::map<link_id, link_ptr> callers_;
+  instant leaderless_since_;
+};
+
+} // namespace althing::detail

@@ -1,0 +1,209 @@
+#include "althing/requests/validation.hpp"
+
+#include "althing/detail/names.hpp"
+#include "althing/limits.hpp"
+
+#include <fmt/core.h>
+
+namespace althing::detail {
+
+namespace {
+
+using std::chrono::milliseconds;
+
+constexpr size_t max_secret_bytes = 128;
+constexpr size_t max_member_bytes = 16 * limits::kib;
+
+rejection check_any_key(std::string& key) {
+  if (key.size() > 1 && key.ends_with('/') && key != "//")
+    key.pop_back();
+  if (key.size() > limits::key_bytes)
+    return reject::too_large("a key", limits::key_bytes);
+  if (auto rule = check_key(key))
+    return reject::invalid_argument("key", *rule);
+  return std::nullopt;
+}
+
+rejection check_single_key(std::string& key) {
+  if (auto refused = check_any_key(key))
+    return refused;
+  if (key == "/")
+    return reject::invalid_argument("key", "must have at least one segment");
+  return std::nullopt;
+}
+
+rejection check_writable_key(std::string& key) {
+  if (auto refused = check_single_key(key))
+    return refused;
+  if (is_reserved(key))
+    return reject::with(errc::forbidden,
+                        fmt::format("only Althing writes to {}", reserved_key));
+  return std::nullopt;
+}
+
+rejection check_put(pb::Put& put, bool has_session) {
+  if (auto refused = check_writable_key(*put.mutable_key()))
+    return refused;
+  if (put.value().size() > limits::value_bytes)
+    return reject::too_large("a value", limits::value_bytes);
+  if (!pb::KeyType_IsValid(put.type()))
+    return reject::invalid_argument("type", "must be persistent or ephemeral");
+  if (put.type() == pb::EPHEMERAL && !has_session)
+    return reject::invalid_argument("session",
+                                    "is required for an ephemeral key");
+  return std::nullopt;
+}
+
+rejection check_page_bounds(const pb::Page& page) {
+  if (page.has_limit() && page.limit() == 0)
+    return reject::invalid_argument("limit", "must be at least 1");
+  if (page.limit() > limits::page_entries)
+    return reject::too_large("a page", limits::page_entries, "entries");
+  if (page.after().size() > limits::key_bytes)
+    return reject::too_large("after", limits::key_bytes);
+  return std::nullopt;
+}
+
+rejection check_page(pb::Page& page) {
+  if (auto refused = check_page_bounds(page))
+    return refused;
+  return check_any_key(*page.mutable_key());
+}
+
+rejection check_session_page(const pb::Page& page) {
+  if (!page.after().empty() && !parse_number(page.after()))
+    return reject::invalid_argument("after", "must be a session id");
+  return check_page_bounds(page);
+}
+
+rejection check_watch(pb::Watch& watch) {
+  if (!pb::Watch::Scope_IsValid(watch.scope()))
+    return reject::invalid_argument("scope",
+                                    "must be key, descendants or tree");
+  if (watch.has_from() && watch.initial())
+    return reject::invalid_argument("from", "cannot be combined with initial");
+  return check_any_key(*watch.mutable_key());
+}
+
+rejection check_new_session(const pb::OpenSession& session) {
+  if (session.ttl_ms() < static_cast<uint64_t>(limits::min_ttl.count())
+      || session.ttl_ms() > static_cast<uint64_t>(limits::max_ttl.count()))
+    return reject::invalid_argument("ttl_ms", "must be from 500 ms to 24 h");
+  if (session.salt().size() > max_secret_bytes / 2)
+    return reject::too_large("a secret", max_secret_bytes / 2);
+  return std::nullopt;
+}
+
+rejection check_existing_session(const pb::SessionRef& session,
+                                 const std::string& secret) {
+  if (secret.empty())
+    return reject::with(errc::forbidden, "the session's secret is required");
+  if (session.id() == 0)
+    return reject::session_expired(session_id{});
+  return std::nullopt;
+}
+
+template <class Labels>
+rejection check_labels(const Labels& labels) {
+  if (static_cast<size_t>(labels.size()) > limits::labels)
+    return reject::too_large("the labels", limits::labels, "in number");
+  for (const auto& label : labels)
+    if (auto rule = check_label(label.key(), label.value()))
+      return reject::invalid_argument("label", *rule);
+  return std::nullopt;
+}
+
+rejection check_join(pb::Join& join, const link& from) {
+  if (from.role == pb::CLIENT)
+    return reject::with(errc::forbidden, "a client cannot join as a member");
+  auto& member = *join.mutable_member();
+  member.set_name(from.name);
+  member.set_role(from.role);
+  member.set_status(pb::Member::UP);
+  if (member.ByteSizeLong() > max_member_bytes)
+    return reject::too_large("a member's description", max_member_bytes);
+  if (!is_printable(member.address()) || !is_printable(member.http()))
+    return reject::invalid_argument("address", "must be printable");
+  if (auto refused = check_labels(member.labels()))
+    return refused;
+  return check_new_session(join.session());
+}
+
+rejection check_operation(pb::Request& request, const link& from) {
+  switch (request.operation_case()) {
+    case pb::Request::kPut:
+      return check_put(*request.mutable_put(), !request.session().empty());
+    case pb::Request::kErase:
+      return check_writable_key(*request.mutable_erase()->mutable_key());
+    case pb::Request::kGet:
+      return check_single_key(*request.mutable_get()->mutable_key());
+    case pb::Request::kExists:
+      return check_single_key(*request.mutable_exists()->mutable_key());
+    case pb::Request::kChildren:
+      return check_page(*request.mutable_children());
+    case pb::Request::kList:
+      return check_page(*request.mutable_list());
+    case pb::Request::kSessions:
+      return check_session_page(request.sessions());
+    case pb::Request::kWatch:
+      return check_watch(*request.mutable_watch());
+    case pb::Request::kOpenSession:
+      return check_new_session(request.open_session());
+    case pb::Request::kRenewSession:
+      return check_existing_session(request.renew_session(), request.session());
+    case pb::Request::kCloseSession:
+      return check_existing_session(request.close_session(), request.session());
+    case pb::Request::kJoin:
+      return check_join(*request.mutable_join(), from);
+    case pb::Request::kPick:
+      return check_labels(request.pick().labels());
+    case pb::Request::kTransfer:
+      if (const auto& to = request.transfer().to(); !to.empty())
+        if (auto rule = check_node_name(to))
+          return reject::invalid_argument("to", *rule);
+      return std::nullopt;
+    case pb::Request::kRegisterClient:
+    case pb::Request::kMembers:
+    case pb::Request::kStatus:
+      return std::nullopt;
+    case pb::Request::OPERATION_NOT_SET:
+      break;
+  }
+  return reject::invalid_argument("operation", "is unknown to this node");
+}
+
+} // namespace
+
+bool is_write(const pb::Request& request) {
+  switch (request.operation_case()) {
+    case pb::Request::kPut:
+    case pb::Request::kErase:
+    case pb::Request::kOpenSession:
+    case pb::Request::kRenewSession:
+    case pb::Request::kCloseSession:
+    case pb::Request::kRegisterClient:
+    case pb::Request::kJoin:
+      return true;
+    default:
+      return false;
+  }
+}
+
+rejection validate(pb::Request& request, const link& from) {
+  if (auto refused = check_operation(request, from))
+    return refused;
+  if (request.ByteSizeLong() > limits::request_bytes)
+    return reject::too_large("a request", limits::request_bytes);
+  if (milliseconds{request.timeout_ms()} > limits::max_timeout)
+    return reject::invalid_argument("timeout_ms", "must be at most one hour");
+  if (request.stale() && (is_write(request) || request.has_transfer()))
+    return reject::invalid_argument("stale", "applies only to reads");
+  if (const auto& secret = request.session();
+      !secret.empty()
+      && (secret.size() > max_secret_bytes || !session_of(secret))
+      && !request.has_renew_session() && !request.has_close_session())
+    return reject::with(errc::forbidden, "this is not a session's secret");
+  return std::nullopt;
+}
+
+} // namespace althing::detail

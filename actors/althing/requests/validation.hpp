@@ -1,0 +1,15 @@
+#pragma once
+
+#include "althing/detail/link.hpp"
+#include "althing/detail/rejections.hpp"
+
+namespace althing::detail {
+
+/// The request goes through the journal.
+bool is_write(const pb::Request& request);
+
+/// Brings a request into its canonical form, and checks all that needs no
+/// state. Every node on its way does so: none trusts the one before.
+rejection validate(pb::Request& request, const link& from);
+
+} // namespace althing::detail

@@ -1,0 +1,199 @@
+#include "althing/registry/replica.hpp"
+#include "althing/requests/relay.hpp"
+#include "althing/shell/local_watches.hpp"
+#include "althing/shell/spawn.hpp"
+
+namespace althing::detail {
+
+namespace {
+
+class registry_shell : public shell<internal_registry::base> {
+public:
+  registry_shell(caf::actor_config& config, actor_setup setup,
+                 const registry_bounds& bounds)
+    : shell(config, std::move(setup)),
+      caller_(
+        [this](pb::Frame frame) {
+          service_->receive(own_link_, *frame.mutable_requests());
+        },
+        [this] { touch(); }),
+      watches_(this, caller_,
+               [this](const caf::actor& to, watch_update update, auto then) {
+                 deliver(to, std::move(update), std::move(then));
+               }) {
+    if (node().role == pb::VOTER)
+      service_ = std::make_unique<detail::replica>(
+        node(), bounds, [this](const std::string& to, pb::Petition petition) {
+          send_petition(to, std::move(petition));
+        });
+    else
+      service_ = std::make_unique<detail::relay>(node());
+    own_link_ = std::make_shared<link>(
+      link{node().new_link_id(), node().self.name(), pb::CLIENT,
+           [this](pb::Frame frame) {
+             if (frame.has_replies())
+               caller_.receive(*frame.mutable_replies());
+           }});
+    service_->open(own_link_);
+  }
+
+  behavior_type make_behavior() override {
+    return {
+      [this](put_request& x) { return call<put_result>(x); },
+      [this](get_request& x) { return call<entry>(x); },
+      [this](exists_request& x) { return call<exists_result>(x); },
+      [this](delete_request& x) { return call<delete_result>(x); },
+      [this](children_request& x) { return call<children_result>(x); },
+      [this](list_request& x) { return call<list_result>(x); },
+      [this](open_session_request& x) { return call<session>(x); },
+      [this](renew_session_request& x) { return call<empty_result>(x); },
+      [this](close_session_request& x) { return call<empty_result>(x); },
+      [this](watch_request& x) { return watch(x); },
+      [this](cancel_watch_request x) {
+        watches_.cancel(x.id);
+        return empty_result{};
+      },
+      [this](status_request x) { return call<node_status>(x); },
+      [this](transfer_request& x) { return call<leadership>(x); },
+      [this](run_now) { run_and_rearm(); },
+      [this](const alarm& rung) { on_alarm(rung); },
+      [this](const link_opened& opened) { service().open(opened.link); },
+      [this](link_closed closed) { service().close(closed.id); },
+      [this](link_frame& received) { on_frame(received); },
+      [this](uplink_changed& changed) {
+        relay().set_uplink(std::move(changed.link));
+        publish_view();
+      },
+      [this](const view_changed& changed) {
+        replica().on_view(changed.view);
+        publish_view();
+      },
+      [this](const peer_linked& peer) { replica().on_peer_linked(peer.name); },
+      [this](const local_verdict& x) { replica().on_verdict(x.verdict); },
+      [this](const committed_entries& committed) {
+        replica().apply(committed);
+        report_progress();
+        return empty_result{};
+      },
+      [this](const snapshot_part& part) {
+        replica().restore(part);
+        return empty_result{};
+      },
+      [this](capture_part wanted) { return replica().capture(wanted.first); },
+    };
+  }
+
+private:
+  detail::service& service() {
+    touch();
+    return *service_;
+  }
+
+  detail::replica& replica() {
+    return dynamic_cast<detail::replica&>(service());
+  }
+
+  detail::relay& relay() {
+    return dynamic_cast<detail::relay&>(service());
+  }
+
+  instant run() override {
+    caller_.flush();
+    service_->run();
+    return service_->deadline();
+  }
+
+  void stop() override {
+    caller_.flush();
+    service_->stop();
+    service_.reset();
+  }
+
+  template <class Result, class Request>
+  caf::result<Result> call(Request& request) {
+    auto promise = make_response_promise<Result>();
+    caller_.call(to_pb(std::move(request)),
+                 [promise](pb::Reply& reply) mutable {
+                   if (reply.has_error()) {
+                     promise.deliver(to_caf_error(reply.error()));
+                     return;
+                   }
+                   Result result;
+                   unpack(reply, result);
+                   promise.deliver(std::move(result));
+                 });
+    return promise;
+  }
+
+  caf::result<watch_started> watch(watch_request& request) {
+    auto watcher = caf::actor_cast<caf::actor>(current_sender());
+    if (!watcher)
+      return to_caf_error(
+        reject::invalid_argument("sender", "is required, to get the events"));
+    auto promise = make_response_promise<watch_started>();
+    watches_.start(std::move(request), std::move(watcher), promise);
+    return promise;
+  }
+
+  /// The wait has no timeout, but the watcher is monitored.
+  void deliver(const caf::actor& to, watch_update update,
+               const std::function<void(bool)>& then) {
+    using watcher = caf::typed_actor<takes<watch_update>>;
+    shim::request(this, caf::actor_cast<watcher>(to), caf::infinite,
+                  std::move(update))
+      .then([then] { then(true); }, [then](const caf::error&) { then(false); });
+  }
+
+  void on_frame(link_frame& received) {
+    auto& frame = received.frame;
+    if (frame.has_requests()) {
+      service().receive(received.from, *frame.mutable_requests());
+    } else if (frame.has_verdict()) {
+      replica().on_verdict(frame.verdict());
+    } else {
+      auto is_view = frame.has_view();
+      relay().receive_from_uplink(*received.from, frame);
+      if (is_view)
+        publish_view();
+    }
+  }
+
+  void send_petition(const std::string& to, pb::Petition petition) {
+    if (to == node().self.name()) {
+      shim::send(this, actors().leader, local_petition{std::move(petition)});
+      return;
+    }
+    send_to_peers message{{{to, {}}}};
+    *message.frames[0].second.mutable_petition() = std::move(petition);
+    shim::send(this, actors().transport, std::move(message));
+  }
+
+  void publish_view() {
+    shim::send(this, actors().transport, view_changed{service_->view()});
+    if (actors().leader)
+      shim::send(this, actors().leader, view_changed{service_->view()});
+  }
+
+  void report_progress() {
+    const auto& state = replica().state();
+    if (node().leads_in(service_->view()))
+      shim::send(this, actors().leader,
+                 registry_progress{replica().applied(), state.time,
+                                   !state.sessions.all().empty()});
+  }
+
+  std::unique_ptr<detail::service> service_;
+  /// Typed requests come in as one more caller.
+  link_ptr own_link_;
+  caller caller_;
+  local_watches watches_;
+};
+
+} // namespace
+
+internal_registry spawn_registry(caf::actor_system& system, actor_setup setup,
+                                 const registry_bounds& bounds) {
+  return system.spawn<registry_shell>(std::move(setup), bounds);
+}
+
+} // namespace althing::detail

@@ -1,0 +1,126 @@
+#pragma once
+
+#include "althing/detail/caf_error.hpp"
+#include "althing/detail/node_context.hpp"
+#include "althing/detail/protocol.hpp"
+#include "althing/detail/rejections.hpp"
+
+#include <caf/typed_event_based_actor.hpp>
+#include <caf/typed_response_promise.hpp>
+
+#include <exception>
+
+namespace althing::detail {
+
+/// What each of a node's actors is started with.
+struct actor_setup {
+  std::shared_ptr<const node_context> node;
+  std::shared_ptr<const wiring> actors;
+};
+
+/// Ends the actor with `node_failed` if a handler throws.
+inline void fail_on_exceptions(caf::scheduled_actor& self) {
+  self.set_exception_handler([](std::exception_ptr& thrown) -> caf::error {
+    try {
+      std::rethrow_exception(thrown);
+    } catch (const std::exception& failure) {
+      return to_caf_error(reject::with(errc::node_failed, failure.what()));
+    }
+  });
+}
+
+/// The base of a node's actors. Handlers only feed a plain class and `touch`
+/// the actor. It then runs once for all the messages that were waiting, which
+/// is how work is batched without a timer.
+template <class Base>
+class shell : public Base {
+public:
+  shell(caf::actor_config& config, actor_setup setup)
+    : Base(config), node_(std::move(setup.node)),
+      actors_(std::move(setup.actors)) {
+    fail_on_exceptions(*this);
+  }
+
+  void on_exit() override {
+    has_stopped_ = true;
+    stop();
+    // The wiring holds this actor too.
+    actors_.reset();
+  }
+
+protected:
+  /// Does all that is due, and says when more will be.
+  virtual instant run() = 0;
+
+  /// Answers what is open, and lets go of files and other actors.
+  virtual void stop() = 0;
+
+  const node_context& node() const {
+    return *node_;
+  }
+
+  const wiring& actors() const {
+    return *actors_;
+  }
+
+  void touch() {
+    if (!has_stopped_ && !std::exchange(is_touched_, true))
+      shim::send(this, handle(), run_now{});
+  }
+
+  void run_and_rearm() {
+    is_touched_ = false;
+    auto due = run();
+    if (due >= alarm_at_ || is_touched_)
+      return;
+    // A delayed message cannot be withdrawn, and keeps its actor in memory.
+    auto now = node_->now();
+    alarm_at_ = std::clamp(due, now + 100us, now + 1s);
+    shim::delayed_send(this, handle(), alarm_at_ - now, alarm{alarm_at_});
+  }
+
+  void on_alarm(const alarm& rung) {
+    if (rung.due == alarm_at_)
+      alarm_at_ = never;
+    touch();
+  }
+
+  /// Runs `work` on the thread of `executor`, then `then` here. If the work
+  /// throws, the executor fails, and with it the node.
+  void offload(const blocking_actor& executor, std::function<void()> work,
+               std::function<void()> then) {
+    ask(executor, blocking_task{std::move(work)},
+        [then = std::move(then)](empty_result) { then(); });
+  }
+
+  /// For actors of the same node: they answer, or the whole node stops.
+  template <class Handle, class Message, class Handler>
+  void ask(const Handle& to, Message message, Handler on_result) {
+    touch_after(shim::request(this, to, caf::infinite, std::move(message)),
+                std::move(on_result), &Handler::operator());
+  }
+
+  auto handle() {
+    return caf::actor_cast<typename Base::actor_hdl>(this);
+  }
+
+private:
+  template <class Response, class Handler, class Result>
+  void touch_after(Response response, Handler on_result,
+                   void (Handler::*)(Result) const) {
+    std::move(response).then(
+      [this, on_result = std::move(on_result)](std::decay_t<Result>& result) {
+        on_result(result);
+        touch();
+      },
+      [](const caf::error&) {});
+  }
+
+  std::shared_ptr<const node_context> node_;
+  std::shared_ptr<const wiring> actors_;
+  bool is_touched_ = false;
+  bool has_stopped_ = false;
+  instant alarm_at_ = never;
+};
+
+} // namespace althing::detail
