@@ -1,0 +1,70 @@
+# The parts that include no CAF header.
+althing_library(althing_engine
+  SOURCES
+    althing/host/option_checks.cpp
+    althing/journal/founding.cpp
+    althing/journal/raft_journal.cpp
+    althing/journal/raft_snapshots.cpp
+    althing/raft/core.cpp
+    althing/raft/election.cpp
+    althing/raft/follower.cpp
+    althing/raft/leader.cpp
+    althing/raft/log.cpp
+    althing/raft/replication.cpp
+    althing/storage/log_store.cpp
+    althing/storage/posix_directory.cpp
+    althing/storage/record.cpp
+    althing/storage/snapshot_store.cpp
+    althing/storage/voter_store.cpp
+    althing/system/address.cpp
+    althing/system/sockets.cpp
+    althing/transport/connections.cpp
+    althing/transport/frames.cpp
+    althing/transport/handshake.cpp
+    althing/transport/peer_dialer.cpp
+    althing/transport/switchboard.cpp
+    althing/transport/uplink_dialer.cpp
+  LINKS althing_rules "${XXHASH_LIBRARY}")
+target_include_directories(althing_engine SYSTEM PRIVATE "${XXHASH_INCLUDE_DIR}")
+
+althing_library(althing_runtime
+  SOURCES
+    althing/host/assembly.cpp
+    althing/host/lifeline.cpp
+    althing/host/system_platform.cpp
+    althing/journal/journal_actor.cpp
+    althing/node.cpp
+    althing/transport/broker.cpp
+  LINKS althing_actors althing_engine)
+add_library(althing::althing ALIAS althing_runtime)
+
+if(ALTHING_DAEMON)
+  althing_library(althing_http
+    SOURCES
+      althing/http/connection.cpp
+      althing/http/json.cpp
+      althing/http/parameters.cpp
+      althing/http/routes.cpp
+      althing/http/server.cpp
+    LINKS althing_engine absl::strings Boost::headers
+          nlohmann_json::nlohmann_json)
+
+  althing_program(althing
+    SOURCES
+      althing/cli/client_command.cpp
+      althing/cli/dev_command.cpp
+      althing/cli/main.cpp
+      althing/cli/node_command.cpp
+      althing/cli/runtime_host.cpp
+      althing/cli/text_output.cpp
+      althing/cli/values.cpp
+    LINKS althing_runtime althing_http CLI11::CLI11)
+  target_compile_definitions(althing PRIVATE
+    ALTHING_VERSION="${PROJECT_VERSION}")
+endif()
+
+if(ALTHING_TESTS)
+  althing_library(althing_memory_disk
+    SOURCES althing/testing/memory_disk.cpp
+    LINKS althing_engine)
+endif()

@@ -1,0 +1,215 @@
+#include "althing/cli/commands.hpp"
+#include "althing/cli/exit_status.hpp"
+#include "althing/cli/signals.hpp"
+#include "althing/detail/environment.hpp"
+#include "althing/system/sockets.hpp"
+
+#include <fmt/format.h>
+
+#include <array>
+#include <filesystem>
+
+#include <poll.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+
+namespace althing::detail::cli {
+
+namespace {
+
+using clock = std::chrono::steady_clock;
+
+/// Long enough to see the cluster do without the node.
+constexpr timespan restart_delay = 3s;
+
+constexpr timespan stop_limit = 5s;
+constexpr timespan start_limit = 60s;
+
+struct dev_node {
+  std::string name;
+  host_port address;
+  host_port http;
+  pid_t pid = 0;
+  instant restart_at = never;
+};
+
+bool accepts_connections(const host_port& address) {
+  auto socket = start_connecting(resolve(address, true).front());
+  pollfd waiting{socket.get(), POLLOUT, 0};
+  return socket && ::poll(&waiting, 1, 100) == 1 && waiting.revents == POLLOUT;
+}
+
+class dev_cluster {
+public:
+  explicit dev_cluster(const dev_command& command)
+    : data_dir_(command.data_dir) {
+    uint16_t offset = 0;
+    for (auto& node : nodes_) {
+      node.address
+        = {"127.0.0.1", static_cast<uint16_t>(command.port + offset)};
+      node.http
+        = {"127.0.0.1", static_cast<uint16_t>(command.http_port + offset)};
+      node.name = fmt::format("n{}", ++offset);
+      // One clear line now is better than three from the nodes.
+      listen_on(node.address);
+      listen_on(node.http);
+    }
+  }
+
+  dev_cluster(const dev_cluster&) = delete;
+  dev_cluster& operator=(const dev_cluster&) = delete;
+
+  ~dev_cluster() {
+    signal_all(SIGTERM);
+    signal_all(SIGCONT);
+    is_stopping_ = true;
+    for (auto end = clock::now() + stop_limit;
+         is_running() && clock::now() < end;) {
+      signals_.wait_for(100ms);
+      reap();
+    }
+    signal_all(SIGKILL);
+  }
+
+  void run() {
+    for (auto& node : nodes_)
+      start(node);
+    for (auto end = clock::now() + start_limit; !is_serving();) {
+      if (!attend(10ms))
+        return;
+      if (has_lost_a_node() || clock::now() > end)
+        throw command_error{exit_status::refused, "a node could not start"};
+    }
+    print_guide();
+    while (attend(100ms))
+      if (std::all_of(nodes_.begin(), nodes_.end(), is_lost))
+        throw command_error{exit_status::refused, "all nodes have failed"};
+  }
+
+private:
+  static bool is_lost(const dev_node& node) {
+    return node.pid == 0 && node.restart_at == never;
+  }
+
+  /// Returns false when the user wants to stop.
+  bool attend(timespan limit) {
+    auto received = signals_.wait_for(limit);
+    reap();
+    for (auto& node : nodes_) {
+      if (clock::now() >= node.restart_at) {
+        start(node);
+        say(fmt::format("{} is back, with pid {}", node.name, node.pid));
+      }
+    }
+    return received < 0 || received == SIGCHLD;
+  }
+
+  std::string joined(bool with_names) const {
+    std::vector<std::string> parts;
+    for (const auto& node : nodes_)
+      parts.push_back((with_names ? node.name + "=" : "")
+                      + node.address.text());
+    return fmt::format("{}", fmt::join(parts, ","));
+  }
+
+  void start(dev_node& node) {
+    std::vector<std::string> words{program_,     "node",
+                                   "--name",     node.name,
+                                   "--listen",   node.address.text(),
+                                   "--http",     node.http.text(),
+                                   "--data-dir", data_dir_ + "/" + node.name,
+                                   "--voters",   joined(true)};
+    std::vector<char*> arguments(words.size() + 1);
+    std::transform(words.begin(), words.end(), arguments.begin(),
+                   [](std::string& word) { return word.data(); });
+    node.restart_at = never;
+    auto pid = ::fork();
+    if (pid < 0)
+      throw command_error{exit_status::refused,
+                          "cannot start a node: " + errno_text()};
+    node.pid = pid;
+    if (pid == 0) {
+      // The nodes must not outlive this process, however it ends.
+      ::prctl(PR_SET_PDEATHSIG, SIGTERM);
+      signals_.unblock();
+      ::execv(arguments[0], arguments.data());
+      ::_exit(127);
+    }
+  }
+
+  void reap() {
+    for (auto& node : nodes_) {
+      int status = 0;
+      if (node.pid == 0 || ::waitpid(node.pid, &status, WNOHANG) != node.pid)
+        continue;
+      node.pid = 0;
+      if (is_stopping_)
+        continue;
+      // A node that gave up has said why, and would only say it again.
+      if (WIFEXITED(status) && WEXITSTATUS(status) != 0) {
+        say(node.name + " has failed, and stays down");
+        continue;
+      }
+      node.restart_at = clock::now() + restart_delay;
+      say(node.name + " has ended, and comes back in 3 s");
+    }
+  }
+
+  void signal_all(int signal) const {
+    for (const auto& node : nodes_)
+      if (node.pid != 0)
+        ::kill(node.pid, signal);
+  }
+
+  bool is_running() const {
+    return std::any_of(nodes_.begin(), nodes_.end(),
+                       [](const dev_node& node) { return node.pid != 0; });
+  }
+
+  bool has_lost_a_node() const {
+    return std::any_of(nodes_.begin(), nodes_.end(), is_lost);
+  }
+
+  bool is_serving() const {
+    return std::all_of(nodes_.begin(), nodes_.end(), [](const dev_node& node) {
+      return accepts_connections(node.http);
+    });
+  }
+
+  void print_guide() const {
+    auto text
+      = fmt::format("\nThree nodes, with their data in {}:\n\n", data_dir_);
+    for (const auto& node : nodes_)
+      text += fmt::format("  {}  pid {}  {}  http://{}\n", node.name, node.pid,
+                          node.address.text(), node.http.text());
+    say(fmt::format("{}\nTry this in another terminal:\n\n"
+                    "  export ALTHING_ENDPOINTS={}\n"
+                    "  {program} put /greeting hello\n"
+                    "  curl http://{}/v1/keys/greeting\n"
+                    "  {program} status\n"
+                    "  kill -9 {}\n\n"
+                    "A killed node comes back. Ctrl-C stops all three, and the "
+                    "data stays.\n",
+                    text, joined(false), nodes_[1].http.text(), nodes_[0].pid,
+                    fmt::arg("program", program_)));
+  }
+
+  static void say(const std::string& line) {
+    std::puts(line.c_str());
+    std::fflush(stdout);
+  }
+
+  signal_set signals_{SIGINT, SIGTERM, SIGHUP, SIGCHLD};
+  std::string program_ = std::filesystem::read_symlink("/proc/self/exe");
+  std::string data_dir_;
+  std::array<dev_node, 3> nodes_;
+  bool is_stopping_ = false;
+};
+
+} // namespace
+
+void run(const dev_command& command) {
+  dev_cluster{command}.run();
+}
+
+} // namespace althing::detail::cli

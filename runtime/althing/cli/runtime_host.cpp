@@ -1,0 +1,70 @@
+#include "althing/cli/runtime_host.hpp"
+
+#include "althing/cli/exit_status.hpp"
+#include "althing/host/assembly.hpp"
+#include "althing/host/system_platform.hpp"
+#include "althing/node.hpp"
+
+namespace althing::detail::cli {
+
+namespace {
+
+caf::actor_system_config& prepared(caf::actor_system_config& config) {
+  configure(config);
+  // Work stealing burns a sixth of a core while idle. With one thread, a
+  // message between two actors wakes nobody.
+  shim::use_sharing_scheduler(config, 1);
+  return config;
+}
+
+assembly::pointer started(caf::expected<assembly::pointer> result) {
+  if (result)
+    return std::move(*result);
+  auto error = from_caf_error(result.error());
+  if (code_of(error) == errc::invalid_argument)
+    throw usage_error(error);
+  throw command_error{exit_status::refused, error.message()};
+}
+
+} // namespace
+
+struct runtime_host::parts {
+  caf::actor_system_config config;
+  caf::actor_system system{prepared(config)};
+  assembly::pointer running;
+};
+
+runtime_host::runtime_host(node_options options,
+                           std::function<void(std::string)> on_failure)
+  : parts_(std::make_unique<parts>()) {
+  options.on_failure = [tell = std::move(on_failure)](const caf::error& why) {
+    tell(from_caf_error(why).message());
+  };
+  system_platform machine{parts_->system};
+  parts_->running = started(assembly::start_node(machine, std::move(options)));
+}
+
+runtime_host::runtime_host(const std::vector<std::string>& endpoints)
+  : parts_(std::make_unique<parts>()) {
+  system_platform machine{parts_->system};
+  parts_->running = started(assembly::start_client(machine, endpoints, {}));
+}
+
+runtime_host::~runtime_host() {
+  stop();
+}
+
+void runtime_host::stop() {
+  parts_->running->stop();
+}
+
+std::unique_ptr<channel>
+runtime_host::open_channel(channel::receiver receive) const {
+  return parts_->running->open_channel(std::move(receive));
+}
+
+const pb::NodeAddress& runtime_host::address() const {
+  return parts_->running->context().self;
+}
+
+} // namespace althing::detail::cli

@@ -1,0 +1,201 @@
+#include "althing/host/assembly.hpp"
+
+#include "althing/detail/check.hpp"
+#include "althing/host/option_checks.hpp"
+#include "althing/journal/journal_actor.hpp"
+#include "althing/membership/presence.hpp"
+#include "althing/shell/spawn.hpp"
+
+#include <spdlog/sinks/stdout_sinks.h>
+
+namespace althing::detail {
+
+namespace {
+
+/// Beyond taking leave, only a hung disk or name server makes a stop slow.
+constexpr timespan stop_limit = presence::leave_limit + 10s;
+
+std::shared_ptr<spdlog::logger> logger_for(const node_options& options) {
+  if (options.logger)
+    return options.logger->clone(options.name);
+  return std::make_shared<spdlog::logger>(
+    options.name, std::make_shared<spdlog::sinks::stderr_sink_mt>());
+}
+
+std::vector<pb::NodeAddress> listed_voters(const node_options& options) {
+  std::vector<pb::NodeAddress> voters;
+  for (const auto& [name, address] : options.voters) {
+    voters.emplace_back().set_name(name);
+    voters.back().set_address(address);
+  }
+  return voters;
+}
+
+class registry_channel : public channel {
+public:
+  registry_channel(internal_registry registry, link_ptr own)
+    : registry_(std::move(registry)), link_(std::move(own)) {
+    shim::anon_send(registry_, link_opened{link_});
+  }
+
+  ~registry_channel() override {
+    shim::anon_send(registry_, link_closed{link_->id});
+  }
+
+  void send(pb::Frame frame) override {
+    shim::anon_send(registry_, link_frame{link_, std::move(frame), {}});
+  }
+
+private:
+  internal_registry registry_;
+  link_ptr link_;
+};
+
+template <class Start>
+caf::expected<assembly::pointer> guarded(const rejection& refused,
+                                         Start start) {
+  if (refused)
+    return to_caf_error(*refused);
+  try {
+    return start();
+  } catch (const fatal_error& failure) {
+    return to_caf_error(reject::with(errc::node_failed, failure.what()));
+  }
+}
+
+} // namespace
+
+assembly::assembly(std::shared_ptr<environment> env,
+                   const node_options& options) {
+  node_->env = std::move(env);
+  node_->log = logger_for(options);
+  node_->self.set_name(options.name);
+  node_->self.set_http(options.advertise_http);
+  node_->incarnation = incarnation{node_->env->random_id()};
+  node_->labels = options.labels;
+  node_->member_ttl = options.member_ttl;
+  node_->election_timeout = options.election_timeout;
+  node_->quota_bytes = options.quota_bytes;
+  lifeline_ = std::make_shared<lifeline>(
+    [log = node_->log, tell_host = options.on_failure](const caf::error& why) {
+      if (tell_host)
+        tell_host(why);
+      else
+        log->error("stopped: {}", from_caf_error(why).message());
+    });
+}
+
+caf::expected<assembly::pointer>
+assembly::start_node(platform& machine, node_options options,
+                     const node_tuning& tuning) {
+  return guarded(check_options(options), [&] {
+    pointer parts{new assembly{machine.make_environment(), options}};
+    auto& node = *parts->node_;
+    node.role = options.join.empty() ? pb::VOTER : pb::WORKER;
+    options.listen
+      = machine.listen(parse_address(options.listen).value()).text();
+    node.self.set_address(configured_address(options));
+    transport_plan plan;
+    plan.endpoints = options.join;
+    if (node.role == pb::VOTER)
+      parts->add_voter(machine, options, tuning.journal, plan);
+    parts->launch(machine, plan, tuning.registry);
+    return parts;
+  });
+}
+
+caf::expected<assembly::pointer>
+assembly::start_client(platform& machine, std::vector<std::string> endpoints,
+                       std::shared_ptr<spdlog::logger> logger) {
+  auto refused = endpoints.empty()
+                   ? reject::invalid_argument("endpoints", "must not be empty")
+                   : check_endpoints("endpoints", endpoints);
+  return guarded(refused, [&] {
+    pointer parts{new assembly{machine.make_environment(),
+                               {.name = "client", .logger = logger}}};
+    transport_plan plan;
+    plan.endpoints = std::move(endpoints);
+    parts->launch(machine, plan, {});
+    return parts;
+  });
+}
+
+// All that can fail comes before the first actor is spawned.
+void assembly::add_voter(platform& machine, const node_options& options,
+                         const journal_tuning& tuning, transport_plan& plan) {
+  auto store = std::make_shared<storage::voter_store>(
+    machine.open_directory(options.data_dir), options.name, *node_->env,
+    tuning.segment_size);
+  const auto& identity = store->identity();
+  founding founders{identity, store->path(), node_->self,
+                    listed_voters(options), *node_->env};
+  if (auto torn = store->log().torn_bytes(); torn > 0)
+    node_->log->warn("cut off {} bytes of a write that a crash interrupted",
+                     torn);
+  if (!founders.charter())
+    node_->log->info("waiting for all {} voters, to found the cluster",
+                     founders.voters().size());
+  plan.voters = founders.voters();
+  plan.directory = identity.directory();
+  if (identity.has_charter())
+    plan.charter = identity.charter();
+  raft_journal_setup journal{
+    store, std::move(founders), tuning,
+    keep(machine.spawn_executor(platform::executor_use::log)),
+    keep(machine.spawn_executor(platform::executor_use::snapshots))};
+  std::tie(actors_->journal, actors_->peers) = spawn_raft_journal(
+    machine.system(), {node_, actors_}, std::move(journal));
+  keep(actors_->journal);
+}
+
+void assembly::launch(platform& machine, const transport_plan& plan,
+                      const registry_bounds& bounds) {
+  actor_setup setup{node_, actors_};
+  actors_->registry = keep(spawn_registry(machine.system(), setup, bounds));
+  if (node_->role != pb::CLIENT) {
+    actors_->leader = keep(spawn_leader(machine.system(), setup));
+    actors_->membership = keep(spawn_membership(machine.system(), setup));
+  }
+  auto transport = machine.spawn_transport(setup, plan);
+  actors_->transport = caf::actor_cast<transport_actor>(transport.front());
+  spawned_.insert(spawned_.end(), transport.begin(), transport.end());
+  lifeline_->tie(std::exchange(spawned_, {}));
+  if (actors_->journal)
+    shim::anon_send(actors_->journal, run_now{});
+  if (actors_->membership)
+    shim::anon_send(actors_->membership, run_now{});
+  shim::anon_send(actors_->transport, run_now{});
+}
+
+std::unique_ptr<channel>
+assembly::open_channel(channel::receiver receive) const {
+  return std::make_unique<registry_channel>(
+    actors_->registry,
+    std::make_shared<link>(
+      link{node_->new_link_id(), {}, pb::CLIENT, std::move(receive)}));
+}
+
+void assembly::begin_stop() {
+  if (actors_->membership)
+    shim::anon_send(actors_->membership, leave_cluster{});
+  else
+    abort();
+}
+
+void assembly::abort() {
+  lifeline_->end_all();
+}
+
+bool assembly::has_stopped() const {
+  return lifeline_->wait(timespan::zero());
+}
+
+void assembly::stop() {
+  if (has_stopped())
+    return;
+  begin_stop();
+  if (!lifeline_->wait(stop_limit))
+    node_->log->warn("gave up waiting for the node's actors to end");
+}
+
+} // namespace althing::detail

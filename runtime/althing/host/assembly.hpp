@@ -1,0 +1,74 @@
+#pragma once
+
+#include "althing/host/channel.hpp"
+#include "althing/host/lifeline.hpp"
+#include "althing/host/platform.hpp"
+#include "althing/journal/tuning.hpp"
+#include "althing/node_options.hpp"
+#include "althing/registry/bounds.hpp"
+
+namespace althing::detail {
+
+/// Only tests use other values.
+struct node_tuning {
+  registry_bounds registry;
+  journal_tuning journal;
+};
+
+/// The running actors of one node or client.
+class assembly {
+public:
+  using pointer = std::shared_ptr<assembly>;
+
+  static caf::expected<pointer> start_node(platform& machine,
+                                           node_options options,
+                                           const node_tuning& tuning = {});
+
+  /// A client has only a transport and a registry actor.
+  static caf::expected<pointer>
+  start_client(platform& machine, std::vector<std::string> endpoints,
+               std::shared_ptr<spdlog::logger> logger);
+
+  const wiring& actors() const {
+    return *actors_;
+  }
+
+  const node_context& context() const {
+    return *node_;
+  }
+
+  /// `receive` is called on any thread.
+  std::unique_ptr<channel> open_channel(channel::receiver receive) const;
+
+  /// Leaves the cluster and then ends the actors, without waiting for either.
+  void begin_stop();
+
+  /// Ends the actors without taking leave.
+  void abort();
+
+  bool has_stopped() const;
+
+  /// `begin_stop`, and a bounded wait.
+  void stop();
+
+private:
+  assembly(std::shared_ptr<environment> env, const node_options& options);
+
+  void add_voter(platform& machine, const node_options& options,
+                 const journal_tuning& tuning, transport_plan& plan);
+  void launch(platform& machine, const transport_plan& plan,
+              const registry_bounds& bounds);
+
+  template <class Handle>
+  Handle keep(Handle spawned) {
+    spawned_.push_back(caf::actor_cast<caf::actor>(spawned));
+    return spawned;
+  }
+
+  std::shared_ptr<node_context> node_ = std::make_shared<node_context>();
+  std::shared_ptr<wiring> actors_ = std::make_shared<wiring>();
+  std::vector<caf::actor> spawned_;
+  std::shared_ptr<lifeline> lifeline_;
+};
+
+} // namespace althing::detail

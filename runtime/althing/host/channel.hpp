@@ -1,0 +1,23 @@
+#pragma once
+
+#include "althing/pb/wire.pb.h"
+
+#include <functional>
+#include <memory>
+
+namespace althing::detail {
+
+/// A link to a registry actor, with a client's rights, for code that is no
+/// actor. It carries the frames of the native protocol, without the network.
+class channel {
+public:
+  using receiver = std::function<void(pb::Frame)>;
+  using opener = std::function<std::unique_ptr<channel>(receiver)>;
+
+  /// Ends the channel's watches. Frames may still arrive afterwards.
+  virtual ~channel() = default;
+
+  virtual void send(pb::Frame frame) = 0;
+};
+
+} // namespace althing::detail

@@ -1,0 +1,116 @@
+#include "althing/host/option_checks.hpp"
+
+#include "althing/detail/names.hpp"
+#include "althing/system/address.hpp"
+
+#include <fmt/core.h>
+
+#include <set>
+
+namespace althing::detail {
+
+namespace {
+
+pb::Error invalid(std::string_view field, std::string_view rule,
+                  std::string_view given) {
+  if (!is_printable(given))
+    return reject::invalid_argument(field, rule);
+  return reject::invalid_argument(field,
+                                  fmt::format("{} (given: '{}')", rule, given));
+}
+
+rejection check_endpoint(std::string_view field, const std::string& text) {
+  auto address = parse_address(text);
+  if (!address)
+    return invalid(field, address_rule, text);
+  if (address->port == 0 || address->is_wildcard())
+    return invalid(field, "must name one host and one port", text);
+  return std::nullopt;
+}
+
+rejection check_voters(const node_options& options) {
+  if (options.voters.empty())
+    return std::nullopt;
+  if (!options.join.empty())
+    return reject::invalid_argument("join", "cannot be combined with voters");
+  if (options.voters.size() > limits::voters)
+    return reject::invalid_argument("voters", "must be at most seven");
+  std::set<std::string> addresses;
+  for (const auto& [name, address] : options.voters) {
+    if (auto rule = check_node_name(name))
+      return invalid("voters", fmt::format("has a name that {}", *rule), name);
+    if (auto refused = check_endpoint("voters", address))
+      return refused;
+    if (!addresses.insert(address).second)
+      return invalid("voters", "must not repeat an address", address);
+  }
+  if (!options.voters.contains(options.name))
+    return reject::invalid_argument(
+      "voters", fmt::format("must include this node, {}", options.name));
+  return std::nullopt;
+}
+
+rejection check_addresses(const node_options& options) {
+  auto listen = parse_address(options.listen);
+  if (!listen)
+    return invalid("listen", address_rule, options.listen);
+  if (!options.advertise.empty()) {
+    if (auto refused = check_endpoint("advertise", options.advertise))
+      return refused;
+  } else if (listen->is_wildcard() && options.voters.empty()) {
+    return reject::invalid_argument(
+      "advertise", "is required when listening on every interface");
+  }
+  if (!options.advertise_http.empty())
+    if (auto refused = check_endpoint("advertise_http", options.advertise_http))
+      return refused;
+  return check_endpoints("join", options.join);
+}
+
+rejection check_settings(const node_options& options) {
+  if (options.member_ttl < limits::min_ttl
+      || options.member_ttl > limits::max_ttl)
+    return reject::invalid_argument("member_ttl",
+                                    "must be from 500 ms to 24 h");
+  if (options.election_timeout < 60ms || options.election_timeout > 60s)
+    return reject::invalid_argument("election_timeout",
+                                    "must be from 60 ms to 60 s");
+  if (options.quota_bytes == 0)
+    return reject::invalid_argument("quota_bytes", "must be above 0");
+  if (options.labels.size() > limits::labels)
+    return reject::invalid_argument("labels", "must be at most 32");
+  for (const auto& [key, value] : options.labels)
+    if (auto rule = check_label(key, value))
+      return invalid("labels", *rule, key);
+  return std::nullopt;
+}
+
+} // namespace
+
+const std::string& configured_address(const node_options& options) {
+  if (!options.advertise.empty())
+    return options.advertise;
+  auto listed = options.voters.find(options.name);
+  return listed != options.voters.end() ? listed->second : options.listen;
+}
+
+rejection check_endpoints(std::string_view field,
+                          const std::vector<std::string>& endpoints) {
+  for (const auto& endpoint : endpoints)
+    if (auto refused = check_endpoint(field, endpoint))
+      return refused;
+  return std::nullopt;
+}
+
+rejection check_options(const node_options& options) {
+  if (auto rule = check_node_name(options.name))
+    return invalid("name", *rule, options.name);
+  for (auto* check : {check_voters, check_addresses, check_settings})
+    if (auto refused = check(options))
+      return refused;
+  if (options.join.empty() && options.data_dir.empty())
+    return reject::invalid_argument("data_dir", "is required for a voter");
+  return std::nullopt;
+}
+
+} // namespace althing::detail

@@ -1,0 +1,39 @@
+#pragma once
+
+#include "althing/shell/shell.hpp"
+#include "althing/storage/directory.hpp"
+#include "althing/system/address.hpp"
+#include "althing/transport/switchboard.hpp"
+
+namespace althing::detail {
+
+/// All that a node needs from the machine, which a simulation replaces. It is
+/// used only while one node starts. Failures are a `fatal_error`.
+class platform {
+public:
+  enum class executor_use {
+    log,
+    snapshots,
+  };
+
+  virtual ~platform() = default;
+
+  virtual caf::actor_system& system() = 0;
+
+  virtual std::shared_ptr<environment> make_environment() = 0;
+
+  virtual std::shared_ptr<storage::directory>
+  open_directory(const std::string& path) = 0;
+
+  /// Reserves the address for the transport, and returns it with its real port.
+  virtual host_port listen(const host_port& address) = 0;
+
+  virtual blocking_actor spawn_executor(executor_use use) = 0;
+
+  /// The transport comes first; the rest are its helpers.
+  virtual std::vector<caf::actor> spawn_transport(actor_setup setup,
+                                                  const transport_plan& plan)
+    = 0;
+};
+
+} // namespace althing::detail

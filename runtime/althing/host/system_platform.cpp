@@ -1,0 +1,57 @@
+#include "althing/host/system_platform.hpp"
+
+#include "althing/system/system_environment.hpp"
+#include "althing/transport/broker.hpp"
+
+namespace althing::detail {
+
+namespace {
+
+class executor : public blocking_actor::base {
+public:
+  explicit executor(caf::actor_config& config) : blocking_actor::base(config) {
+    fail_on_exceptions(*this);
+  }
+
+  behavior_type make_behavior() override {
+    return {[](const blocking_task& task) {
+      task.run();
+      return empty_result{};
+    }};
+  }
+};
+
+} // namespace
+
+std::shared_ptr<environment> system_platform::make_environment() {
+  if (!system_.has_middleman())
+    throw fatal_error{"call althing::configure on the actor system's "
+                      "configuration before the system is created"};
+  return std::make_shared<system_environment>();
+}
+
+std::shared_ptr<storage::directory>
+system_platform::open_directory(const std::string& path) {
+  return storage::open_posix_directory(path);
+}
+
+host_port system_platform::listen(const host_port& address) {
+  listener_ = listen_on(address);
+  return listener_.address;
+}
+
+blocking_actor system_platform::spawn_executor(executor_use) {
+  return system_.spawn<executor, caf::detached>();
+}
+
+std::vector<caf::actor>
+system_platform::spawn_transport(actor_setup setup,
+                                 const transport_plan& plan) {
+  auto resolver = system_.spawn<executor, caf::detached>();
+  auto broker = spawn_broker(system_, std::move(setup), plan,
+                             std::move(listener_), resolver);
+  return {caf::actor_cast<caf::actor>(broker),
+          caf::actor_cast<caf::actor>(resolver)};
+}
+
+} // namespace althing::detail

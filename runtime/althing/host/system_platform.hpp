@@ -1,0 +1,35 @@
+#pragma once
+
+#include "althing/host/platform.hpp"
+#include "althing/system/sockets.hpp"
+
+namespace althing::detail {
+
+/// Real clocks, files, threads and sockets.
+class system_platform : public platform {
+public:
+  explicit system_platform(caf::actor_system& system) : system_(system) {
+  }
+
+  caf::actor_system& system() override {
+    return system_;
+  }
+
+  std::shared_ptr<environment> make_environment() override;
+
+  std::shared_ptr<storage::directory>
+  open_directory(const std::string& path) override;
+
+  host_port listen(const host_port& address) override;
+
+  blocking_actor spawn_executor(executor_use use) override;
+
+  std::vector<caf::actor> spawn_transport(actor_setup setup,
+                                          const transport_plan& plan) override;
+
+private:
+  caf::actor_system& system_;
+  listener listener_;
+};
+
+} // namespace althing::detail

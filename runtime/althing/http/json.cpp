@@ -1,0 +1,203 @@
+#include "althing/http/json.hpp"
+
+#include "althing/detail/names.hpp"
+#include "althing/detail/rejections.hpp"
+
+#include <absl/strings/escaping.h>
+#include <fmt/core.h>
+
+namespace althing::detail::http {
+
+namespace {
+
+json session_json(uint64_t id) {
+  return id == 0 ? json{} : json(std::to_string(id));
+}
+
+const char* type_name(bool is_ephemeral) {
+  return is_ephemeral ? "ephemeral" : "persistent";
+}
+
+const char* role_name(pb::Role role) {
+  return role == pb::VOTER ? "voter" : "worker";
+}
+
+json text_or_null(const std::string& text) {
+  return text.empty() ? json{} : json(text);
+}
+
+template <class Message>
+json leader_of(const Message& message) {
+  if (!message.has_leader())
+    return nullptr;
+  const auto& leader = message.leader();
+  return {{"name", leader.name()},
+          {"address", leader.address()},
+          {"http", text_or_null(leader.http())}};
+}
+
+json details_of(const pb::Error& error) {
+  switch (code_of(error)) {
+    case errc::not_leader:
+      return {{"leader", leader_of(error)}, {"epoch", error.epoch()}};
+    case errc::not_owner:
+      return {{"key", error.key()},
+              {"owner", session_json(error.owner())},
+              {"caller", session_json(error.caller_session())}};
+    case errc::type_mismatch:
+      return {{"key", error.key()},
+              {"type", type_name(error.type() == pb::EPHEMERAL)}};
+    case errc::conflict:
+      return {{"key", error.key()}, {"revision", error.revision()}};
+    case errc::session_expired:
+      return {{"session", session_json(error.session())}};
+    case errc::compacted:
+      return {{"oldest", error.oldest()}};
+    case errc::no_server_available:
+      return {{"name", error.name()}};
+    case errc::invalid_argument:
+      return {{"field", error.field()}};
+    case errc::too_large:
+      return {{"limit", error.limit()}};
+    default:
+      return json::object();
+  }
+}
+
+json member_json(const pb::Member& member) {
+  auto labels = json::object();
+  for (const auto& label : member.labels())
+    labels[label.key()] = label.value();
+  return {{"name", member.name()},
+          {"incarnation", member.incarnation()},
+          {"role", role_name(member.role())},
+          {"status", member.status() == pb::Member::UP ? "up" : "down"},
+          {"address", member.address()},
+          {"http", text_or_null(member.http())},
+          {"labels", std::move(labels)}};
+}
+
+json status_json(const pb::Reply& reply) {
+  const auto& status = reply.status();
+  const auto& view = status.view();
+  return {{"name", status.name()},
+          {"cluster", view.cluster() == 0
+                        ? json{}
+                        : json(fmt::format("{:014x}", view.cluster()))},
+          {"role", role_name(status.role())},
+          {"is_leader", view.leader().name() == status.name()},
+          {"leader", leader_of(view)},
+          {"epoch", view.epoch()},
+          {"revision", reply.revision()}};
+}
+
+json listed_session_json(const pb::Session& session) {
+  return {{"id", session_json(session.id())},
+          {"ttl_ms", session.ttl_ms()},
+          {"keys", session.keys()}};
+}
+
+template <class Items, class Render>
+json array_of(const Items& items, Render render) {
+  auto result = json::array();
+  for (const auto& item : items)
+    result.push_back(render(item));
+  return result;
+}
+
+json page(const char* name, json items, const pb::Reply& reply) {
+  return {{name, std::move(items)},
+          {"more", reply.more()},
+          {"revision", reply.revision()}};
+}
+
+} // namespace
+
+std::string to_line(const json& value) {
+  return value.dump(-1, ' ', false, json::error_handler_t::replace) + '\n';
+}
+
+json to_json(const pb::Error& error) {
+  json result{{"error", name_of(code_of(error))}, {"message", error.message()}};
+  result.update(details_of(error));
+  return result;
+}
+
+json to_json(const pb::Entry& entry) {
+  json result{{"key", entry.key()}};
+  if (is_utf8(entry.value()))
+    result["value"] = entry.value();
+  else
+    result["value_base64"] = absl::Base64Escape(entry.value());
+  result["revision"] = entry.revision();
+  result["type"] = type_name(entry.owner() != 0);
+  result["owner"] = session_json(entry.owner());
+  return result;
+}
+
+json to_json(const pb::Event& event) {
+  const char* kind = "remove";
+  if (event.kind() != pb::Event::REMOVE)
+    kind = event.kind() == pb::Event::ADD ? "add" : "update";
+  json result{{"event", kind}};
+  result.update(to_json(event.entry()));
+  if (event.last())
+    result["last"] = true;
+  return result;
+}
+
+json to_json(pb::Request::OperationCase operation, const pb::Reply& reply) {
+  const auto& session = reply.session();
+  auto entry_json = [](const pb::Entry& entry) { return to_json(entry); };
+  switch (operation) {
+    case pb::Request::kPut:
+      return {{"key", reply.key()}, {"revision", reply.revision()}};
+    case pb::Request::kGet:
+      return to_json(reply.entries(0));
+    case pb::Request::kErase:
+      return {{"revision", reply.revision()}, {"deleted", reply.deleted()}};
+    case pb::Request::kChildren:
+      return page("children", array_of(reply.children(), std::identity{}),
+                  reply);
+    case pb::Request::kList:
+      return page("entries", array_of(reply.entries(), entry_json), reply);
+    case pb::Request::kSessions:
+      return page("sessions", array_of(reply.sessions(), listed_session_json),
+                  reply);
+    case pb::Request::kOpenSession:
+      return {{"id", session_json(session.id())},
+              {"secret", session.secret()},
+              {"ttl_ms", session.ttl_ms()}};
+    case pb::Request::kRenewSession:
+      return {{"id", session_json(session.id())}, {"ttl_ms", session.ttl_ms()}};
+    case pb::Request::kMembers:
+      return {{"members", array_of(reply.members(), member_json)},
+              {"revision", reply.revision()}};
+    case pb::Request::kPick:
+      return member_json(reply.members(0));
+    case pb::Request::kStatus:
+      return status_json(reply);
+    case pb::Request::kTransfer:
+      return {{"leader", leader_of(reply.view())},
+              {"epoch", reply.view().epoch()}};
+    default:
+      return {{"revision", reply.revision()}};
+  }
+}
+
+std::string progress_line(uint64_t revision) {
+  return to_line({{"event", "progress"}, {"revision", revision}});
+}
+
+std::string to_lines(const pb::WatchBatch& batch) {
+  if (batch.has_error())
+    return to_line(to_json(batch.error()));
+  std::string lines;
+  for (const auto& event : batch.events())
+    lines += to_line(to_json(event));
+  if (batch.synced())
+    lines += to_line({{"event", "synced"}, {"revision", batch.revision()}});
+  return lines.empty() ? progress_line(batch.revision()) : lines;
+}
+
+} // namespace althing::detail::http

@@ -1,0 +1,30 @@
+#pragma once
+
+// The JSON form of results, shared by HTTP and the command line.
+
+#include "althing/pb/registry.pb.h"
+
+#include <nlohmann/json.hpp>
+
+namespace althing::detail::http {
+
+using json = nlohmann::ordered_json;
+
+/// One line, with its line break.
+std::string to_line(const json& value);
+
+json to_json(const pb::Error& error);
+
+json to_json(const pb::Entry& entry);
+
+json to_json(const pb::Event& event);
+
+/// The result of an operation that has succeeded.
+json to_json(pb::Request::OperationCase operation, const pb::Reply& reply);
+
+/// What a watch says when it starts, and when it has nothing else to say.
+std::string progress_line(uint64_t revision);
+
+std::string to_lines(const pb::WatchBatch& batch);
+
+} // namespace althing::detail::http

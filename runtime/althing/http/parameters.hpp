@@ -1,0 +1,52 @@
+#pragma once
+
+#include "althing/detail/rejections.hpp"
+#include "althing/http/json.hpp"
+
+#include <map>
+
+namespace althing::detail::http {
+
+/// Thrown while a request is being read.
+struct bad_request {
+  pb::Error error;
+};
+
+std::string percent_decode(std::string_view text, std::string_view field);
+
+/// Within the limit on nesting.
+json parse_json(std::string_view text);
+
+/// A request's query parameters and body fields. Each is taken once, so that
+/// whatever is left over can be refused by name.
+class parameters {
+public:
+  explicit parameters(std::string_view query);
+
+  /// An empty body has no fields.
+  void add_fields_of(std::string_view body);
+
+  std::optional<std::string> text(const std::string& name);
+
+  std::optional<uint64_t> number(const std::string& name);
+
+  std::optional<bool> flag(const std::string& name);
+
+  /// For a query parameter that may be repeated.
+  std::vector<std::string> texts(const std::string& name);
+
+  void refuse_the_rest() const;
+
+private:
+  struct value {
+    json content;
+    /// So it is text, whatever it stands for.
+    bool is_from_query;
+  };
+
+  std::optional<value> take(const std::string& name);
+
+  std::multimap<std::string, value> values_;
+};
+
+} // namespace althing::detail::http

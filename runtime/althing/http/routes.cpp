@@ -1,0 +1,276 @@
+#include "althing/http/routes.hpp"
+
+#include "althing/detail/names.hpp"
+#include "althing/http/parameters.hpp"
+#include "althing/limits.hpp"
+
+#include <array>
+
+namespace althing::detail::http {
+
+namespace {
+
+constexpr std::string_view keys_route = "/v1/keys";
+
+/// A request on its way to being a call.
+struct draft {
+  /// What follows the route's prefix, decoded.
+  std::string rest;
+  std::string body;
+  parameters given;
+  const std::string& node;
+  call result{};
+
+  pb::Request& request() {
+    return result.request;
+  }
+
+  std::string key() const {
+    return rest.empty() ? "/" : rest;
+  }
+
+  void allow_stale() {
+    request().set_stale(given.flag("stale").value_or(false));
+  }
+};
+
+[[noreturn]] void no_such_route() {
+  throw bad_request{reject::with(errc::not_found, "there is no such route")};
+}
+
+response json_response(const json& value) {
+  return {.body = to_line(value)};
+}
+
+template <class Write>
+void read_conditions(draft& from, Write& write) {
+  write.set_key(from.key());
+  if (auto revision = from.given.number("if_revision"))
+    write.set_if_revision(*revision);
+}
+
+void put_key(draft& from) {
+  auto& put = *from.request().mutable_put();
+  read_conditions(from, put);
+  put.set_value(std::move(from.body));
+  if (from.given.flag("ephemeral").value_or(false))
+    put.set_type(pb::EPHEMERAL);
+}
+
+void delete_key(draft& from) {
+  auto& erase = *from.request().mutable_erase();
+  read_conditions(from, erase);
+  erase.set_force(from.given.flag("force").value_or(false));
+  // So that a key's own URL deletes it.
+  from.given.flag("ephemeral");
+}
+
+void get_key(draft& from) {
+  from.request().mutable_get()->set_key(from.key());
+  from.allow_stale();
+  from.result.render = [](pb::Reply& reply) {
+    auto& entry = *reply.mutable_entries(0);
+    response result{
+      200,
+      "application/octet-stream",
+      {{"Althing-Revision", std::to_string(entry.revision())},
+       {"Althing-Type", entry.owner() != 0 ? "ephemeral" : "persistent"}},
+      std::move(*entry.mutable_value())};
+    if (entry.owner() != 0)
+      result.headers.emplace_back("Althing-Owner",
+                                  std::to_string(entry.owner()));
+    return result;
+  };
+}
+
+void read_page(draft& from, pb::Page& page) {
+  page.set_key(from.key());
+  page.set_after(from.given.text("after").value_or(""));
+  if (auto limit = from.given.number("limit"))
+    page.set_limit(*limit);
+  from.allow_stale();
+}
+
+void watch(draft& from) {
+  auto& wanted = *from.request().mutable_watch();
+  wanted.set_key(from.key());
+  auto scope = from.given.text("scope").value_or("tree");
+  if (scope == "key" || scope == "descendants")
+    wanted.set_scope(scope == "key" ? pb::Watch::KEY : pb::Watch::DESCENDANTS);
+  else if (scope != "tree")
+    throw bad_request{
+      reject::invalid_argument("scope", "must be key, descendants or tree")};
+  if (auto first = from.given.number("from"))
+    wanted.set_from(*first);
+  wanted.set_initial(from.given.flag("initial").value_or(false));
+}
+
+void open_session(draft& from) {
+  from.request().mutable_open_session()->set_ttl_ms(
+    from.given.number("ttl_ms").value_or(limits::default_ttl.count()));
+}
+
+/// What is not a number names no session, like any unknown id.
+uint64_t session_in(std::string_view rest) {
+  if (rest.size() < 2 || rest.find('/', 1) != std::string_view::npos)
+    no_such_route();
+  return parse_number(rest.substr(1)).value_or(0);
+}
+
+void renew_session(draft& from) {
+  constexpr std::string_view suffix = "/renew";
+  if (!from.rest.ends_with(suffix))
+    no_such_route();
+  from.rest.resize(from.rest.size() - suffix.size());
+  from.request().mutable_renew_session()->set_id(session_in(from.rest));
+}
+
+void pick(draft& from) {
+  auto& wanted = *from.request().mutable_pick();
+  if (auto role = from.given.text("role")) {
+    if (role != "voter" && role != "worker")
+      throw bad_request{
+        reject::invalid_argument("role", "must be voter or worker")};
+    wanted.set_role(role == "voter" ? pb::VOTER : pb::WORKER);
+  }
+  for (const auto& label : from.given.texts("label")) {
+    auto equals = label.find('=');
+    if (equals == std::string::npos)
+      throw bad_request{reject::invalid_argument("label", "must be KEY=VALUE")};
+    wanted.add_labels()->set_key(label.substr(0, equals));
+    wanted.mutable_labels()->rbegin()->set_value(label.substr(equals + 1));
+  }
+  from.allow_stale();
+}
+
+/// Ready means that a linearizable read works, and shows this node as up.
+void ready(draft& from) {
+  from.request().mutable_members();
+  from.request().set_timeout_ms(1000);
+  from.result.render = [node = from.node](const pb::Reply& reply) {
+    for (const auto& member : reply.members())
+      if (member.name() == node && member.status() == pb::Member::UP)
+        return json_response({{"ready", true}});
+    return respond_with(
+      reject::with(errc::no_leader, "this node has not joined yet"));
+  };
+}
+
+void alive(draft& from) {
+  from.request().mutable_status();
+  from.result.render = [](const pb::Reply&) {
+    return json_response({{"alive", true}});
+  };
+}
+
+struct row {
+  std::string_view method;
+  std::string_view prefix;
+  /// More segments may follow the prefix.
+  bool is_open_ended;
+  void (*read)(draft&);
+};
+
+const std::array table{
+  row{"PUT", keys_route, true, put_key},
+  row{"GET", keys_route, true, get_key},
+  row{"DELETE", keys_route, true, delete_key},
+  row{"GET", "/v1/children", true,
+      [](draft& x) { read_page(x, *x.request().mutable_children()); }},
+  row{"GET", "/v1/list", true,
+      [](draft& x) { read_page(x, *x.request().mutable_list()); }},
+  row{"GET", "/v1/watch", true, watch},
+  row{"GET", "/v1/sessions", false,
+      [](draft& x) { read_page(x, *x.request().mutable_sessions()); }},
+  row{"POST", "/v1/sessions", false, open_session},
+  row{"POST", "/v1/sessions", true, renew_session},
+  row{"DELETE", "/v1/sessions", true,
+      [](draft& x) {
+        x.request().mutable_close_session()->set_id(session_in(x.rest));
+      }},
+  row{"GET", "/v1/status", false,
+      [](draft& x) { x.request().mutable_status(); }},
+  row{"GET", "/v1/members", false,
+      [](draft& x) {
+        x.request().mutable_members();
+        x.allow_stale();
+      }},
+  row{"GET", "/v1/pick", false, pick},
+  row{"POST", "/v1/leader/transfer", false,
+      [](draft& x) {
+        x.request().mutable_transfer()->set_to(x.given.text("to").value_or(""));
+      }},
+  row{"GET", "/healthz", false, alive},
+  row{"GET", "/readyz", false, ready},
+};
+
+const row& find_row(std::string_view method, std::string_view path) {
+  for (const auto& candidate : table) {
+    if (candidate.method != (method == "HEAD" ? "GET" : method)
+        || !path.starts_with(candidate.prefix))
+      continue;
+    auto rest = path.substr(candidate.prefix.size());
+    if (rest.empty() || rest == "/"
+        || (candidate.is_open_ended && rest.starts_with('/')))
+      return candidate;
+  }
+  no_such_route();
+}
+
+void read_common(draft& from) {
+  from.request().set_no_forward(!from.given.flag("forward").value_or(true));
+  if (auto timeout = from.given.number("timeout_ms")) {
+    if (*timeout == 0
+        || *timeout > static_cast<uint64_t>(limits::max_timeout.count()))
+      throw bad_request{reject::invalid_argument(
+        "timeout_ms", "must be from 1 ms to one hour")};
+    from.request().set_timeout_ms(static_cast<uint32_t>(*timeout));
+  }
+  from.given.refuse_the_rest();
+}
+
+call read_call(request& incoming, const std::string& node) {
+  std::string_view target{incoming.target};
+  auto path = target.substr(0, target.find('?'));
+  const auto& found = find_row(incoming.method, path);
+  draft from{
+    percent_decode(path.substr(found.prefix.size()), "path"),
+    std::move(incoming.body),
+    parameters{target.substr(std::min(path.size() + 1, target.size()))}, node};
+  if (found.read != put_key)
+    from.given.add_fields_of(from.body);
+  found.read(from);
+  read_common(from);
+  if (found.method != "GET")
+    from.request().set_session(std::move(incoming.session));
+  if (!from.result.render && !from.request().has_watch())
+    from.result.render
+      = [operation = from.request().operation_case()](const pb::Reply& reply) {
+          return json_response(to_json(operation, reply));
+        };
+  return std::move(from.result);
+}
+
+} // namespace
+
+response respond_with(const pb::Error& error) {
+  return {.status = http_status_of(code_of(error)),
+          .body = to_line(to_json(error))};
+}
+
+response refuse_body_of(std::string_view target) {
+  return respond_with(
+    target.starts_with(keys_route)
+      ? reject::too_large("a value", limits::value_bytes)
+      : reject::too_large("a request", limits::request_bytes));
+}
+
+std::variant<response, call> route(request incoming, const std::string& node) {
+  try {
+    return read_call(incoming, node);
+  } catch (const bad_request& refused) {
+    return respond_with(refused.error);
+  }
+}
+
+} // namespace althing::detail::http

@@ -1,0 +1,123 @@
+#include "althing/http/server.hpp"
+
+#include "althing/detail/environment.hpp"
+#include "althing/detail/rejections.hpp"
+#include "althing/http/connection.hpp"
+
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/post.hpp>
+#include <boost/asio/steady_timer.hpp>
+
+#include <list>
+#include <mutex>
+#include <thread>
+
+namespace althing::detail::http {
+
+namespace asio = boost::asio;
+
+using tcp = asio::ip::tcp;
+
+class server::engine {
+public:
+  engine(listener sockets, std::string node, const channel::opener& open)
+    : shared_{std::move(node),
+              caller{[this](pb::Frame x) { channel_->send(std::move(x)); },
+                     [this] {
+                       asio::post(io_, [this] { shared_.registry.flush(); });
+                     }}} {
+    inbox_->target = this;
+    channel_ = open([inbox = inbox_](pb::Frame frame) {
+      std::lock_guard lock{inbox->mutex};
+      if (inbox->target != nullptr && frame.has_replies())
+        inbox->target->post(std::move(frame));
+    });
+    for (auto& [fd, family] : sockets.sockets)
+      accept(doors_.emplace_back(
+        door{tcp::acceptor{io_, family == AF_INET ? tcp::v4() : tcp::v6(),
+                           fd.release()},
+             asio::steady_timer{io_}}));
+    thread_ = std::thread{[this] { io_.run(); }};
+  }
+
+  engine(const engine&) = delete;
+  engine& operator=(const engine&) = delete;
+
+  ~engine() {
+    {
+      std::lock_guard lock{inbox_->mutex};
+      inbox_->target = nullptr;
+    }
+    asio::post(io_, [this] { drain(max_drain_steps); });
+    thread_.join();
+  }
+
+private:
+  static constexpr size_t max_connections = 16'384;
+  static constexpr int max_drain_steps = 50;
+
+  struct door {
+    tcp::acceptor acceptor;
+    asio::steady_timer pause;
+  };
+
+  /// The registry actor may outlive the server.
+  struct inbox {
+    std::mutex mutex;
+    engine* target = nullptr;
+  };
+
+  void post(pb::Frame frame) {
+    asio::post(io_, [this, frame = std::move(frame)]() mutable {
+      shared_.registry.receive(*frame.mutable_replies());
+    });
+  }
+
+  void accept(door& at) {
+    at.acceptor.async_accept(
+      [this, &at](boost::system::error_code failure, tcp::socket socket) {
+        if (!failure) {
+          if (shared_.connections < max_connections)
+            serve(std::move(socket), shared_);
+          accept(at);
+        } else if (at.acceptor.is_open()) {
+          // Out of descriptors, most likely: trying again at once would spin.
+          at.pause.expires_after(100ms);
+          at.pause.async_wait([this, &at](auto) { accept(at); });
+        }
+      });
+  }
+
+  void drain(int steps_left) {
+    for (auto& each : doors_)
+      each.acceptor.close();
+    // Whether such a write reached the registry is not known here.
+    shared_.registry.fail_all(
+      reject::with(errc::outcome_unknown, "this node has stopped"));
+    if (shared_.busy == 0 || steps_left == 0) {
+      io_.stop();
+      return;
+    }
+    drain_timer_.expires_after(10ms);
+    drain_timer_.async_wait(
+      [this, steps_left](auto) { drain(steps_left - 1); });
+  }
+
+  // Handlers that are still queued hold connections, which use `shared_`.
+  shared_state shared_;
+  asio::io_context io_{1};
+  asio::steady_timer drain_timer_{io_};
+  std::shared_ptr<inbox> inbox_ = std::make_shared<inbox>();
+  std::unique_ptr<channel> channel_;
+  std::list<door> doors_;
+  std::thread thread_;
+};
+
+server::server(listener sockets, std::string node, const channel::opener& open)
+  : engine_(
+    std::make_unique<engine>(std::move(sockets), std::move(node), open)) {
+}
+
+server::~server() = default;
+
+} // namespace althing::detail::http

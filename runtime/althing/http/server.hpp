@@ -1,0 +1,25 @@
+#pragma once
+
+#include "althing/host/channel.hpp"
+#include "althing/system/sockets.hpp"
+
+namespace althing::detail::http {
+
+/// Serves all connections on one thread of its own, until it is destroyed.
+class server {
+public:
+  server(listener sockets, std::string node, const channel::opener& open);
+
+  server(const server&) = delete;
+  server& operator=(const server&) = delete;
+
+  /// Gives the last responses a moment to go out.
+  ~server();
+
+private:
+  class engine;
+
+  std::unique_ptr<engine> engine_;
+};
+
+} // namespace althing::detail::http

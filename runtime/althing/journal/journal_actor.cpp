@@ -1,0 +1,209 @@
+#include "althing/journal/journal_actor.hpp"
+
+#include "althing/journal/raft_journal.hpp"
+
+namespace althing::detail {
+
+namespace {
+
+using raft_journal_actor
+  = journal_actor::extend_with<peer_listener>::extend<takes<alarm>>;
+
+class journal_shell : public shell<raft_journal_actor::base>,
+                      private raft_journal::host {
+public:
+  journal_shell(caf::actor_config& config, actor_setup setup,
+                raft_journal_setup journal)
+    : shell(config, std::move(setup)), setup_(std::move(journal)) {
+  }
+
+  behavior_type make_behavior() override {
+    return {
+      [this](const append_request& request) { return append(request); },
+      [this](const confirm_request& request) { return confirm(request); },
+      [this](const hand_over_request& request) { return hand_over(request); },
+      [this](run_now) { run_and_rearm(); },
+      [this](link_frame& received) {
+        if (auto* open = journal())
+          open->receive(received.from->name,
+                        std::move(*received.frame.mutable_raft()));
+      },
+      [this](const peer_met& met) { on_peer_met(met); },
+      [this](const peer_lost& lost) {
+        if (auto* open = journal())
+          open->link_lost(lost.name);
+      },
+      [this](const alarm& rung) { on_alarm(rung); },
+    };
+  }
+
+private:
+  /// Null until the cluster is founded.
+  raft_journal* journal() {
+    touch();
+    return journal_.get();
+  }
+
+  instant run() override {
+    if (setup_->founding.charter() && !std::exchange(is_opening_, true))
+      open();
+    return journal_ ? journal_->run() : never;
+  }
+
+  void stop() override {
+    journal_.reset();
+    setup_.reset();
+  }
+
+  void open() {
+    if (setup_->store->identity().has_charter()) {
+      start_raft();
+      return;
+    }
+    auto charter = *setup_->founding.charter();
+    offload(
+      setup_->log_executor,
+      [store = setup_->store, charter] { store->save_charter(charter); },
+      [this, charter] {
+        start_raft();
+        shim::send(this, actors().transport, cluster_founded{charter});
+      });
+  }
+
+  void start_raft() {
+    raft::settings settings;
+    settings.self = node().self.name();
+    for (const auto& voter : setup_->founding.voters())
+      settings.voters.push_back(voter.name());
+    settings.election_timeout = node().election_timeout;
+    settings.disk_timeout
+      = std::max(settings.disk_timeout, 4 * node().election_timeout);
+    known_[settings.self] = node().self;
+    journal_
+      = std::make_unique<raft_journal>(std::move(settings), setup_->tuning,
+                                       *node().env, setup_->store, as_host());
+    announce({}, epoch{});
+  }
+
+  raft_journal::host& as_host() {
+    return *this;
+  }
+
+  void on_peer_met(const peer_met& met) {
+    touch();
+    known_[met.hello.node().name()] = met.hello.node();
+    if (met.was_dialed)
+      if (auto complaint = setup_->founding.meet(met.hello))
+        node().log->warn("{}", *complaint);
+  }
+
+  static caf::error unfounded() {
+    return to_caf_error(reject::with(errc::not_leader));
+  }
+
+  caf::result<index_reply> append(const append_request& request) {
+    if (journal() == nullptr)
+      return unfounded();
+    auto result = journal_->append(request);
+    if (const auto* error = std::get_if<pb::Error>(&result))
+      return to_caf_error(*error);
+    return index_reply{std::get<log_index>(result)};
+  }
+
+  caf::result<index_reply> confirm(const confirm_request& request) {
+    if (journal() == nullptr)
+      return unfounded();
+    auto promise = make_response_promise<index_reply>();
+    journal_->confirm(request, [promise](const index_or_error& result) mutable {
+      if (const auto* error = std::get_if<pb::Error>(&result))
+        promise.deliver(to_caf_error(*error));
+      else
+        promise.deliver(index_reply{std::get<log_index>(result)});
+    });
+    return promise;
+  }
+
+  caf::result<empty_result> hand_over(const hand_over_request& request) {
+    if (journal() == nullptr)
+      return unfounded();
+    auto promise = make_response_promise<empty_result>();
+    journal_->hand_over(request, [promise](const rejection& failure) mutable {
+      if (failure)
+        promise.deliver(to_caf_error(*failure));
+      else
+        promise.deliver(empty_result{});
+    });
+    return promise;
+  }
+
+  void transmit(std::vector<raft::envelope> messages) override {
+    send_to_peers batch;
+    for (auto& [to, message] : messages)
+      *batch.frames.emplace_back(std::move(to), pb::Frame{})
+         .second.mutable_raft()
+        = std::move(message);
+    shim::send(this, actors().transport, std::move(batch));
+  }
+
+  void on_disk(raft_journal::disk_queue queue, raft_journal::callback work,
+               raft_journal::callback then) override {
+    offload(queue == raft_journal::disk_queue::log ? setup_->log_executor
+                                                   : setup_->snapshot_executor,
+            std::move(work), std::move(then));
+  }
+
+  void grant(producer_token token, log_index takeover) override {
+    token_granted granted{
+      std::make_shared<producer_token>(std::move(token)), takeover, {}};
+    for (const auto& voter : setup_->founding.voters())
+      *granted.voters.add_voters() = voter;
+    shim::send(this, actors().leader, std::move(granted));
+  }
+
+  void revoke() override {
+    shim::send(this, actors().leader, token_revoked{});
+  }
+
+  void announce(const std::string& leader, epoch of) override {
+    view_changed changed;
+    changed.view.set_cluster(setup_->founding.charter()->cluster());
+    changed.view.set_epoch(of.value);
+    if (!leader.empty())
+      *changed.view.mutable_leader() = known_.at(leader);
+    shim::send(this, actors().registry, std::move(changed));
+  }
+
+  void apply(committed_entries entries, raft_journal::callback then) override {
+    ask(actors().registry, std::move(entries),
+        [then = std::move(then)](empty_result) { then(); });
+  }
+
+  void restore(snapshot_part part, raft_journal::callback then) override {
+    ask(actors().registry, std::move(part),
+        [then = std::move(then)](empty_result) { then(); });
+  }
+
+  void capture(bool first, std::function<void(snapshot_part)> then) override {
+    ask(
+      actors().registry, capture_part{first},
+      [then = std::move(then)](snapshot_part& part) { then(std::move(part)); });
+  }
+
+  std::optional<raft_journal_setup> setup_;
+  bool is_opening_ = false;
+  std::unique_ptr<raft_journal> journal_;
+  /// As the voters describe themselves, with their HTTP addresses.
+  std::map<std::string, pb::NodeAddress> known_;
+};
+
+} // namespace
+
+std::pair<journal_actor, peer_listener>
+spawn_raft_journal(caf::actor_system& system, actor_setup setup,
+                   raft_journal_setup journal) {
+  auto spawned
+    = system.spawn<journal_shell>(std::move(setup), std::move(journal));
+  return {spawned, spawned};
+}
+
+} // namespace althing::detail

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "althing/journal/founding.hpp"
+#include "althing/journal/tuning.hpp"
+#include "althing/shell/shell.hpp"
+#include "althing/storage/voter_store.hpp"
+
+namespace althing::detail {
+
+struct raft_journal_setup {
+  std::shared_ptr<storage::voter_store> store;
+  detail::founding founding;
+  journal_tuning tuning;
+  blocking_actor log_executor;
+  blocking_actor snapshot_executor;
+};
+
+/// Both handles lead to one actor.
+std::pair<journal_actor, peer_listener>
+spawn_raft_journal(caf::actor_system& system, actor_setup setup,
+                   raft_journal_setup journal);
+
+} // namespace althing::detail

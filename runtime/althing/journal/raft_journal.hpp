@@ -1,0 +1,103 @@
+#pragma once
+
+#include "althing/detail/rejections.hpp"
+#include "althing/journal/tuning.hpp"
+#include "althing/raft/core.hpp"
+#include "althing/storage/voter_store.hpp"
+
+namespace althing::detail {
+
+/// The journal on Raft. It carries out the core's work on the disk and the
+/// network, ties the producer token to leadership, feeds the registry and keeps
+/// the log short. It never blocks.
+class raft_journal {
+public:
+  enum class disk_queue {
+    log,
+    /// Separate, so that a snapshot never delays an append.
+    snapshots,
+  };
+
+  using callback = std::function<void()>;
+
+  /// After any callback, the host must call `run`.
+  class host {
+  public:
+    virtual ~host() = default;
+    virtual void transmit(std::vector<raft::envelope> messages) = 0;
+    /// Each queue runs its work in order. If it throws, the node must stop.
+    virtual void on_disk(disk_queue queue, callback work, callback then) = 0;
+    virtual void grant(producer_token token, log_index takeover) = 0;
+    virtual void revoke() = 0;
+    /// The name is empty if no leader is known.
+    virtual void announce(const std::string& leader, epoch of) = 0;
+    virtual void apply(committed_entries entries, callback then) = 0;
+    virtual void restore(snapshot_part part, callback then) = 0;
+    virtual void capture(bool first, std::function<void(snapshot_part)> then)
+      = 0;
+  };
+
+  raft_journal(raft::settings settings, const journal_tuning& tuning,
+               environment& env, std::shared_ptr<storage::voter_store> store,
+               host& owner);
+
+  void receive(const std::string& from, pb::RaftMessage&& message);
+
+  void link_lost(const std::string& peer);
+
+  index_or_error append(const append_request& request);
+
+  void confirm(const confirm_request& request, index_callback done);
+
+  void hand_over(const hand_over_request& request,
+                 std::function<void(rejection)> done);
+
+  /// Does all that is due, and says when more will be.
+  instant run();
+
+  const raft::core& core() const {
+    return core_;
+  }
+
+private:
+  // raft_journal.cpp
+  void follow_leadership();
+  void answer_confirmations();
+  void carry_out(raft::work work);
+  void deliver();
+
+  // raft_snapshots.cpp
+  void read_chunk(uint64_t number,
+                  std::function<void(std::optional<pb::SnapshotChunk>)> then);
+  void store_chunk(raft::chunk_write write);
+  void restore_from(uint64_t number, log_index covers);
+  bool is_snapshot_due() const;
+  void capture(uint64_t number);
+  void store_own(pb::SnapshotChunk chunk);
+  void on_snapshot_saved(raft::position covers);
+  void compact();
+
+  journal_tuning tuning_;
+  std::shared_ptr<storage::voter_store> store_;
+  host& host_;
+  raft::core core_;
+
+  token_issuer issuer_;
+  std::pair<std::string, epoch> announced_;
+  std::deque<std::pair<uint64_t, index_callback>> confirmations_;
+  std::function<void(rejection)> hand_over_done_;
+
+  /// Handed to the registry, and applied by it.
+  log_index delivered_;
+  log_index applied_;
+  size_t unapplied_weight_ = 0;
+  bool is_restoring_ = false;
+
+  /// The position and size of the snapshot being taken.
+  std::optional<raft::position> capturing_;
+  size_t captured_bytes_ = 0;
+  size_t snapshot_bytes_ = 0;
+  log_index compact_to_;
+};
+
+} // namespace althing::detail

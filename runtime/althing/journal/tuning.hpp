@@ -1,0 +1,22 @@
+#pragma once
+
+#include "althing/limits.hpp"
+
+#include <cstdint>
+
+namespace althing::detail {
+
+/// Only tests use other values.
+struct journal_tuning {
+  /// A snapshot is taken once the log has grown by either of these, and by half
+  /// the size of the last snapshot, which keeps its cost per write constant.
+  size_t snapshot_after_weight = 64 * limits::mib;
+  uint64_t snapshot_after_entries = 50'000;
+  /// Kept behind a snapshot, for a follower that was away briefly.
+  size_t retained_weight = 4 * limits::mib;
+  /// Delivered to the registry and not yet applied.
+  size_t apply_window_weight = 8 * limits::mib;
+  uint64_t segment_size = 16 * limits::mib;
+};
+
+} // namespace althing::detail

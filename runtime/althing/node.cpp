@@ -1,0 +1,63 @@
+#include "althing/node.hpp"
+
+#include "althing/detail/conversions.hpp"
+#include "althing/host/assembly.hpp"
+#include "althing/host/system_platform.hpp"
+
+#include <caf/io/middleman.hpp>
+
+namespace althing {
+
+void configure(caf::actor_system_config& config) {
+  shim::register_types<caf::id_block::althing_errors>(config);
+  shim::register_types<caf::id_block::althing_types>(config);
+  shim::register_local_types<caf::id_block::althing_local>();
+  config.load<caf::io::middleman>();
+}
+
+caf::expected<node> node::start(caf::actor_system& system,
+                                node_options options) {
+  detail::system_platform platform{system};
+  auto parts = detail::assembly::start_node(platform, std::move(options));
+  if (!parts)
+    return std::move(parts.error());
+  return node{std::move(*parts)};
+}
+
+node::node(std::shared_ptr<detail::assembly> parts) : parts_(std::move(parts)) {
+}
+
+node& node::operator=(node&& other) noexcept {
+  if (this != &other) {
+    stop();
+    parts_ = std::move(other.parts_);
+  }
+  return *this;
+}
+
+node::~node() {
+  stop();
+}
+
+void node::stop() {
+  if (parts_)
+    parts_->stop();
+}
+
+membership_actor node::membership() const {
+  return parts_->actors().membership;
+}
+
+leader_actor node::leader() const {
+  return parts_->actors().leader;
+}
+
+registry_actor node::registry() const {
+  return parts_->actors().registry;
+}
+
+node_address node::address() const {
+  return detail::from_pb(parts_->context().self);
+}
+
+} // namespace althing

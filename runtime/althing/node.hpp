@@ -1,0 +1,54 @@
+#pragma once
+
+#include "althing/handles.hpp"
+#include "althing/node_options.hpp"
+
+#include <memory>
+
+namespace althing {
+
+namespace detail {
+class assembly;
+} // namespace detail
+
+/// Registers Althing's types and loads CAF's I/O module. Call it on the host's
+/// configuration before the actor system exists.
+void configure(caf::actor_system_config& config);
+
+/// A member of a cluster, running inside the host's actor system. Destroy it
+/// before that system.
+class node {
+public:
+  /// Returns once the port is bound and the data directory is recovered. The
+  /// node then finds its cluster by itself, and requests wait for that.
+  static caf::expected<node> start(caf::actor_system& system,
+                                   node_options options);
+
+  node(node&&) noexcept = default;
+  node& operator=(node&& other) noexcept;
+  node(const node&) = delete;
+  node& operator=(const node&) = delete;
+
+  ~node();
+
+  /// Leaves the cluster, hands over leadership, answers open requests and waits
+  /// for the node's actors. It blocks, so call it from a thread of the host's
+  /// own and not from an actor. A second call does nothing.
+  void stop();
+
+  membership_actor membership() const;
+
+  leader_actor leader() const;
+
+  registry_actor registry() const;
+
+  /// The name and the advertised addresses.
+  node_address address() const;
+
+private:
+  explicit node(std::shared_ptr<detail::assembly> parts);
+
+  std::shared_ptr<detail::assembly> parts_;
+};
+
+} // namespace althing

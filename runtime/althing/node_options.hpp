@@ -1,0 +1,63 @@
+#pragma once
+
+#include "althing/limits.hpp"
+#include "althing/members.hpp"
+
+#include <functional>
+#include <memory>
+
+namespace caf {
+class error;
+} // namespace caf
+
+namespace spdlog {
+class logger;
+} // namespace spdlog
+
+namespace althing {
+
+/// With neither `voters` nor `join`, a node is a cluster of one.
+struct node_options {
+  /// Unique in the cluster: up to 64 letters, digits, '-', '_' or '.'.
+  std::string name{};
+
+  /// HOST:PORT for nodes and native clients. Port 0 takes any free one.
+  std::string listen = "127.0.0.1:7400";
+
+  /// Where others reach this node. By default its entry in `voters`, or else
+  /// `listen`.
+  std::string advertise{};
+
+  /// Where the host serves Althing's HTTP routes, if it does.
+  std::string advertise_http{};
+
+  /// Required for a voter. It is created if need be.
+  std::string data_dir{};
+
+  /// Name to HOST:PORT of each founding voter, this one included. All must run
+  /// once to found the cluster. Harmless on a restart.
+  std::map<std::string, std::string> voters{};
+
+  /// HOST:PORT of any nodes of a cluster, to join it as a worker.
+  std::vector<std::string> join{};
+
+  label_map labels{};
+
+  /// How long this member stays listed once it has fallen silent.
+  timespan member_ttl = std::chrono::seconds{5};
+
+  /// How long a leader may be silent. Raise it for slow networks, on all nodes.
+  timespan election_timeout = std::chrono::milliseconds{300};
+
+  /// Of all keys and values. The leader's setting counts.
+  uint64_t quota_bytes = limits::default_quota_bytes;
+
+  /// The node logs through a copy, under its name. By default, to stderr.
+  std::shared_ptr<spdlog::logger> logger{};
+
+  /// Called once, on any thread, if the running node has to stop by itself,
+  /// such as after a failed disk write. It must not stop or destroy the node.
+  std::function<void(const caf::error&)> on_failure{};
+};
+
+} // namespace althing

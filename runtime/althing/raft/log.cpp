@@ -1,0 +1,104 @@
+#include "althing/raft/log.hpp"
+
+#include "althing/detail/check.hpp"
+
+#include <algorithm>
+
+namespace althing::detail::raft {
+
+pb::LogPosition to_pb(position from) {
+  pb::LogPosition to;
+  to.set_index(from.index.value);
+  to.set_term(from.term.value);
+  return to;
+}
+
+position from_pb(const pb::LogPosition& from) {
+  return {log_index{from.index()}, term{from.term()}};
+}
+
+void append_to(entry_list& list, const std::vector<log_entry>& entries) {
+  for (const auto& entry : entries) {
+    auto& added = *list.Add();
+    added.set_term(entry.term.value);
+    added.set_payload(*entry.bytes);
+  }
+}
+
+log_entry from_pb(pb::LogEntry&& from) {
+  return {term{from.term()}, make_payload(std::move(*from.mutable_payload()))};
+}
+
+position log::last() const {
+  if (slots_.empty())
+    return base_;
+  return {log_index{base_.index.value + slots_.size()},
+          slots_.back().entry.term};
+}
+
+std::optional<term> log::term_at(log_index index) const {
+  if (index < base_.index || index > last().index)
+    return std::nullopt;
+  return index == base_.index ? base_.term : at(index).entry.term;
+}
+
+position log::last_match_candidate(position at) const {
+  auto index = std::min(at.index, last().index);
+  while (index > base_.index && term_at(index) > at.term)
+    index = index.previous();
+  return {index, term_at(index).value_or(term{})};
+}
+
+std::vector<log_entry> log::slice(log_index first, log_index last,
+                                  size_t weight) const {
+  std::vector<log_entry> entries;
+  size_t taken = 0;
+  for (auto index = first; index <= last && taken < weight; ++index) {
+    entries.push_back(at(index).entry);
+    taken += entries.back().weight();
+  }
+  return entries;
+}
+
+size_t log::weight_after(log_index index) const {
+  return total_weight_at(last().index) - total_weight_at(index);
+}
+
+log_index log::step_back(log_index index, size_t weight) const {
+  auto total = total_weight_at(index);
+  while (index > base_.index
+         && total - total_weight_at(index.previous()) <= weight)
+    index = index.previous();
+  return index;
+}
+
+void log::append(log_entry entry) {
+  ALTHING_CHECK(entry.term >= last().term);
+  auto total = total_weight_at(last().index) + entry.weight();
+  slots_.push_back({std::move(entry), total});
+}
+
+void log::truncate_after(log_index index) {
+  ALTHING_CHECK(index >= base_.index);
+  while (last().index > index)
+    slots_.pop_back();
+}
+
+void log::compact(log_index index) {
+  ALTHING_CHECK(index <= last().index);
+  for (; base_.index < index; slots_.pop_front()) {
+    base_ = {base_.index.next(), slots_.front().entry.term};
+    base_weight_ = slots_.front().total_weight;
+  }
+}
+
+const log::slot& log::at(log_index index) const {
+  ALTHING_CHECK(index > base_.index && index <= last().index);
+  return slots_[index.value - base_.index.value - 1];
+}
+
+size_t log::total_weight_at(log_index index) const {
+  return index <= base_.index ? base_weight_ : at(index).total_weight;
+}
+
+} // namespace althing::detail::raft

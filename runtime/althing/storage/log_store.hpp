@@ -1,0 +1,59 @@
+#pragma once
+
+#include "althing/pb/disk.pb.h"
+#include "althing/raft/types.hpp"
+#include "althing/storage/record.hpp"
+
+#include <deque>
+
+namespace althing::detail::storage {
+
+/// Raft's log and hard state, as records in preallocated segments. Nothing is
+/// rewritten: a later record overrides the entries of earlier ones.
+class log_store {
+public:
+  static bool is_segment(std::string_view name);
+
+  log_store(directory& dir, uint64_t salt, uint64_t segment_size);
+
+  /// Replays all segments, or starts the first. Call it once, before the rest.
+  raft::recovered recover();
+
+  /// What recovery cut off.
+  size_t torn_bytes() const {
+    return torn_bytes_;
+  }
+
+  /// Returns when the write is durable.
+  void append(const raft::log_write& write);
+
+  /// Removes old segments that hold no entry after `index`.
+  void release(log_index index);
+
+private:
+  struct segment {
+    uint64_t sequence;
+    log_index highest;
+  };
+
+  void open_segment(uint64_t sequence);
+  void replay_segment(raft::log& log);
+  void repair_tail();
+  void start_segment(uint64_t room);
+  uint64_t salt_of(uint64_t sequence) const;
+
+  directory& dir_;
+  uint64_t salt_;
+  uint64_t segment_size_;
+  std::deque<segment> segments_;
+  pb::HardState state_;
+  size_t torn_bytes_ = 0;
+
+  /// The newest segment.
+  std::optional<record_file> file_;
+  uint64_t capacity_ = 0;
+  uint64_t last_record_ = 0;
+  uint64_t end_ = 0;
+};
+
+} // namespace althing::detail::storage

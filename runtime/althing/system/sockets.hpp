@@ -1,0 +1,42 @@
+#pragma once
+
+#include "althing/system/address.hpp"
+#include "althing/system/descriptor.hpp"
+
+#include <vector>
+
+#include <sys/socket.h>
+
+namespace althing::detail {
+
+struct socket_address {
+  sockaddr_storage storage = {};
+  socklen_t length = 0;
+
+  int family() const {
+    return storage.ss_family;
+  }
+
+  const sockaddr* get() const {
+    return reinterpret_cast<const sockaddr*>(&storage);
+  }
+};
+
+/// Empty on failure. It may block, unless it is told to leave host names out.
+std::vector<socket_address> resolve(const host_port& address,
+                                    bool numeric_only = false);
+
+struct listener {
+  /// With the real port, if 0 was asked for.
+  host_port address;
+  /// One for each address of the host, with its family.
+  std::vector<std::pair<descriptor, int>> sockets;
+};
+
+/// Throws a `fatal_error` that names the address.
+listener listen_on(const host_port& address);
+
+/// Does not wait: a refusal shows when the socket is first used.
+descriptor start_connecting(const socket_address& to);
+
+} // namespace althing::detail

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "althing/detail/check.hpp"
+#include "althing/detail/environment.hpp"
+#include "althing/system/descriptor.hpp"
+
+#include <sys/random.h>
+
+namespace althing::detail {
+
+class system_environment : public environment {
+public:
+  instant now() override {
+    return std::chrono::steady_clock::now();
+  }
+
+  uint64_t random() override {
+    uint64_t value = 0;
+    while (::getrandom(&value, sizeof(value), 0) != sizeof(value))
+      if (errno != EINTR)
+        throw fatal_error{"cannot get random numbers: " + errno_text()};
+    return value;
+  }
+};
+
+} // namespace althing::detail

@@ -1,0 +1,200 @@
+#include "althing/transport/broker.hpp"
+
+#include "althing/transport/transport_shell.hpp"
+
+#include <caf/io/middleman.hpp>
+#include <caf/io/typed_broker.hpp>
+
+namespace althing::detail {
+
+namespace {
+
+namespace io = caf::io;
+
+using broker_actor = transport_actor::extend<
+  takes<alarm>, takes<io::new_connection_msg>, takes<io::new_data_msg>,
+  takes<io::data_transferred_msg>, takes<io::connection_closed_msg>,
+  takes<io::acceptor_closed_msg>>;
+
+class broker : public transport_shell<broker_actor::broker_base> {
+public:
+  broker(caf::actor_config& config, actor_setup setup,
+         const transport_plan& plan, listener sockets, blocking_actor resolver)
+    : transport_shell(config, std::move(setup), plan),
+      listener_(std::move(sockets)), resolver_(std::move(resolver)) {
+  }
+
+  behavior_type make_behavior() override {
+    return behavior_with(
+      [this](const io::new_connection_msg& x) {
+        auto id = node().new_link_id();
+        attach_socket(id, x.handle);
+        lines().on_accepted(id);
+      },
+      [this](const io::new_data_msg& x) {
+        lines().on_bytes(
+          id_of(x.handle),
+          {reinterpret_cast<const char*>(x.buf.data()), x.buf.size()});
+      },
+      [this](const io::data_transferred_msg& x) {
+        auto id = id_of(x.handle);
+        if (auto found = sockets_.find(id); found != sockets_.end())
+          found->second.unsent = x.remaining;
+        lines().on_sent(id, x.remaining);
+      },
+      [this](const io::connection_closed_msg& x) {
+        auto id = id_of(x.handle);
+        ids_.erase(x.handle);
+        sockets_.erase(id);
+        lines().on_closed(id);
+      },
+      [this](const io::acceptor_closed_msg&) {
+        quit(to_caf_error(
+          reject::with(errc::node_failed, "the listening socket was closed")));
+      });
+  }
+
+private:
+  static constexpr size_t read_size = 64 * limits::kib;
+  static constexpr size_t max_lookups = 32;
+
+  struct socket {
+    /// Invalid while the host name is being looked up.
+    io::connection_handle handle;
+    size_t unsent = 0;
+  };
+
+  instant run() override {
+    for (auto& [fd, family] : std::exchange(listener_.sockets, {}))
+      add_doorman(fd.release());
+    for (auto id : std::exchange(failed_, {}))
+      lines().on_closed(id);
+    // CAF ignores a `trigger` that follows a `halt` within one turn of its
+    // loop.
+    for (auto id : std::exchange(resumed_, {}))
+      if (auto found = sockets_.find(id); found != sockets_.end())
+        trigger(found->second.handle);
+    return transport_shell::run();
+  }
+
+  void stop() override {
+    while (!sockets_.empty())
+      disconnect(sockets_.begin()->first);
+    listener_.sockets.clear();
+    resolver_ = nullptr;
+    transport_shell::stop();
+  }
+
+  void connect(link_id id, const std::string& address,
+               std::string first_bytes) override {
+    sockets_.try_emplace(id);
+    auto target = parse_address(address).value_or(host_port{});
+    auto found
+      = std::make_shared<std::vector<socket_address>>(resolve(target, true));
+    if (!found->empty() || lookups_ >= max_lookups) {
+      connect_to(id, address, *found, first_bytes);
+      return;
+    }
+    ++lookups_;
+    offload(
+      resolver_, [found, target] { *found = resolve(target); },
+      [this, id, address, found, first_bytes = std::move(first_bytes)] {
+        --lookups_;
+        if (sockets_.contains(id))
+          connect_to(id, address, *found, first_bytes);
+      });
+  }
+
+  void connect_to(link_id id, const std::string& address,
+                  const std::vector<socket_address>& found,
+                  std::string_view first_bytes) {
+    descriptor fd;
+    // Each attempt takes the next of a host's addresses.
+    if (!found.empty())
+      fd = start_connecting(found[attempts_[address]++ % found.size()]);
+    if (!fd) {
+      sockets_.erase(id);
+      failed_.push_back(id);
+      touch();
+      return;
+    }
+    attach_socket(id, add_scribe(fd.release()));
+    transmit(id, first_bytes);
+  }
+
+  void attach_socket(link_id id, io::connection_handle handle) {
+    sockets_[id].handle = handle;
+    ids_[handle] = id;
+    ack_writes(handle, true);
+    configure_read(handle, io::receive_policy::at_most(read_size));
+  }
+
+  size_t transmit(link_id id, std::string_view bytes) override {
+    auto found = sockets_.find(id);
+    if (found == sockets_.end())
+      return 0;
+    auto& [handle, unsent] = found->second;
+    // CAF would first wait for the socket to be reported as writable, which
+    // costs three more system calls.
+    if (unsent == 0) {
+      auto sent = ::send(fd_of(handle), bytes.data(), bytes.size(),
+                         MSG_NOSIGNAL | MSG_DONTWAIT);
+      bytes.remove_prefix(static_cast<size_t>(std::max<ssize_t>(sent, 0)));
+    }
+    if (!bytes.empty()) {
+      write(handle, bytes.size(), bytes.data());
+      flush(handle);
+      unsent += bytes.size();
+    }
+    return unsent;
+  }
+
+  void disconnect(link_id id) override {
+    auto removed = sockets_.extract(id);
+    if (!removed || ids_.erase(removed.mapped().handle) == 0)
+      return;
+    // CAF would keep the descriptor while data waits for a stopped peer.
+    ::shutdown(fd_of(removed.mapped().handle), SHUT_RDWR);
+    close(removed.mapped().handle);
+  }
+
+  void set_reading(link_id id, bool enabled) override {
+    if (enabled) {
+      resumed_.push_back(id);
+      touch();
+    } else {
+      halt(sockets_.at(id).handle);
+    }
+  }
+
+  /// Handles are descriptor numbers, and are used again; link ids are not.
+  link_id id_of(io::connection_handle handle) const {
+    auto found = ids_.find(handle);
+    return found == ids_.end() ? link_id{} : found->second;
+  }
+
+  static int fd_of(io::connection_handle handle) {
+    return static_cast<int>(handle.id());
+  }
+
+  listener listener_;
+  blocking_actor resolver_;
+  std::map<link_id, socket> sockets_;
+  std::map<io::connection_handle, link_id> ids_;
+  std::map<std::string, size_t> attempts_;
+  std::vector<link_id> failed_;
+  std::vector<link_id> resumed_;
+  size_t lookups_ = 0;
+};
+
+} // namespace
+
+transport_actor spawn_broker(caf::actor_system& system, actor_setup setup,
+                             const transport_plan& plan, listener sockets,
+                             blocking_actor resolver) {
+  caf::actor_config config{&system.middleman().backend()};
+  return system.spawn_class<broker, caf::no_spawn_options>(
+    config, std::move(setup), plan, std::move(sockets), std::move(resolver));
+}
+
+} // namespace althing::detail

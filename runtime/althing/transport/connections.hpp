@@ -1,0 +1,111 @@
+#pragma once
+
+#include "althing/detail/node_context.hpp"
+#include "althing/transport/frames.hpp"
+
+#include <map>
+
+namespace althing::detail {
+
+/// The sockets below, real or simulated. No call reports back from within.
+class socket_layer {
+public:
+  virtual ~socket_layer() = default;
+
+  /// Failure shows as a closed connection.
+  virtual void connect(link_id id, const std::string& address,
+                       std::string first_bytes)
+    = 0;
+
+  /// Returns how many bytes now wait to be sent.
+  virtual size_t transmit(link_id id, std::string_view bytes) = 0;
+
+  virtual void disconnect(link_id id) = 0;
+
+  virtual void set_reading(link_id id, bool enabled) = 0;
+};
+
+/// Turns byte streams into frames, and enforces the deadlines and the bounds in
+/// both directions. Whom to talk to is for its owner to decide.
+class connections {
+public:
+  static constexpr size_t max_accepted = 8'192;
+  /// A peer that leaves more than this unread is cut off.
+  static constexpr size_t max_unsent_bytes = 96 * limits::mib;
+  /// Reading pauses while more than this waits in mailboxes.
+  static constexpr size_t max_unhandled_bytes = 16 * limits::mib;
+  static constexpr timespan keep_alive_interval = 1s;
+
+  class owner {
+  public:
+    virtual ~owner() = default;
+    /// Must lead to `establish` or `close`.
+    virtual void on_hello(link_id id, const pb::Hello& hello) = 0;
+    virtual void on_frame(link_id id, pb::Frame&& frame, charge_ptr cost) = 0;
+    /// For all but those that the owner closed itself.
+    virtual void on_lost(link_id id) = 0;
+  };
+
+  connections(const node_context& node, socket_layer& sockets, owner& user);
+
+  // -- from the sockets -------------------------------------------------------
+
+  void on_accepted(link_id id);
+  void on_bytes(link_id id, std::string_view bytes);
+  void on_sent(link_id id, size_t unsent);
+  void on_closed(link_id id);
+
+  // -- from the owner ---------------------------------------------------------
+
+  link_id dial(const std::string& address, const pb::Hello& hello);
+
+  /// Answers the hello of an accepted connection.
+  void greet(link_id id, const pb::Hello& hello);
+
+  /// Returns the gauge of the bytes that wait to be sent.
+  std::shared_ptr<gauge> establish(link_id id, size_t max_frame);
+
+  /// Frames go out together at the next `flush`. An unknown id is ignored.
+  void send(link_id id, const pb::Frame& frame);
+
+  void flush();
+
+  void close(link_id id);
+
+  /// Time that this process was paused does not count.
+  timespan silence_of(link_id id) const;
+
+  /// Handles the deadlines, and says when to call it again.
+  instant tick(timespan interval);
+
+private:
+  struct connection {
+    bool was_accepted = false;
+    bool is_established = false;
+    bool is_paused = false;
+    size_t max_frame = max_hello_bytes;
+    frame_reader reader;
+    std::string draft;
+    timespan silence{};
+    timespan quiet{};
+    std::shared_ptr<gauge> unhandled = std::make_shared<gauge>(0);
+    std::shared_ptr<gauge> backlog = std::make_shared<gauge>(0);
+    size_t unsent = 0;
+  };
+
+  connection* find(link_id id);
+  bool handle(link_id id, connection& from, pb::Frame&& frame);
+  void drop(link_id id);
+  bool forget(link_id id);
+
+  const node_context& node_;
+  socket_layer& sockets_;
+  owner& owner_;
+  std::map<link_id, connection> connections_;
+  std::vector<link_id> drafted_;
+  size_t accepted_ = 0;
+  size_t paused_ = 0;
+  instant ticked_at_;
+};
+
+} // namespace althing::detail

@@ -1,0 +1,58 @@
+#include "althing/transport/frames.hpp"
+
+#include "althing/system/little_endian.hpp"
+
+namespace althing::detail {
+
+namespace {
+
+constexpr size_t length_size = sizeof(uint32_t);
+
+} // namespace
+
+void append_frame(std::string& bytes, const pb::Frame& frame) {
+  auto start = bytes.size();
+  bytes.resize(start + length_size);
+  frame.AppendToString(&bytes);
+  store_little_endian(
+    &bytes[start], static_cast<uint32_t>(bytes.size() - start - length_size));
+}
+
+void frame_reader::feed(std::string_view bytes) {
+  buffer_.append(bytes);
+}
+
+frame_reader::outcome frame_reader::next(size_t max_bytes, pb::Frame& frame) {
+  auto rest = std::string_view{buffer_}.substr(consumed_);
+  if (!has_magic_) {
+    if (!connection_magic.starts_with(rest.substr(0, connection_magic.size())))
+      return outcome::malformed;
+    if (rest.size() < connection_magic.size())
+      return outcome::incomplete;
+    has_magic_ = true;
+    consumed_ += connection_magic.size();
+    rest.remove_prefix(connection_magic.size());
+  }
+  if (rest.size() < length_size)
+    return wait_for_more();
+  frame_size_ = load_little_endian<uint32_t>(rest.data());
+  if (frame_size_ > max_bytes)
+    return outcome::malformed;
+  if (rest.size() < length_size + frame_size_)
+    return wait_for_more();
+  consumed_ += length_size + frame_size_;
+  return frame.ParseFromArray(rest.data() + length_size,
+                              static_cast<int>(frame_size_))
+           ? outcome::frame
+           : outcome::malformed;
+}
+
+frame_reader::outcome frame_reader::wait_for_more() {
+  buffer_.erase(0, std::exchange(consumed_, 0));
+  // One large frame must not cost memory for as long as the connection lasts.
+  if (buffer_.empty() && buffer_.capacity() > 256 * limits::kib)
+    buffer_.shrink_to_fit();
+  return outcome::incomplete;
+}
+
+} // namespace althing::detail

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "althing/pb/wire.pb.h"
+
+#include <optional>
+#include <string>
+
+namespace althing::detail {
+
+/// Why a node that introduces itself as `own` will not keep a connection that
+/// `guest` has opened.
+std::optional<std::string> refuse_guest(const pb::Hello& own,
+                                        const pb::Hello& guest);
+
+/// Why the dialing node `own` will not keep a connection that `host` answered.
+std::optional<std::string> refuse_host(const pb::Hello& own,
+                                       const pb::Hello& host);
+
+} // namespace althing::detail

@@ -1,0 +1,85 @@
+#pragma once
+
+#include "althing/transport/peer_dialer.hpp"
+#include "althing/transport/uplink_dialer.hpp"
+
+namespace althing::detail {
+
+/// What a node's transport is told at the start.
+struct transport_plan {
+  /// For a voter: all voters, its directory's id, and its charter so far.
+  std::vector<pb::NodeAddress> voters;
+  uint64_t directory = 0;
+  std::optional<pb::Charter> charter;
+  /// For a worker or a client.
+  std::vector<std::string> endpoints;
+};
+
+/// Decides whom a node talks to, and where each frame goes.
+class switchboard : private connections::owner {
+public:
+  /// The node's other actors.
+  class routes {
+  public:
+    virtual ~routes() = default;
+    /// What lets another actor send on a connection.
+    virtual std::function<void(pb::Frame)>
+    sender_for(link_id id, std::shared_ptr<gauge> backlog) = 0;
+    virtual void deliver(link_ptr from, pb::Frame&& frame, charge_ptr cost) = 0;
+    virtual void caller_opened(link_ptr caller) = 0;
+    virtual void caller_closed(link_id caller) = 0;
+    virtual void uplink_changed(link_ptr uplink) = 0;
+    virtual void peer_met(const pb::Hello& hello, bool was_dialed) = 0;
+    virtual void peer_linked(const std::string& name) = 0;
+    virtual void peer_lost(const std::string& name) = 0;
+  };
+
+  switchboard(const node_context& node, const transport_plan& plan,
+              socket_layer& sockets, routes& actors);
+
+  /// Takes the events of the sockets, and frames for known connections.
+  connections& lines() {
+    return lines_;
+  }
+
+  void send_to_peer(const std::string& name, const pb::Frame& frame);
+
+  void on_founded(const pb::Charter& charter);
+
+  void on_view(const pb::ClusterView& view);
+
+  /// Dials, sends and handles deadlines. Says when to call it again.
+  instant run();
+
+private:
+  struct guest {
+    link_ptr link;
+    uint64_t incarnation = 0;
+  };
+
+  void on_hello(link_id id, const pb::Hello& hello) override;
+  void on_frame(link_id id, pb::Frame&& frame, charge_ptr cost) override;
+  void on_lost(link_id id) override;
+
+  void on_guest(link_id id, const pb::Hello& hello);
+  void on_voter_guest(const pb::Hello& hello);
+  void on_peer_answer(peer_dialer::slot& slot, const pb::Hello& answer);
+  void on_uplink_answer(link_id id, const pb::Hello& answer);
+  link_ptr establish(link_id id, const pb::Hello& other, size_t max_frame);
+  void hang_up(link_id id);
+  void complain(const std::string& address, const std::string& reason);
+
+  const node_context& node_;
+  routes& routes_;
+  pb::Hello own_;
+  connections lines_;
+  peer_dialer peers_;
+  std::optional<uplink_dialer> uplink_;
+  link_ptr uplink_link_;
+  std::map<link_id, guest> guests_;
+  /// The incarnation and cluster that each voter last introduced itself with.
+  std::map<std::string, std::pair<uint64_t, uint64_t>> introductions_;
+  std::map<std::string, std::string> complaints_;
+};
+
+} // namespace althing::detail

@@ -1,0 +1,106 @@
+#pragma once
+
+#include "althing/shell/shell.hpp"
+#include "althing/transport/switchboard.hpp"
+
+namespace althing::detail {
+
+/// What the real broker and a simulated transport have in common: all but the
+/// sockets.
+template <class Base>
+class transport_shell : public shell<Base>,
+                        protected socket_layer,
+                        private switchboard::routes {
+public:
+  transport_shell(caf::actor_config& config, actor_setup setup,
+                  const transport_plan& plan)
+    : shell<Base>(config, std::move(setup)) {
+    board_.emplace(this->node(), plan, static_cast<socket_layer&>(*this),
+                   static_cast<switchboard::routes&>(*this));
+  }
+
+protected:
+  /// The handlers of `transport_actor` and of `alarm`, followed by `more`.
+  template <class... Handlers>
+  typename Base::behavior_type behavior_with(Handlers... more) {
+    return {
+      [this](run_now) { this->run_and_rearm(); },
+      [this](const send_on_link& x) { lines().send(x.to, x.frame); },
+      [this](const send_to_peers& x) {
+        for (const auto& [to, frame] : x.frames)
+          board().send_to_peer(to, frame);
+      },
+      [this](const cluster_founded& x) { board().on_founded(x.charter); },
+      [this](const view_changed& x) { board().on_view(x.view); },
+      [this](const alarm& rung) { this->on_alarm(rung); },
+      std::move(more)...,
+    };
+  }
+
+  switchboard& board() {
+    this->touch();
+    return *board_;
+  }
+
+  connections& lines() {
+    return board().lines();
+  }
+
+  instant run() override {
+    return board_->run();
+  }
+
+  void stop() override {
+    board_.reset();
+  }
+
+private:
+  std::function<void(pb::Frame)>
+  sender_for(link_id id, std::shared_ptr<gauge> backlog) override {
+    return [self = this->actors().transport, id,
+            backlog = std::move(backlog)](pb::Frame frame) {
+      auto cost = std::make_shared<charge>(backlog, frame.ByteSizeLong());
+      shim::anon_send(self,
+                      send_on_link{id, std::move(frame), std::move(cost)});
+    };
+  }
+
+  void deliver(link_ptr from, pb::Frame&& frame, charge_ptr cost) override {
+    link_frame message{std::move(from), std::move(frame), std::move(cost)};
+    if (message.frame.has_raft())
+      shim::anon_send(this->actors().peers, std::move(message));
+    else if (message.frame.has_petition())
+      shim::anon_send(this->actors().leader, std::move(message));
+    else
+      shim::anon_send(this->actors().registry, std::move(message));
+  }
+
+  void caller_opened(link_ptr caller) override {
+    shim::anon_send(this->actors().registry, link_opened{std::move(caller)});
+  }
+
+  void caller_closed(link_id caller) override {
+    shim::anon_send(this->actors().registry, link_closed{caller});
+  }
+
+  void uplink_changed(link_ptr uplink) override {
+    shim::anon_send(this->actors().registry,
+                    detail::uplink_changed{std::move(uplink)});
+  }
+
+  void peer_met(const pb::Hello& hello, bool was_dialed) override {
+    shim::anon_send(this->actors().peers, detail::peer_met{hello, was_dialed});
+  }
+
+  void peer_linked(const std::string& name) override {
+    shim::anon_send(this->actors().registry, detail::peer_linked{name});
+  }
+
+  void peer_lost(const std::string& name) override {
+    shim::anon_send(this->actors().peers, detail::peer_lost{name});
+  }
+
+  std::optional<switchboard> board_;
+};
+
+} // namespace althing::detail

@@ -1,0 +1,102 @@
+#include "althing/transport/uplink_dialer.hpp"
+
+#include "althing/system/address.hpp"
+
+namespace althing::detail {
+
+namespace {
+
+/// A frozen process still accepts connections, so the next is tried meanwhile.
+constexpr timespan attempt_stagger = 100ms;
+
+constexpr timespan ping_after = 200ms;
+
+constexpr size_t max_endpoints = 64;
+
+} // namespace
+
+instant uplink_dialer::run(connections& lines, const pb::Hello& own) {
+  auto now = node_.now();
+  if (own.has_leader())
+    leader_seen_at_ = now;
+  if (current_)
+    probe(lines);
+  auto is_leaderless = now - leader_seen_at_ > 2 * node_.election_timeout;
+  if (current_ && !is_leaderless && !is_suspect(lines))
+    return never;
+  if (now >= dial_at_)
+    dial_next(lines, own);
+  return dial_at_;
+}
+
+void uplink_dialer::probe(connections& lines) {
+  if (lines.silence_of(current_) < ping_after
+      || node_.now() - pinged_at_ < ping_after)
+    return;
+  pinged_at_ = node_.now();
+  pb::Frame frame;
+  frame.mutable_ping();
+  lines.send(current_, frame);
+}
+
+bool uplink_dialer::is_suspect(const connections& lines) const {
+  return lines.silence_of(current_) >= ping_after + node_.election_timeout;
+}
+
+void uplink_dialer::dial_next(connections& lines, const pb::Hello& own) {
+  auto is_taken = [this](const std::string& address) {
+    return (current_ && address == current_address_)
+           || std::any_of(attempts_.begin(), attempts_.end(),
+                          [&](const auto& x) { return x.second == address; });
+  };
+  dial_at_ = node_.now() + attempt_stagger;
+  while (tried_in_round_ < endpoints_.size()) {
+    ++tried_in_round_;
+    const auto& address = endpoints_[cursor_++ % endpoints_.size()];
+    if (!is_taken(address)) {
+      attempts_[lines.dial(address, own)] = address;
+      return;
+    }
+  }
+  tried_in_round_ = 0;
+  dial_at_ = node_.now() + delays_.next(*node_.env);
+}
+
+const std::string* uplink_dialer::address_of(link_id attempt) const {
+  auto found = attempts_.find(attempt);
+  return found == attempts_.end() ? nullptr : &found->second;
+}
+
+bool uplink_dialer::adopt(connections& lines, link_id attempt,
+                          const pb::Hello& answer) {
+  auto lacks_leader = node_.now() - leader_seen_at_ > node_.election_timeout;
+  if (current_ && !is_suspect(lines) && !(lacks_leader && answer.has_leader()))
+    return false;
+  lines.close(std::exchange(current_, attempt));
+  current_address_ = attempts_.extract(attempt).mapped();
+  for (const auto& [other, address] : std::exchange(attempts_, {}))
+    lines.close(other);
+  leader_seen_at_ = node_.now();
+  tried_in_round_ = 0;
+  // A node that drops every connection must not be dialed in a tight loop.
+  dial_at_ = node_.now() + 10ms;
+  delays_.reset();
+  return true;
+}
+
+void uplink_dialer::on_lost(link_id connection) {
+  if (connection == current_)
+    current_ = link_id{};
+  else if (attempts_.erase(connection) > 0 && tried_in_round_ > 0)
+    dial_at_ = node_.now();
+}
+
+void uplink_dialer::learn(const pb::Hello& answer) {
+  for (const auto& voter : answer.voters())
+    if (endpoints_.size() < max_endpoints && parse_address(voter.address())
+        && std::find(endpoints_.begin(), endpoints_.end(), voter.address())
+             == endpoints_.end())
+      endpoints_.push_back(voter.address());
+}
+
+} // namespace althing::detail

@@ -1,0 +1,55 @@
+#pragma once
+
+#include "althing/transport/backoff.hpp"
+#include "althing/transport/connections.hpp"
+
+namespace althing::detail {
+
+/// Keeps a worker or a client connected to one node that is of use. If that one
+/// falls silent or loses its leader, others are tried beside it.
+class uplink_dialer {
+public:
+  static constexpr timespan tick_interval = 100ms;
+
+  uplink_dialer(const node_context& node, std::vector<std::string> endpoints)
+    : node_(node), endpoints_(std::move(endpoints)) {
+  }
+
+  /// Dials and probes as needed, and says when to call it again.
+  instant run(connections& lines, const pb::Hello& own);
+
+  /// Null if the connection is not one of its attempts.
+  const std::string* address_of(link_id attempt) const;
+
+  /// Takes the connection as the uplink and closes all others, if it is better
+  /// than the current one.
+  bool adopt(connections& lines, link_id attempt, const pb::Hello& answer);
+
+  void on_lost(link_id connection);
+
+  /// Voters that a node has named are tried too.
+  void learn(const pb::Hello& answer);
+
+  link_id current() const {
+    return current_;
+  }
+
+private:
+  bool is_suspect(const connections& lines) const;
+  void probe(connections& lines);
+  void dial_next(connections& lines, const pb::Hello& own);
+
+  const node_context& node_;
+  std::vector<std::string> endpoints_;
+  size_t cursor_ = 0;
+  link_id current_;
+  std::string current_address_;
+  std::map<link_id, std::string> attempts_;
+  size_t tried_in_round_ = 0;
+  instant dial_at_;
+  backoff delays_;
+  instant leader_seen_at_;
+  instant pinged_at_;
+};
+
+} // namespace althing::detail

@@ -1,0 +1,18 @@
+find_package(GTest REQUIRED)
+include(GoogleTest)
+
+# althing_test(NAME SOURCES ... [LINKS ...])
+function(althing_test target)
+  althing_program(${target} ${ARGN})
+  target_link_libraries(${target} PRIVATE GTest::gmock GTest::gtest_main)
+  target_include_directories(${target} PRIVATE "${PROJECT_SOURCE_DIR}/tests")
+  # Optimising test code costs more time to build than it saves to run.
+  target_compile_options(${target} PRIVATE -O0)
+  gtest_discover_tests(${target} DISCOVERY_MODE PRE_TEST)
+endfunction()
+
+add_subdirectory(unit/consensus)
+add_subdirectory(unit/registry)
+add_subdirectory(actors)
+add_subdirectory(simulation)
+add_subdirectory(cluster)
