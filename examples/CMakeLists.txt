@@ -1,0 +1,5 @@
+# Each example checks its own outcome, and runs as a test.
+foreach(example embedded)
+  althing_program(example_${example} SOURCES ${example}.cpp LINKS althing::althing)
+  add_test(NAME example.${example} COMMAND example_${example})
+endforeach()

@@ -67,4 +67,12 @@ if(ALTHING_TESTS)
   althing_library(althing_memory_disk
     SOURCES althing/testing/memory_disk.cpp
     LINKS althing_engine)
+
+  althing_library(althing_testing
+    SOURCES
+      althing/testing/network.cpp
+      althing/testing/simulated_machine.cpp
+      althing/testing/simulation.cpp
+    LINKS althing_runtime althing_memory_disk)
+  target_compile_definitions(althing_testing PUBLIC ALTHING_WITH_VIRTUAL_TIME)
 endif()

@@ -13,6 +13,7 @@ endfunction()
 
 add_subdirectory(unit/consensus)
 add_subdirectory(unit/registry)
+add_subdirectory(unit/transport)
 add_subdirectory(actors)
 add_subdirectory(simulation)
 add_subdirectory(cluster)

@@ -244,3 +244,67 @@ private:
 } // namespace althing::shim
 
 #endif
+
+// Defined only for the library that simulates clusters.
+#if defined(ALTHING_WITH_VIRTUAL_TIME) && CAF_MAJOR_VERSION == 0
+
+#  include <caf/scheduler/test_coordinator.hpp>
+
+namespace althing::shim {
+
+/// An actor system that runs nothing, and lets no time pass, unless told to.
+class manual_system {
+public:
+  using time_point = caf::actor_clock::time_point;
+
+  explicit manual_system(caf::actor_system_config& config)
+    : system_(config.set("scheduler.policy", caf::atom("testing"))),
+      scheduler_(
+        dynamic_cast<caf::scheduler::test_coordinator&>(system_.scheduler())) {
+    system_.await_actors_before_shutdown(false);
+  }
+
+  ~manual_system() {
+    scheduler_.clock().cancel_all();
+  }
+
+  caf::actor_system& get() {
+    return system_;
+  }
+
+  time_point now() {
+    return scheduler_.clock().now();
+  }
+
+  /// When the next delayed message or timeout is due.
+  time_point next_timeout() {
+    const auto& schedule = scheduler_.clock().schedule();
+    return schedule.empty() ? time_point::max() : schedule.begin()->first;
+  }
+
+  void advance_to(time_point time) {
+    scheduler_.advance_time(std::max(time, now()) - now());
+  }
+
+  size_t ready_actors() const {
+    return scheduler_.jobs.size();
+  }
+
+  caf::actor_id id_of_ready(size_t index) const {
+    return dynamic_cast<caf::abstract_actor&>(*scheduler_.jobs[index]).id();
+  }
+
+  /// Lets one actor handle one message.
+  void run_ready(size_t index) {
+    std::swap(scheduler_.jobs[0], scheduler_.jobs[index]);
+    scheduler_.try_run_once();
+  }
+
+private:
+  caf::actor_system system_;
+  caf::scheduler::test_coordinator& scheduler_;
+};
+
+} // namespace althing::shim
+
+#endif

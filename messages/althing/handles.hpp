@@ -4,35 +4,26 @@
 
 namespace althing {
 
+/// An actor that answers each request with its `result`, or with an error.
+template <class... Requests>
+using actor_for
+  = caf::typed_actor<shim::signature<typename Requests::result, Requests>...>;
+
 /// Keys, sessions and watches. Follows the leader and retries by itself, and
 /// each write applies at most once.
 using registry_actor
-  = caf::typed_actor<shim::signature<put_result, put_request>,
-                     shim::signature<entry, get_request>,
-                     shim::signature<exists_result, exists_request>,
-                     shim::signature<delete_result, delete_request>,
-                     shim::signature<children_result, children_request>,
-                     shim::signature<list_result, list_request>,
-                     shim::signature<session, open_session_request>,
-                     shim::signature<empty_result, renew_session_request>,
-                     shim::signature<empty_result, close_session_request>,
-                     shim::signature<watch_started, watch_request>,
-                     shim::signature<empty_result, cancel_watch_request>,
-                     shim::signature<node_status, status_request>,
-                     shim::signature<leadership, transfer_request>>;
+  = actor_for<put_request, get_request, exists_request, delete_request,
+              children_request, list_request, open_session_request,
+              renew_session_request, close_session_request, watch_request,
+              cancel_watch_request, status_request, transfer_request>;
 
 /// Holds the producer token while its node leads. It forwards nothing:
 /// without the token, every answer is `not_leader`.
-using leader_actor
-  = caf::typed_actor<shim::signature<leadership, confirm_leader_request>,
-                     shim::signature<leadership, transfer_request>>;
+using leader_actor = actor_for<confirm_leader_request, transfer_request>;
 
 /// Keeps this node in the cluster, and mirrors who else is.
 using membership_actor
-  = caf::typed_actor<shim::signature<member, joined_request>,
-                     shim::signature<members_result, members_request>,
-                     shim::signature<member, pick_request>,
-                     shim::signature<empty_result, subscribe_request>,
-                     shim::signature<empty_result, unsubscribe_request>>;
+  = actor_for<joined_request, members_request, pick_request, subscribe_request,
+              unsubscribe_request>;
 
 } // namespace althing

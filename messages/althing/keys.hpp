@@ -26,8 +26,14 @@ struct entry {
   session_id owner{};
 };
 
-/// Yields a `put_result`.
+struct put_result {
+  std::string key{};
+  althing::revision revision{};
+};
+
 struct put_request {
+  using result = put_result;
+
   std::string key{};
   std::string value{};
   key_type type = key_type::persistent;
@@ -38,22 +44,12 @@ struct put_request {
   call_options options{};
 };
 
-struct put_result {
-  std::string key{};
-  althing::revision revision{};
-};
-
-/// Yields an `entry`, or the error `not_found`.
+/// A missing key is the error `not_found`.
 struct get_request {
+  using result = entry;
+
   std::string key{};
   /// Reads a voter's own copy, which needs no leader but may lag.
-  bool stale = false;
-  call_options options{};
-};
-
-/// Yields an `exists_result`.
-struct exists_request {
-  std::string key{};
   bool stale = false;
   call_options options{};
 };
@@ -64,13 +60,11 @@ struct exists_result {
   althing::revision revision{};
 };
 
-/// Yields a `delete_result`, also if the key is missing.
-struct delete_request {
+struct exists_request {
+  using result = exists_result;
+
   std::string key{};
-  std::optional<althing::session> session{};
-  std::optional<revision> if_revision{};
-  /// Deletes another session's ephemeral key.
-  bool force = false;
+  bool stale = false;
   call_options options{};
 };
 
@@ -79,13 +73,15 @@ struct delete_result {
   uint64_t deleted = 0;
 };
 
-/// Lists the distinct next segments below a key. Yields a `children_result`.
-struct children_request {
+/// Succeeds also if the key is missing.
+struct delete_request {
+  using result = delete_result;
+
   std::string key{};
-  uint64_t limit = limits::default_page_entries;
-  /// The last segment of the page before.
-  std::string after{};
-  bool stale = false;
+  std::optional<althing::session> session{};
+  std::optional<revision> if_revision{};
+  /// Deletes another session's ephemeral key.
+  bool force = false;
   call_options options{};
 };
 
@@ -95,11 +91,13 @@ struct children_result {
   althing::revision revision{};
 };
 
-/// Lists a key and all its descendants. Yields a `list_result`.
-struct list_request {
+/// Lists the distinct next segments below a key.
+struct children_request {
+  using result = children_result;
+
   std::string key{};
   uint64_t limit = limits::default_page_entries;
-  /// The last key of the page before.
+  /// The last segment of the page before.
   std::string after{};
   bool stale = false;
   call_options options{};
@@ -109,6 +107,18 @@ struct list_result {
   std::vector<entry> entries{};
   bool more = false;
   althing::revision revision{};
+};
+
+/// Lists a key and all its descendants.
+struct list_request {
+  using result = list_result;
+
+  std::string key{};
+  uint64_t limit = limits::default_page_entries;
+  /// The last key of the page before.
+  std::string after{};
+  bool stale = false;
+  call_options options{};
 };
 
 } // namespace althing

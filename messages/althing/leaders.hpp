@@ -4,9 +4,6 @@
 
 namespace althing {
 
-/// Yields a `node_status` at once, from this node's own view.
-struct status_request {};
-
 struct node_status {
   std::string name{};
   /// 0 until the cluster is founded or reached.
@@ -18,17 +15,26 @@ struct node_status {
   althing::revision revision{};
 };
 
-/// Asks whether this node leads, and has a majority confirm it. Yields a
-/// `leadership`, or `not_leader`.
-struct confirm_leader_request {};
+/// Yields a `node_status` at once, from this node's own view.
+struct status_request {
+  using result = node_status;
+};
 
 struct leadership {
   node_address leader{};
   althing::epoch epoch{};
 };
 
+/// Asks whether this node leads, and has a majority confirm it. Yields a
+/// `leadership`, or `not_leader`.
+struct confirm_leader_request {
+  using result = leadership;
+};
+
 /// Yields the new `leadership`.
 struct transfer_request {
+  using result = leadership;
+
   /// A voter's name. By default, the one that is most up to date.
   std::string to{};
   call_options options{};

@@ -45,11 +45,10 @@ struct member {
 
 /// Yields this node's `member` once it has joined, or `no_leader`.
 struct joined_request {
+  using result = member;
+
   timespan timeout = limits::default_timeout;
 };
-
-/// Yields a `members_result` from this node's own mirror of the membership.
-struct members_request {};
 
 struct members_result {
   /// Sorted by name.
@@ -57,19 +56,28 @@ struct members_result {
   althing::revision revision{};
 };
 
+/// Yields a `members_result` from this node's own mirror of the membership.
+struct members_request {
+  using result = members_result;
+};
+
 /// Yields a random live `member` that matches, or `no_server_available`.
 struct pick_request {
+  using result = member;
+
   std::optional<member_role> role{};
   label_map labels{};
 };
 
-/// Yields `empty_result`. The sender then gets a `member_joined` for each live
-/// member and a `leader_changed`, followed by every change, until it
-/// terminates.
-struct subscribe_request {};
+/// The sender gets a `member_joined` for each live member and a
+/// `leader_changed`, followed by every change, until it terminates.
+struct subscribe_request {
+  using result = empty_result;
+};
 
-/// Yields `empty_result`.
-struct unsubscribe_request {};
+struct unsubscribe_request {
+  using result = empty_result;
+};
 
 struct member_joined {
   althing::member member{};

@@ -16,20 +16,25 @@ struct session {
   timespan ttl{};
 };
 
-/// Yields a `session`.
 struct open_session_request {
+  using result = session;
+
   timespan ttl = limits::default_ttl;
   call_options options{};
 };
 
-/// Restarts the session's TTL. Yields `empty_result`.
+/// Restarts the session's TTL.
 struct renew_session_request {
+  using result = empty_result;
+
   althing::session session{};
   call_options options{};
 };
 
-/// Ends the session and removes its keys. Yields `empty_result`.
+/// Ends the session and removes its keys.
 struct close_session_request {
+  using result = empty_result;
+
   althing::session session{};
   call_options options{};
 };

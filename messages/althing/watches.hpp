@@ -23,9 +23,17 @@ struct event {
   althing::entry entry{};
 };
 
-/// Yields `watch_started`. The sender then gets `watch_update` messages, one
-/// at a time, until it cancels, terminates or gets `watch_ended`.
+struct watch_started {
+  watch_id id{};
+  /// The watch reports changes after this one; 0 if a listing comes first.
+  althing::revision revision{};
+};
+
+/// The sender gets `watch_update` messages, one at a time, until it cancels,
+/// terminates or gets `watch_ended`.
 struct watch_request {
+  using result = watch_started;
+
   std::string key{};
   watch_scope scope = watch_scope::tree;
   /// The first revision wanted. By default, the first after now.
@@ -33,12 +41,6 @@ struct watch_request {
   /// Starts with an atomic listing, as `add` events. Excludes `from`.
   bool initial = false;
   call_options options{};
-};
-
-struct watch_started {
-  watch_id id{};
-  /// The watch reports changes after this one; 0 if a listing comes first.
-  althing::revision revision{};
 };
 
 /// Whole revisions, in order.
@@ -51,8 +53,9 @@ struct watch_update {
   bool initial = false;
 };
 
-/// Yields `empty_result`.
 struct cancel_watch_request {
+  using result = empty_result;
+
   watch_id id{};
 };
 

@@ -9,9 +9,7 @@
 namespace althing {
 
 void configure(caf::actor_system_config& config) {
-  shim::register_types<caf::id_block::althing_errors>(config);
-  shim::register_types<caf::id_block::althing_types>(config);
-  shim::register_local_types<caf::id_block::althing_local>();
+  detail::register_types(config);
   config.load<caf::io::middleman>();
 }
 

@@ -39,22 +39,22 @@ public:
 
   behavior_type make_behavior() override {
     return {
-      [this](put_request& x) { return call<put_result>(x); },
-      [this](get_request& x) { return call<entry>(x); },
-      [this](exists_request& x) { return call<exists_result>(x); },
-      [this](delete_request& x) { return call<delete_result>(x); },
-      [this](children_request& x) { return call<children_result>(x); },
-      [this](list_request& x) { return call<list_result>(x); },
-      [this](open_session_request& x) { return call<session>(x); },
-      [this](renew_session_request& x) { return call<empty_result>(x); },
-      [this](close_session_request& x) { return call<empty_result>(x); },
+      [this](put_request& x) { return call(x); },
+      [this](get_request& x) { return call(x); },
+      [this](exists_request& x) { return call(x); },
+      [this](delete_request& x) { return call(x); },
+      [this](children_request& x) { return call(x); },
+      [this](list_request& x) { return call(x); },
+      [this](open_session_request& x) { return call(x); },
+      [this](renew_session_request& x) { return call(x); },
+      [this](close_session_request& x) { return call(x); },
       [this](watch_request& x) { return watch(x); },
       [this](cancel_watch_request x) {
         watches_.cancel(x.id);
         return empty_result{};
       },
-      [this](status_request x) { return call<node_status>(x); },
-      [this](transfer_request& x) { return call<leadership>(x); },
+      [this](status_request x) { return call(x); },
+      [this](transfer_request& x) { return call(x); },
       [this](run_now) { run_and_rearm(); },
       [this](const alarm& rung) { on_alarm(rung); },
       [this](const link_opened& opened) { service().open(opened.link); },
@@ -109,7 +109,7 @@ private:
     service_.reset();
   }
 
-  template <class Result, class Request>
+  template <class Request, class Result = typename Request::result>
   caf::result<Result> call(Request& request) {
     auto promise = make_response_promise<Result>();
     caller_.call(to_pb(std::move(request)),

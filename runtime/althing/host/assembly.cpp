@@ -65,6 +65,12 @@ caf::expected<assembly::pointer> guarded(const rejection& refused,
 
 } // namespace
 
+void register_types(caf::actor_system_config& config) {
+  shim::register_types<caf::id_block::althing_errors>(config);
+  shim::register_types<caf::id_block::althing_types>(config);
+  shim::register_local_types<caf::id_block::althing_local>();
+}
+
 assembly::assembly(std::shared_ptr<environment> env,
                    const node_options& options) {
   node_->env = std::move(env);
@@ -139,10 +145,9 @@ void assembly::add_voter(platform& machine, const node_options& options,
   plan.directory = identity.directory();
   if (identity.has_charter())
     plan.charter = identity.charter();
-  raft_journal_setup journal{
-    store, std::move(founders), tuning,
-    keep(machine.spawn_executor(platform::executor_use::log)),
-    keep(machine.spawn_executor(platform::executor_use::snapshots))};
+  raft_journal_setup journal{store, std::move(founders), tuning,
+                             keep(machine.spawn_executor()),
+                             keep(machine.spawn_executor())};
   std::tie(actors_->journal, actors_->peers) = spawn_raft_journal(
     machine.system(), {node_, actors_}, std::move(journal));
   keep(actors_->journal);

@@ -9,6 +9,8 @@
 
 namespace althing::detail {
 
+void register_types(caf::actor_system_config& config);
+
 /// Only tests use other values.
 struct node_tuning {
   registry_bounds registry;

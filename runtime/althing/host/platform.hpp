@@ -11,11 +11,6 @@ namespace althing::detail {
 /// used only while one node starts. Failures are a `fatal_error`.
 class platform {
 public:
-  enum class executor_use {
-    log,
-    snapshots,
-  };
-
   virtual ~platform() = default;
 
   virtual caf::actor_system& system() = 0;
@@ -28,7 +23,7 @@ public:
   /// Reserves the address for the transport, and returns it with its real port.
   virtual host_port listen(const host_port& address) = 0;
 
-  virtual blocking_actor spawn_executor(executor_use use) = 0;
+  virtual blocking_actor spawn_executor() = 0;
 
   /// The transport comes first; the rest are its helpers.
   virtual std::vector<caf::actor> spawn_transport(actor_setup setup,

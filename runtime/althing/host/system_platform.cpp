@@ -40,7 +40,7 @@ host_port system_platform::listen(const host_port& address) {
   return listener_.address;
 }
 
-blocking_actor system_platform::spawn_executor(executor_use) {
+blocking_actor system_platform::spawn_executor() {
   return system_.spawn<executor, caf::detached>();
 }
 

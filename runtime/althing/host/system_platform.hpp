@@ -22,7 +22,7 @@ public:
 
   host_port listen(const host_port& address) override;
 
-  blocking_actor spawn_executor(executor_use use) override;
+  blocking_actor spawn_executor() override;
 
   std::vector<caf::actor> spawn_transport(actor_setup setup,
                                           const transport_plan& plan) override;

@@ -1,0 +1,190 @@
+#include "actors/fixture.hpp"
+
+#include <numeric>
+
+namespace althing::testing {
+
+namespace {
+
+class agent_actor : public caf::event_based_actor {
+public:
+  agent_actor(caf::actor_config& config, std::shared_ptr<agent::notes> notes)
+    : event_based_actor(config), notes_(std::move(notes)) {
+  }
+
+  caf::behavior make_behavior() override {
+    return {
+      [](const detail::blocking_task& task) { task.run(); },
+      [this](const watch_update& update) {
+        notes_->updates.push_back(update);
+        auto promise = make_response_promise();
+        if (notes_->is_stalled)
+          notes_->withheld.push_back(promise);
+        else
+          promise.deliver(caf::unit);
+        return promise;
+      },
+      [this](const watch_ended& ended) { notes_->endings.push_back(ended); },
+      [this](const member_joined& x) { note("joined " + x.member.name); },
+      [this](const member_left& x) { note("left " + x.member.name); },
+      [this](const leader_changed& x) {
+        note("leader " + (x.leader ? x.leader->name : "none"));
+      },
+    };
+  }
+
+  void on_exit() override {
+    notes_->withheld.clear();
+  }
+
+private:
+  void note(std::string line) {
+    notes_->lines.push_back(std::move(line));
+  }
+
+  std::shared_ptr<agent::notes> notes_;
+};
+
+void require(const caf::error& failure) {
+  if (failure)
+    throw std::runtime_error{describe(failure)};
+}
+
+} // namespace
+
+agent::agent(simulation& world)
+  : world_(world), actor_(world.system().spawn<agent_actor>(notes_)) {
+}
+
+agent::~agent() {
+  terminate();
+}
+
+answer agent::await(const answer_ptr& pending) {
+  if (!world_.run_until([&pending] { return pending->has_arrived; }, 120s))
+    throw std::runtime_error{"a request was never answered"};
+  return *pending;
+}
+
+void agent::terminate() {
+  caf::anon_send_exit(actor_, caf::exit_reason::user_shutdown);
+}
+
+void agent::catch_up() {
+  shim::anon_send(actor_, detail::blocking_task{[notes = notes_] {
+                    notes->is_stalled = false;
+                    for (auto& promise : std::exchange(notes->withheld, {}))
+                      promise.deliver(caf::unit);
+                  }});
+}
+
+std::vector<std::string> agent::events() const {
+  constexpr std::array kinds{"add ", "update ", "remove "};
+  std::vector<std::string> lines;
+  for (const auto& update : notes_->updates)
+    for (const auto& each : update.events)
+      lines.push_back(kinds.at(static_cast<size_t>(each.kind)) + each.entry.key
+                      + "=" + each.entry.value);
+  return lines;
+}
+
+cluster_test::~cluster_test() {
+  if (HasFailure())
+    std::cerr << world.log();
+}
+
+void cluster_test::found(size_t count, const node_options& base) {
+  auto options = base;
+  for (size_t number = 1; number <= count; ++number) {
+    voters.push_back("n" + std::to_string(number));
+    options.voters[voters.back()] = simulation::address_of(voters.back());
+  }
+  for (const auto& name : voters) {
+    options.name = name;
+    require(world.start(options));
+  }
+  for (const auto& name : voters)
+    await_joined(name);
+}
+
+void cluster_test::add_worker(const std::string& name, node_options options) {
+  options.name = name;
+  if (options.join.empty())
+    options.join = {simulation::address_of(voters.front())};
+  require(world.start(options));
+  await_joined(name);
+}
+
+void cluster_test::add_client(const std::string& name) {
+  require(world.start_client(name, voters));
+}
+
+void cluster_test::restart(const std::string& name) {
+  require(world.restart(name));
+}
+
+member cluster_test::await_joined(const std::string& name) {
+  return user.ask(membership(name), joined_request{20s}).as<member>();
+}
+
+std::string cluster_test::leader() {
+  for (auto end = world.now() + 20s; world.now() < end; world.run_for(10ms)) {
+    std::vector<answer_ptr> asked;
+    for (const auto& name : voters)
+      if (world.is_running(name))
+        asked.push_back(user.begin(leader_of(name), confirm_leader_request{}));
+    world.run_for(5ms);
+    for (const auto& each : asked)
+      if (each->has_arrived && !each->error)
+        return each->as<leadership>().leader.name;
+  }
+  throw std::runtime_error{"no voter leads"};
+}
+
+std::vector<std::string> cluster_test::followers() {
+  auto others = voters;
+  std::erase(others, leader());
+  return others;
+}
+
+revision cluster_test::put(const std::string& node, std::string key,
+                           std::string value) {
+  return ask(node, put_request{std::move(key), std::move(value)})
+    .as<put_result>()
+    .revision;
+}
+
+std::optional<std::string> cluster_test::get(const std::string& node,
+                                             std::string key) {
+  auto got = ask(node, get_request{std::move(key)});
+  if (got.code() == errc::not_found)
+    return std::nullopt;
+  return got.as<entry>().value;
+}
+
+revision cluster_test::current_revision(const std::string& node) {
+  return ask(node, children_request{"/"}).as<children_result>().revision;
+}
+
+session cluster_test::open_session(const std::string& node, timespan ttl) {
+  return ask(node, open_session_request{ttl}).as<session>();
+}
+
+revision cluster_test::put_ephemeral(const std::string& node, std::string key,
+                                     const session& owner) {
+  return ask(node,
+             put_request{std::move(key), "here", key_type::ephemeral, owner})
+    .as<put_result>()
+    .revision;
+}
+
+std::vector<uint64_t> seeds() {
+  if (const auto* one = std::getenv("ALTHING_SEED"))
+    return {std::stoull(one)};
+  const auto* count = std::getenv("ALTHING_SEEDS");
+  std::vector<uint64_t> all(count != nullptr ? std::stoull(count) : 3);
+  std::iota(all.begin(), all.end(), 1);
+  return all;
+}
+
+} // namespace althing::testing

@@ -1,0 +1,148 @@
+// Nodes in a real actor system, with real threads, files and loopback sockets.
+
+#include <althing/althing.hpp>
+#include <caf/binary_deserializer.hpp>
+#include <caf/binary_serializer.hpp>
+#include <caf/scoped_actor.hpp>
+#include <gmock/gmock.h>
+#include <spdlog/logger.h>
+#include <spdlog/sinks/ostream_sink.h>
+
+#include <filesystem>
+#include <sstream>
+
+namespace althing {
+
+namespace {
+
+using namespace std::chrono_literals;
+
+using ::testing::HasSubstr;
+
+class library : public ::testing::Test {
+protected:
+  library() {
+    auto pattern
+      = (std::filesystem::temp_directory_path() / "althing-XXXXXX").string();
+    root = ::mkdtemp(pattern.data());
+  }
+
+  ~library() override {
+    std::filesystem::remove_all(root);
+  }
+
+  node_options options_for(const std::string& name) {
+    return {.name = name,
+            .listen = "127.0.0.1:0",
+            .data_dir = root + "/" + name,
+            .logger = logger};
+  }
+
+  template <class Result, class Handle, class Request>
+  caf::expected<Result> ask(const Handle& to, Request request) {
+    caf::expected<Result> outcome = caf::error{caf::sec::runtime_error};
+    caf::scoped_actor self{system};
+    shim::request(self.ptr(), to, 60s, std::move(request))
+      .receive([&outcome](Result& result) { outcome = std::move(result); },
+               [&outcome](caf::error& error) { outcome = std::move(error); });
+    return outcome;
+  }
+
+  static caf::actor_system_config&
+  configured(caf::actor_system_config& config) {
+    configure(config);
+    return config;
+  }
+
+  std::string root;
+  std::ostringstream log;
+  std::shared_ptr<spdlog::logger> logger = std::make_shared<spdlog::logger>(
+    "host", std::make_shared<spdlog::sinks::ostream_sink_mt>(log));
+  caf::actor_system_config config;
+  caf::actor_system system{configured(config)};
+};
+
+TEST_F(library, several_nodes_share_one_actor_system_and_its_logger) {
+  auto voter = node::start(system, options_for("voter"));
+  ASSERT_TRUE(voter) << describe(voter.error());
+  auto options = options_for("worker");
+  options.join = {voter->address().address};
+  auto worker = node::start(system, options);
+  ASSERT_TRUE(worker);
+  ASSERT_TRUE(ask<member>(worker->membership(), joined_request{30s}));
+  ASSERT_TRUE(ask<put_result>(worker->registry(), put_request{"/a", "1"}));
+  EXPECT_EQ(ask<entry>(voter->registry(), get_request{"/a"})->value, "1");
+  EXPECT_TRUE(ask<leadership>(voter->leader(), confirm_leader_request{}));
+  worker->stop();
+  voter->stop();
+  EXPECT_THAT(log.str(), HasSubstr("[worker] [info] voter leads"));
+}
+
+TEST_F(library, a_stopped_node_frees_its_port_its_directory_and_its_actors) {
+  auto options = options_for("n");
+  auto actors_before = system.registry().running();
+  for (auto round = 0; round < 20; ++round) {
+    auto started = node::start(system, options);
+    ASSERT_TRUE(started) << describe(started.error());
+    options.listen = started->address().address;
+    auto key = "/" + std::to_string(round);
+    ASSERT_TRUE(ask<put_result>(started->registry(), put_request{key}));
+    EXPECT_EQ(
+      ask<list_result>(started->registry(), list_request{"/"})->entries.size(),
+      round + 1U);
+  }
+  system.registry().await_running_count_equal(actors_before);
+}
+
+TEST_F(library, a_request_to_a_stopped_node_fails_and_does_not_hang) {
+  auto started = node::start(system, options_for("n"));
+  started->stop();
+  started->stop();
+  EXPECT_EQ(ask<entry>(started->registry(), get_request{"/a"}).error(),
+            caf::sec::request_receiver_down);
+}
+
+TEST_F(library, what_prevents_a_start_is_returned_as_an_error) {
+  auto first = node::start(system, options_for("n"));
+  auto reason = [this](const node_options& options) {
+    auto refused = node::start(system, options);
+    return refused ? "started" : describe(refused.error());
+  };
+  EXPECT_THAT(reason(options_for("n")), HasSubstr("is locked"));
+  auto same_port = options_for("m");
+  same_port.listen = first->address().address;
+  EXPECT_THAT(reason(same_port), HasSubstr("node_failed: cannot listen on"));
+  auto nameless = node::start(system, options_for(""));
+  EXPECT_EQ(
+    details_of<invalid_argument_details>(nameless.error()).value().field,
+    "name");
+}
+
+TEST_F(library, a_host_that_forgot_to_configure_is_told_so) {
+  caf::actor_system_config bare_config;
+  caf::actor_system bare{bare_config};
+  EXPECT_THAT(describe(node::start(bare, options_for("n")).error()),
+              HasSubstr("althing::configure"));
+}
+
+TEST_F(library, an_error_keeps_its_atom_and_details_through_serialization) {
+  auto sent = caf::make_error(
+    errc::not_leader, not_leader_atom_v,
+    not_leader_details{"no", node_address{"n1", "a:1", "a:2"}, epoch{7}});
+  caf::binary_serializer::container_type bytes;
+  caf::binary_serializer sink{system, bytes};
+  ASSERT_FALSE(sink(sent));
+  caf::error received;
+  caf::binary_deserializer source{system, bytes};
+  ASSERT_FALSE(source(received));
+  EXPECT_TRUE(match(received, [](not_leader_atom, const not_leader_details& x) {
+    EXPECT_EQ(x.leader.value().http, "a:2");
+    EXPECT_EQ(x.epoch, epoch{7});
+  }));
+  EXPECT_FALSE(match(received, [](timeout_atom, const timeout_details&) {}));
+  EXPECT_EQ(describe(received), "not_leader: no");
+}
+
+} // namespace
+
+} // namespace althing

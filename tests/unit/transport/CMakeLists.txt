@@ -1,0 +1,1 @@
+althing_test(transport_tests SOURCES switchboard_test.cpp LINKS althing_engine)
