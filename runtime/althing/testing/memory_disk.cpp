@@ -3,6 +3,8 @@
 #include "althing/detail/check.hpp"
 #include "althing/storage/record.hpp"
 
+#include <utility>
+
 namespace althing::testing {
 
 using detail::fatal_error;
