@@ -186,6 +186,9 @@ uint64_t record_file::end_of_data(uint64_t offset) {
 //   the header fails its checksum             damage
 //   part of the body never arrived            torn
 //   the body is all there, and wrong          damage
+//
+// Damage that leaves a sector of the last record all zeros gives the very bytes
+// that a torn write would, so it passes for one.
 bool record_file::is_torn_from(uint64_t offset) {
   auto bytes = file_->read(offset, end_of_data(offset) - offset);
   std::string_view tail{bytes};
@@ -208,7 +211,12 @@ bool record_file::is_torn_from(uint64_t offset) {
 
 size_t record_file::erase_from(uint64_t offset) {
   auto length = end_of_data(offset) - offset;
-  file_->write(offset, std::string(length, '\0'));
+  // The header goes last: half of one before a body would read as damage.
+  if (length > header_size) {
+    file_->write(offset + header_size, std::string(length - header_size, '\0'));
+    file_->sync();
+  }
+  file_->write(offset, std::string(std::min(length, header_size), '\0'));
   return length;
 }
 
