@@ -14,6 +14,11 @@ constexpr std::string_view prefix = "log-";
 /// Enough for a preamble and a segment's header.
 constexpr uint64_t first_records_room = sector_size;
 
+/// A record, and the empty one that closes the segment after it.
+uint64_t room_for(size_t body_size) {
+  return record_size(body_size) + record_size(0);
+}
+
 std::string name_of(uint64_t sequence) {
   return fmt::format("{}{:012}", prefix, sequence);
 }
@@ -43,6 +48,8 @@ raft::recovered log_store::recover() {
       replay_segment(log);
     }
   }
+  if (is_closed_)
+    report_next_missing();
   if (file_)
     repair_tail();
   else
@@ -54,8 +61,7 @@ raft::recovered log_store::recover() {
 
 void log_store::open_segment(uint64_t sequence) {
   if (file_ && sequence != segments_.back().sequence + 1)
-    throw fatal_error{fmt::format(
-      "{} is missing", dir_.path_of(name_of(segments_.back().sequence + 1)))};
+    report_next_missing();
   auto next = record_file::open(dir_, name_of(sequence), file_kind::log,
                                 salt_of(sequence));
   auto first = next.read(header_size);
@@ -64,6 +70,10 @@ void log_store::open_segment(uint64_t sequence) {
     file_->report_damage(end_, "a record is missing or fails its checksum");
   if (next.raw().size() < header.size())
     next.report_damage(next.raw().size(), "the file was cut short");
+  // A crash may have come before the mark was written, or before it was synced.
+  if (file_)
+    close_segment();
+  is_closed_ = false;
   segments_.push_back({sequence, log_index{}});
   state_ = header.state();
   file_ = std::move(next);
@@ -74,6 +84,9 @@ void log_store::open_segment(uint64_t sequence) {
 
 void log_store::replay_segment(raft::log& log) {
   while (auto found = file_->try_read(end_)) {
+    is_closed_ = found->is_final;
+    if (is_closed_)
+      return;
     auto record = file_->parse<pb::LogRecord>(*found, end_);
     state_ = record.state();
     // Without its predecessor, a record continues from a snapshot.
@@ -109,8 +122,8 @@ void log_store::append(const raft::log_write& write) {
   *record.mutable_previous() = raft::to_pb(write.previous);
   raft::append_to(*record.mutable_entries(), write.entries);
   auto body = record.SerializeAsString();
-  if (end_ + record_size(body.size()) > capacity_)
-    start_segment(record_size(body.size()));
+  if (end_ + room_for(body.size()) > capacity_)
+    start_segment(room_for(body.size()));
   end_ = file_->write(end_, body);
   file_->raw().sync();
   state_ = std::move(state);
@@ -129,11 +142,25 @@ void log_store::start_segment(uint64_t room) {
   auto next = record_file::create(dir_, name_of(sequence), file_kind::log,
                                   salt_of(sequence));
   next.raw().allocate(header.size());
-  end_ = next.write(header_size, header.SerializeAsString());
+  auto end = next.write(header_size, header.SerializeAsString());
   next.publish(name_of(sequence));
+  if (file_)
+    close_segment();
+  end_ = end;
   segments_.push_back({sequence, log_index{}});
   file_ = std::move(next);
   capacity_ = header.size();
+}
+
+// Without this mark, losing the newest file would pass for a shorter log.
+void log_store::close_segment() {
+  file_->write(end_, {}, true);
+  file_->raw().sync();
+}
+
+void log_store::report_next_missing() const {
+  throw fatal_error{fmt::format(
+    "{} is missing", dir_.path_of(name_of(segments_.back().sequence + 1)))};
 }
 
 void log_store::release(log_index index) {

@@ -39,7 +39,9 @@ private:
   void open_segment(uint64_t sequence);
   void replay_segment(raft::log& log);
   void repair_tail();
+  void close_segment();
   void start_segment(uint64_t room);
+  [[noreturn]] void report_next_missing() const;
   uint64_t salt_of(uint64_t sequence) const;
 
   directory& dir_;
@@ -54,6 +56,8 @@ private:
   uint64_t capacity_ = 0;
   uint64_t last_record_ = 0;
   uint64_t end_ = 0;
+  /// A final record at `end_` says that another segment follows.
+  bool is_closed_ = false;
 };
 
 } // namespace althing::detail::storage
