@@ -98,7 +98,10 @@ private:
 
   struct candidate {
     bool pre = true;
-    std::set<std::string> grants;
+    /// For the next term.
+    std::set<std::string> pre_votes;
+    /// In this term; empty unless this node stood in it.
+    std::set<std::string> votes;
     instant ask_again_at;
   };
 

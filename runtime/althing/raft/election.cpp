@@ -50,11 +50,16 @@ void core::tick_election() {
 }
 
 void core::stand(bool pre) {
+  candidate next{pre, {settings_.self}, {}, {}};
   if (!pre) {
     enter_term(state_.term.next());
     state_.vote = settings_.self;
+    next.votes = {settings_.self};
+  } else if (auto* self = std::get_if<candidate>(&role_)) {
+    // Votes that wait for a slow disk still count, or nobody would ever win.
+    next.votes = std::move(self->votes);
   }
-  role_ = candidate{pre, {settings_.self}, {}};
+  role_ = std::move(next);
   restart_election_timer();
   ask_for_votes(std::get<candidate>(role_));
   count_votes();
@@ -63,7 +68,7 @@ void core::stand(bool pre) {
 void core::ask_for_votes(candidate& self) {
   self.ask_again_at = env_.now() + settings_.heartbeat();
   for (const auto& name : settings_.voters) {
-    if (self.grants.contains(name))
+    if ((self.pre ? self.pre_votes : self.votes).contains(name))
       continue;
     auto& message = send(name);
     if (self.pre)
@@ -75,14 +80,12 @@ void core::ask_for_votes(candidate& self) {
 
 void core::count_votes() {
   const auto& self = std::get<candidate>(role_);
-  if (self.grants.size() < majority())
-    return;
   // Its own vote counts only from the disk. A sole voter could otherwise lead
   // twice in one term, with a crash in between.
-  if (self.pre)
-    stand(false);
-  else if (is_state_durable())
+  if (self.votes.size() >= majority() && is_state_durable())
     become_leader();
+  else if (self.pre && self.pre_votes.size() >= majority())
+    stand(false);
 }
 
 bool core::is_loyal() const {
@@ -140,11 +143,12 @@ void core::on_vote(const std::string& from, position last) {
 void core::on_vote_reply(const std::string& from, term of,
                          const pb::VoteReply& reply) {
   auto* self = std::get_if<candidate>(&role_);
-  if (self == nullptr || self->pre != reply.pre() || !reply.granted()
-      || !is_voter(from)
-      || of != (self->pre ? state_.term.next() : state_.term))
+  if (self == nullptr || !reply.granted() || !is_voter(from))
     return;
-  self->grants.insert(from);
+  if (reply.pre() && self->pre && of == state_.term.next())
+    self->pre_votes.insert(from);
+  else if (!reply.pre() && !self->votes.empty() && of == state_.term)
+    self->votes.insert(from);
   count_votes();
 }
 
