@@ -1,0 +1,12 @@
+althing_test(storage_tests
+  SOURCES storage_crash_test.cpp storage_damage_test.cpp
+  LINKS althing_memory_disk)
+target_include_directories(storage_tests SYSTEM PRIVATE "${XXHASH_INCLUDE_DIR}")
+
+althing_test(journal_tests
+  SOURCES founding_test.cpp raft_journal_test.cpp
+  LINKS althing_memory_disk)
+
+althing_test(raft_tests
+  SOURCES core_fixture.cpp election_test.cpp replication_test.cpp
+  LINKS althing_memory_disk)

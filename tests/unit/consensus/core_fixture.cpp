@@ -1,0 +1,193 @@
+#include "unit/consensus/core_fixture.hpp"
+
+namespace althing::detail::raft {
+
+namespace {
+
+void persist(recovered& disk, const log_write& write) {
+  disk.state = write.state;
+  if (!disk.log.contains(write.previous))
+    disk.log = log{write.previous};
+  disk.log.truncate_after(write.previous.index);
+  for (const auto& entry : write.entries)
+    disk.log.append(entry);
+}
+
+} // namespace
+
+void core_fixture::form(const std::string& voters,
+                        const std::string& learners) {
+  for (auto name : voters)
+    tuned.voters.emplace_back(1, name);
+  for (auto name : learners)
+    tuned.learners.emplace_back(1, name);
+  for (auto name : voters + learners) {
+    nodes[name].settings = tuned;
+    nodes[name].settings.self = {name};
+    restart(name);
+  }
+}
+
+void core_fixture::form_and_elect(const std::string& voters,
+                                  const std::string& learners) {
+  form(voters, learners);
+  pass(100ms);
+  ASSERT_EQ(leaders(), "a");
+  sent.clear();
+}
+
+void core_fixture::preload(char name, uint64_t current, const terms& entries) {
+  auto& disk = nodes.at(name).disk;
+  disk.state.term = term{current};
+  for (auto each : entries)
+    disk.log.append({term{each}, make_payload("old")});
+  restart(name);
+}
+
+void core_fixture::restart(char name) {
+  auto& self = nodes.at(name);
+  self.writing.reset();
+  self.disk_hangs = false;
+  self.core.emplace(self.settings, env, self.disk);
+}
+
+void core_fixture::isolate(char name) {
+  for (const auto& other : nodes) {
+    cut.emplace(name, other.first);
+    cut.emplace(other.first, name);
+  }
+}
+
+void core_fixture::settle() {
+  for (int round = 0; round < 1000; ++round) {
+    auto first = sent.size();
+    auto was_busy = false;
+    for (auto& [name, self] : nodes)
+      was_busy = (self.core && work_on(name, self)) || was_busy;
+    if (!was_busy)
+      return;
+    for (auto next = first; next < sent.size(); ++next)
+      deliver(sent[next]);
+  }
+  FAIL() << "the cores never come to rest";
+}
+
+bool core_fixture::work_on(char name, node& self) {
+  auto& core = *self.core;
+  core.tick();
+  auto work = core.take_work();
+  for (auto& [to, message] : work.messages)
+    sent.push_back({name, to.at(0), std::move(message)});
+  for (const auto& read : work.chunk_reads) {
+    pb::SnapshotChunk chunk;
+    *chunk.mutable_covers() = to_pb(core.snapshot());
+    chunk.set_number(read.number);
+    chunk.set_last(read.number + 1 == snapshot_chunks);
+    core.send_chunk(read.to, chunk);
+  }
+  if (work.chunk_to_store) {
+    const auto& chunk = work.chunk_to_store->chunk;
+    self.stored_chunks.push_back(chunk.number());
+    if (chunk.last())
+      core.snapshot_saved(from_pb(chunk.covers()));
+    core.chunk_stored(from_pb(chunk.covers()).index, chunk.number() + 1);
+  }
+  if (work.write)
+    self.writing = std::move(work.write);
+  auto writes = self.writing && !self.disk_hangs;
+  if (writes) {
+    persist(self.disk, *std::exchange(self.writing, std::nullopt));
+    core.written();
+  }
+  return writes || !work.messages.empty() || !work.chunk_reads.empty()
+         || work.chunk_to_store;
+}
+
+void core_fixture::deliver(const letter& next) {
+  auto& core = nodes.at(next.to).core;
+  if (core && !cut.contains({next.from, next.to}) && !(loses && loses(next)))
+    core->receive({next.from}, pb::RaftMessage{next.message});
+}
+
+void core_fixture::pass(timespan span) {
+  settle();
+  for (auto end = env.time + span; env.time < end; settle())
+    env.time += 1ms;
+}
+
+std::vector<envelope> core_fixture::tell(char to, char from,
+                                         pb::RaftMessage message) {
+  of(to).receive({from}, std::move(message));
+  auto work = of(to).take_work();
+  if (work.write)
+    nodes.at(to).writing = std::move(work.write);
+  return std::move(work.messages);
+}
+
+void core_fixture::propose(char name, size_t count) {
+  for (; count > 0; --count) {
+    of(name).propose(make_payload("new"));
+    settle();
+  }
+}
+
+void core_fixture::snapshot(char name) {
+  auto& core = of(name);
+  core.snapshot_saved(
+    {core.commit(), core.log().term_at(core.commit()).value()});
+  core.compact(core.commit());
+}
+
+std::string core_fixture::leaders() {
+  std::string names;
+  for (const auto& [name, self] : nodes)
+    if (self.core && self.core->is_leader())
+      names += name;
+  return names;
+}
+
+terms core_fixture::log_of(char name) {
+  const auto& log = of(name).log();
+  terms found;
+  for (const auto& entry :
+       log.slice(log.base().index.next(), log.last().index, SIZE_MAX))
+    found.push_back(entry.term.value);
+  return found;
+}
+
+size_t core_fixture::count_sent(char to, pb::RaftMessage::BodyCase kind) const {
+  size_t count = 0;
+  for (const auto& each : sent)
+    count += each.to == to && each.message.body_case() == kind ? 1 : 0;
+  return count;
+}
+
+pb::RaftMessage append_of(uint64_t in_term, position previous,
+                          const terms& entries, uint64_t commit) {
+  pb::RaftMessage message;
+  message.set_term(in_term);
+  auto& append = *message.mutable_append();
+  *append.mutable_previous() = to_pb(previous);
+  append.set_commit(commit);
+  for (auto each : entries)
+    append.add_entries()->set_term(each);
+  return message;
+}
+
+pb::RaftMessage accepted(uint64_t in_term, uint64_t index) {
+  pb::RaftMessage message;
+  message.set_term(in_term);
+  message.mutable_accepted()->set_verified(index);
+  message.mutable_accepted()->set_durable(index);
+  return message;
+}
+
+pb::RaftMessage vote_request(uint64_t in_term, position last, bool pre) {
+  pb::RaftMessage message;
+  message.set_term(in_term);
+  message.mutable_vote_request()->set_pre(pre);
+  *message.mutable_vote_request()->mutable_last() = to_pb(last);
+  return message;
+}
+
+} // namespace althing::detail::raft

@@ -1,0 +1,155 @@
+#include "althing/journal/founding.hpp"
+
+#include "unit/consensus/manual_environment.hpp"
+
+namespace althing::detail {
+
+namespace {
+
+class founders : public ::testing::Test {
+protected:
+  struct node {
+    pb::Identity identity;
+    founding rules;
+
+    pb::Hello hello() const {
+      pb::Hello answer;
+      *answer.mutable_node() = address_of(identity.name());
+      answer.set_directory(identity.directory());
+      for (const auto& voter : rules.voters())
+        *answer.add_voters() = voter;
+      if (rules.charter()) {
+        answer.set_cluster(rules.charter()->cluster());
+        *answer.mutable_charter() = *rules.charter();
+      }
+      return answer;
+    }
+
+    std::optional<std::string> meet(const node& other) {
+      return rules.meet(other.hello());
+    }
+  };
+
+  static pb::NodeAddress address_of(const std::string& name) {
+    pb::NodeAddress address;
+    address.set_name(name);
+    address.set_address(name + ":1");
+    return address;
+  }
+
+  /// Each letter of `listed` names a voter.
+  node start(const pb::Identity& identity, const std::string& listed) {
+    std::vector<pb::NodeAddress> voters;
+    for (auto letter : listed)
+      voters.push_back(address_of({letter}));
+    return {identity,
+            {identity, "data", address_of(identity.name()), voters, env}};
+  }
+
+  node empty(const std::string& name, const std::string& listed = "cba") {
+    pb::Identity identity;
+    identity.set_name(name);
+    identity.set_directory(env.random_id());
+    return start(identity, listed);
+  }
+
+  node restart(const node& from, const std::string& listed) {
+    auto identity = from.identity;
+    *identity.mutable_charter() = from.rules.charter().value();
+    return start(identity, listed);
+  }
+
+  void found() {
+    a.meet(b);
+    a.meet(c);
+    b.meet(a);
+    c.meet(b);
+  }
+
+  manual_environment env;
+  node a = empty("a");
+  node b = empty("b");
+  node c = empty("c");
+};
+
+TEST_F(founders, need_every_voter_and_not_just_a_majority) {
+  a.meet(b);
+  a.meet(b);
+  b.meet(a);
+  EXPECT_FALSE(a.rules.charter());
+  EXPECT_FALSE(b.rules.charter());
+  a.meet(c);
+  ASSERT_TRUE(a.rules.charter());
+  EXPECT_EQ(a.rules.charter()->founders(2).directory(), c.identity.directory());
+}
+
+TEST_F(founders, all_adopt_the_charter_of_the_first_by_name) {
+  b.meet(a);
+  b.meet(c);
+  EXPECT_FALSE(b.rules.charter());
+  found();
+  EXPECT_NE(a.hello().cluster(), 0U);
+  EXPECT_EQ(b.hello().cluster(), a.hello().cluster());
+  EXPECT_EQ(c.hello().cluster(), a.hello().cluster());
+}
+
+TEST_F(founders, a_node_with_no_list_founds_a_cluster_of_one) {
+  EXPECT_EQ(empty("a", "").rules.charter().value().founders_size(), 1);
+}
+
+TEST_F(founders, a_restart_with_no_list_takes_the_voters_from_the_charter) {
+  found();
+  EXPECT_EQ(restart(b, "").rules.voters().size(), 3U);
+}
+
+TEST_F(founders, differing_lists_found_nothing_and_are_reported_once) {
+  auto odd = empty("c", "ac");
+  a.meet(b);
+  EXPECT_NE(a.meet(odd).value().find("c lists the voters a, c"),
+            std::string::npos);
+  EXPECT_FALSE(a.meet(odd));
+  EXPECT_FALSE(a.rules.charter());
+}
+
+TEST_F(founders, a_wiped_voter_does_not_vote_and_says_how_to_rejoin) {
+  found();
+  auto wiped = empty("b");
+  EXPECT_TRUE(stops_with([&] { wiped.meet(a); },
+                         {"must not vote", "To rejoin", "--join a:1"}));
+  EXPECT_FALSE(wiped.rules.charter());
+}
+
+TEST_F(founders, a_wiped_first_founder_cannot_found_the_cluster_again) {
+  found();
+  auto wiped = empty("a");
+  wiped.meet(empty("b"));
+  EXPECT_TRUE(stops_with([&] { wiped.meet(c); }, {"must not vote"}));
+  EXPECT_FALSE(wiped.rules.charter());
+}
+
+TEST_F(founders, a_directory_with_other_voters_is_refused_at_the_start) {
+  found();
+  EXPECT_TRUE(stops_with([&] { restart(a, "abd"); },
+                         {"another cluster, whose voters are a, b, c"}));
+}
+
+TEST_F(founders, an_empty_node_does_not_adopt_a_cluster_with_other_voters) {
+  found();
+  EXPECT_TRUE(stops_with([&] { empty("d", "ad").meet(a); },
+                         {"a already belongs to another cluster"}));
+}
+
+TEST_F(founders, another_clusters_directory_stops_only_the_odd_one_out) {
+  found();
+  auto stranger = empty("a");
+  stranger.meet(empty("b"));
+  stranger.meet(empty("c"));
+  EXPECT_NO_THROW(b.meet(stranger));
+  EXPECT_NO_THROW(stranger.meet(b));
+  EXPECT_TRUE(stops_with([&] { stranger.meet(c); },
+                         {"data belongs to another cluster than b and c"}));
+}
+
+} // namespace
+
+} // namespace althing::detail

@@ -1,0 +1,285 @@
+// What is in the log: appends, commitment, reads and snapshots.
+
+#include "unit/consensus/core_fixture.hpp"
+
+namespace althing::detail::raft {
+
+namespace {
+
+using replication = core_fixture;
+using reads = core_fixture;
+
+pb::RaftMessage heartbeat_reply(uint64_t in_term, uint64_t round) {
+  pb::RaftMessage message;
+  message.set_term(in_term);
+  message.mutable_heartbeat_reply()->set_round(round);
+  return message;
+}
+
+TEST_F(replication, commits_only_what_a_majority_of_voters_has_synced) {
+  form_and_elect("abc", "lm");
+  nodes['a'].disk_hangs = nodes['b'].disk_hangs = true;
+  propose('a');
+  pass(200ms);
+  EXPECT_EQ(of('a').commit(), log_index{1});
+  nodes['b'].disk_hangs = false;
+  settle();
+  EXPECT_EQ(of('a').commit(), log_index{2});
+}
+
+TEST_F(replication, does_not_commit_an_old_terms_entry_by_counting_copies) {
+  form("abc");
+  preload('a', 2, {1, 2});
+  loses = [](const letter& next) { return next.message.has_append(); };
+  settle();
+  ASSERT_EQ(log_of('a'), (terms{1, 2, 3}));
+  tell('a', 'b', accepted(3, 2));
+  tell('a', 'c', accepted(3, 2));
+  EXPECT_EQ(of('a').commit(), log_index{});
+  tell('a', 'b', accepted(3, 3));
+  EXPECT_EQ(of('a').commit(), log_index{3});
+}
+
+TEST_F(replication, ignores_a_reply_from_an_earlier_term) {
+  form("abc");
+  preload('a', 1, {1});
+  loses = [](const letter& next) { return next.message.has_append(); };
+  settle();
+  tell('a', 'b', accepted(1, 2));
+  EXPECT_EQ(of('a').commit(), log_index{});
+  tell('a', 'b', accepted(2, 2));
+  EXPECT_EQ(of('a').commit(), log_index{2});
+}
+
+TEST_F(replication, ignores_a_rejection_that_arrives_after_a_later_success) {
+  form_and_elect("abc");
+  propose('a', 4);
+  pb::RaftMessage late;
+  late.set_term(1);
+  late.mutable_rejected()->set_previous_index(3);
+  EXPECT_TRUE(tell('a', 'b', late).empty());
+  sent.clear();
+  propose('a');
+  EXPECT_EQ(sent.at(0).message.append().previous().index(), 5U);
+  EXPECT_EQ(sent.at(0).message.append().entries_size(), 1);
+}
+
+TEST_F(replication, replaces_a_divergent_tail_with_few_probes) {
+  form("abc");
+  preload('a', 4, {1, 4, 4, 4, 4, 4, 4, 4});
+  preload('b', 4, {1, 2, 2, 2, 2, 3, 3, 3, 3, 3, 3});
+  settle();
+  EXPECT_EQ(log_of('b'), log_of('a'));
+  EXPECT_EQ(of('b').commit(), log_index{9});
+  EXPECT_LE(count_sent('a', pb::RaftMessage::kRejected), 4U);
+}
+
+TEST_F(replication, keeps_later_entries_when_an_old_append_arrives_again) {
+  form_and_elect("abc");
+  tell('b', 'a', append_of(1, at(1, 1), {1, 1, 1}));
+  tell('b', 'a', append_of(1, at(1, 1), {1}));
+  EXPECT_EQ(log_of('b').size(), 4U);
+}
+
+TEST_F(replication, does_not_commit_a_tail_that_the_leader_has_not_verified) {
+  form("abc");
+  preload('b', 2, {1, 1, 1});
+  tell('b', 'a', append_of(2, at(1, 1), {}, 3));
+  EXPECT_EQ(of('b').commit(), log_index{1});
+}
+
+TEST_F(replication, does_not_acknowledge_a_write_whose_entries_were_truncated) {
+  form("abc");
+  preload('b', 2, {1});
+  tell('b', 'a', append_of(2, at(1, 1), {2, 2}));
+  tell('b', 'c', append_of(3, at(1, 1), {3, 3}));
+  auto durable_after_write = [this] {
+    of('b').written();
+    uint64_t durable = 0;
+    for (const auto& each : of('b').take_work().messages)
+      durable = std::max(durable, each.message.accepted().durable());
+    return durable;
+  };
+  EXPECT_LE(durable_after_write(), 1U);
+  EXPECT_EQ(durable_after_write(), 3U);
+}
+
+TEST_F(replication, does_not_acknowledge_a_truncated_write_within_one_term) {
+  form("abc");
+  preload('b', 3, {1});
+  tell('b', 'a', append_of(3, at(1, 1), {2, 2}));
+  tell('b', 'a', append_of(3, at(1, 1), {3, 3}));
+  of('b').written();
+  auto work = of('b').take_work();
+  EXPECT_TRUE(work.messages.empty());
+  EXPECT_EQ(work.write.value().previous, at(1, 1));
+}
+
+TEST_F(replication, pipelines_appends_up_to_the_window) {
+  tuned.append_weight = 1;
+  tuned.window_weight = 4 * log_entry{{}, make_payload("new")}.weight();
+  form_and_elect("abc");
+  nodes['c'].disk_hangs = true;
+  propose('a', 10);
+  EXPECT_EQ(of('a').commit(), log_index{11});
+  EXPECT_EQ(log_of('c').size(), 1U + 4U);
+  nodes['c'].disk_hangs = false;
+  settle();
+  EXPECT_EQ(of('c').commit(), log_index{11});
+}
+
+TEST_F(replication, batches_proposals_and_sends_them_while_it_syncs) {
+  form_and_elect("abc");
+  for (int count = 0; count < 5; ++count)
+    of('a').propose(make_payload("new"));
+  auto work = of('a').take_work();
+  EXPECT_EQ(work.write.value().entries.size(), 5U);
+  ASSERT_EQ(work.messages.size(), 2U);
+  EXPECT_EQ(work.messages[0].message.append().entries_size(), 5);
+}
+
+TEST_F(replication, repeats_a_lost_append_without_a_new_proposal) {
+  form_and_elect("abc");
+  isolate('a');
+  propose('a');
+  cut.clear();
+  pass(2 * tuned.heartbeat());
+  EXPECT_EQ(of('c').commit(), log_index{2});
+}
+
+TEST_F(replication, stops_a_voter_whose_directory_was_rolled_back) {
+  form_and_elect("abc");
+  auto backup = nodes['c'].disk;
+  propose('a', 3);
+  nodes['c'].disk = backup;
+  restart('c');
+  EXPECT_TRUE(stops_with([this] { pass(100ms); },
+                         {"entry 4", "rolled back", "must not vote"}));
+}
+
+TEST_F(reads, wait_until_a_new_leader_has_committed_an_entry_of_its_term) {
+  form("abc");
+  loses = [](const letter& next) { return next.message.has_append(); };
+  settle();
+  auto round = of('a').confirm();
+  pass(200ms);
+  EXPECT_LT(of('a').confirmed_round(), round);
+  loses = nullptr;
+  pass(100ms);
+  EXPECT_GE(of('a').confirmed_round(), round);
+}
+
+TEST_F(reads, are_not_confirmed_by_a_round_that_began_before_them) {
+  form_and_elect("abc");
+  isolate('a');
+  auto earlier = of('a').confirm();
+  settle();
+  auto later = of('a').confirm();
+  tell('a', 'b', heartbeat_reply(1, earlier));
+  EXPECT_GE(of('a').confirmed_round(), earlier);
+  EXPECT_LT(of('a').confirmed_round(), later);
+  tell('a', 'c', heartbeat_reply(1, later));
+  EXPECT_GE(of('a').confirmed_round(), later);
+}
+
+TEST_F(reads, that_wait_together_share_a_round_and_need_no_timer) {
+  form_and_elect("abc");
+  auto round = of('a').confirm();
+  EXPECT_EQ(of('a').confirm(), round);
+  settle();
+  EXPECT_EQ(of('a').confirmed_round(), round);
+  EXPECT_EQ(count_sent('b', pb::RaftMessage::kHeartbeat), 1U);
+}
+
+TEST_F(reads, are_confirmed_by_neither_a_learner_nor_an_earlier_term) {
+  form("abc", "l");
+  preload('a', 1, {});
+  settle();
+  isolate('b');
+  isolate('c');
+  auto round = of('a').confirm();
+  settle();
+  tell('a', 'b', heartbeat_reply(1, round));
+  ASSERT_EQ(leaders(), "a");
+  EXPECT_LT(of('a').confirmed_round(), round);
+}
+
+/// Voter "c" has missed entries that the leader has since compacted.
+class install : public core_fixture {
+protected:
+  void SetUp() override {
+    form_and_elect("abc");
+    isolate('c');
+    propose('a', 5);
+    snapshot('a');
+    cut.clear();
+  }
+
+  void lose_chunk(uint64_t number) {
+    loses = [number](const letter& next) {
+      return next.message.has_snapshot_chunk()
+             && next.message.snapshot_chunk().number() == number;
+    };
+  }
+
+  static pb::RaftMessage wants(uint64_t snapshot_index, uint64_t number) {
+    pb::RaftMessage message;
+    message.set_term(1);
+    message.mutable_snapshot_reply()->set_index(snapshot_index);
+    message.mutable_snapshot_reply()->set_wanted(number);
+    return message;
+  }
+};
+
+TEST_F(install, sends_each_chunk_once_and_then_the_entries_that_follow) {
+  propose('a');
+  pass(100ms);
+  EXPECT_EQ(nodes['c'].stored_chunks, (terms{0, 1, 2}));
+  EXPECT_EQ(of('c').log().base(), at(6, 1));
+  EXPECT_EQ(of('c').commit(), log_index{7});
+  EXPECT_FALSE(of('a').is_sending_snapshot());
+}
+
+TEST_F(install, resumes_at_a_chunk_that_was_lost) {
+  lose_chunk(1);
+  pass(100ms);
+  EXPECT_TRUE(of('a').is_sending_snapshot());
+  loses = nullptr;
+  pass(1s);
+  EXPECT_EQ(nodes['c'].stored_chunks, (terms{0, 1, 2}));
+}
+
+TEST_F(install, ignores_replies_to_an_old_snapshot_and_repeated_ones) {
+  lose_chunk(1);
+  pass(100ms);
+  propose('a');
+  snapshot('a');
+  settle();
+  sent.clear();
+  for (auto late : {wants(6, 2), wants(7, 1), accepted(1, 6)}) {
+    of('a').receive("c", std::move(late));
+    settle();
+  }
+  EXPECT_EQ(count_sent('c', pb::RaftMessage::kSnapshotChunk), 0U);
+  EXPECT_TRUE(of('a').is_sending_snapshot());
+}
+
+TEST_F(install, lets_an_append_that_starts_below_the_snapshot_skip_that_part) {
+  pass(100ms);
+  ASSERT_EQ(of('c').log().base(), at(6, 1));
+  tell('c', 'a', append_of(1, at(3, 1), {1, 1, 1, 1, 1}));
+  EXPECT_EQ(of('c').log().base(), at(6, 1));
+  EXPECT_EQ(of('c').log().last(), at(8, 1));
+}
+
+TEST_F(install, is_skipped_by_a_follower_that_has_the_entries) {
+  pb::RaftMessage message;
+  message.set_term(1);
+  *message.mutable_snapshot_chunk()->mutable_covers() = to_pb(at(4, 1));
+  EXPECT_EQ(tell('b', 'a', message).at(0).message.accepted().durable(), 6U);
+  EXPECT_EQ(log_of('b').size(), 6U);
+}
+
+} // namespace
+
+} // namespace althing::detail::raft
