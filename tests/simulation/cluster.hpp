@@ -1,0 +1,16 @@
+#pragma once
+
+#include "simulation/world.hpp"
+
+namespace althing::detail::simulation {
+
+struct outcome {
+  uint64_t trace = 0;
+  tally seen;
+};
+
+/// Runs a cluster under load and faults, heals it, and expects progress. Throws
+/// if a promise breaks, or if a voter stops for a reason that was not injected.
+outcome simulate(size_t voters, uint64_t seed);
+
+} // namespace althing::detail::simulation

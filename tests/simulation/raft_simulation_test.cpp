@@ -1,0 +1,77 @@
+// ALTHING_SEED=N replays one seed. ALTHING_SEEDS=N runs the seeds 1 to N.
+
+#include "simulation/cluster.hpp"
+
+#include <gtest/gtest.h>
+
+#include <cstdlib>
+#include <optional>
+
+namespace althing::detail::simulation {
+
+namespace {
+
+constexpr uint64_t default_seeds = 100;
+
+std::optional<uint64_t> number_in(const char* variable) {
+  const auto* text = std::getenv(variable);
+  return text != nullptr ? std::optional{std::stoull(text)} : std::nullopt;
+}
+
+void run_seeds(size_t voters, std::vector<std::string> must_reach) {
+  auto only = number_in("ALTHING_SEED");
+  auto count = only ? 1 : number_in("ALTHING_SEEDS").value_or(default_seeds);
+  tally total;
+  for (uint64_t offset = 0; offset < count; ++offset) {
+    auto seed = only.value_or(1) + offset;
+    try {
+      for (const auto& [what, times] : simulate(voters, seed).seen)
+        total[what] += times;
+    } catch (const std::exception& failure) {
+      FAIL() << failure.what() << "; replay with ALTHING_SEED=" << seed;
+    }
+  }
+  for (const auto& [what, times] : total)
+    ::testing::Test::RecordProperty(what, std::to_string(times));
+  // A few seeds need not reach everything.
+  if (count < default_seeds)
+    return;
+  must_reach.insert(must_reach.end(),
+                    {"blackouts", "commits", "confirms",
+                     "crashes in a disk task", "crashes in recovery",
+                     "elections", "failed transfers", "pauses",
+                     "refused appends", "refused confirms", "restores",
+                     "revocations", "slow disks", "snapshots", "torn tails"});
+  for (const auto& what : must_reach)
+    EXPECT_GT(total[what], 0U) << "the seeds never reached: " << what;
+}
+
+std::vector<std::string> among_peers() {
+  return {"duplicates",         "late messages", "lost messages",
+          "one-way partitions", "partitions",    "resets",
+          "snapshot installs",  "transfers",     "truncations"};
+}
+
+TEST(raft_simulation, one_voter_stays_safe_and_recovers) {
+  run_seeds(1, {});
+}
+
+TEST(raft_simulation, three_voters_stay_safe_and_recover) {
+  run_seeds(3, among_peers());
+}
+
+TEST(raft_simulation, five_voters_stay_safe_and_recover) {
+  run_seeds(5, among_peers());
+}
+
+TEST(raft_simulation, a_seed_replays_exactly) {
+  auto first = simulate(3, 7);
+  auto again = simulate(3, 7);
+  EXPECT_EQ(first.trace, again.trace);
+  EXPECT_EQ(first.seen, again.seen);
+  EXPECT_NE(first.trace, simulate(3, 8).trace);
+}
+
+} // namespace
+
+} // namespace althing::detail::simulation
