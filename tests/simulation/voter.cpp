@@ -8,7 +8,11 @@ voter::voter(raft::settings settings, const journal_tuning& tuning,
              world& around, network& net, ledger& book)
   : settings_(std::move(settings)), tuning_(tuning), world_(around),
     network_(net), ledger_(book) {
-  world_.within(0ms, 50ms, [this] { start(); });
+  world_.within(0ms, 50ms, [this] {
+    // A crash before this has planned a start of its own.
+    if (life_ == 0)
+      start();
+  });
 }
 
 // -- the process --------------------------------------------------------------
