@@ -1,0 +1,16 @@
+find_package(Python3 3.11 REQUIRED COMPONENTS Interpreter)
+
+file(GLOB test_files CONFIGURE_DEPENDS test_*.py)
+foreach(test_file IN LISTS test_files)
+  get_filename_component(module "${test_file}" NAME_WE)
+  string(REGEX REPLACE "^test_" "cluster." test_name "${module}")
+  add_test(
+    NAME ${test_name}
+    COMMAND Python3::Interpreter -B -m unittest -v ${module}
+    WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}")
+  set_tests_properties(
+    ${test_name}
+    PROPERTIES ENVIRONMENT "ALTHING_BIN=$<TARGET_FILE:althing>"
+               LABELS cluster
+               TIMEOUT 600)
+endforeach()

@@ -1,0 +1,105 @@
+"""Owns the processes, ports and files of one test."""
+
+import tempfile
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Self
+
+from .node import Node
+from .ports import reserve_ports
+from .process import Process
+from .waiting import wait_until
+
+LOOPBACK = "127.0.0.1"
+
+
+class Cluster:
+    def __init__(self) -> None:
+        self._owned = ExitStack()
+        self.directory = Path(self._owned.enter_context(
+            tempfile.TemporaryDirectory(prefix="althing-test-")))
+        self.voters: list[Node] = []
+        self._processes: list[Process] = []
+        # So that no command falls back to the default endpoint.
+        self.unused_address = f"{LOOPBACK}:{self.reserve_ports(1)}"
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._owned.close()
+
+    def reserve_ports(self, count: int) -> int:
+        return reserve_ports(count, self._owned)
+
+    def spawn(self, *args: str, endpoints: str | None = None,
+              stdin: bytes = b"") -> Process:
+        """Starts `althing ARGS`. Its endpoints default to all voters."""
+        endpoints = (endpoints or ",".join(x.address for x in self.voters)
+                     or self.unused_address)
+        files = self.directory / f"run-{len(self._processes)}"
+        process = Process(args, files, endpoints, stdin)
+        self._owned.callback(process.kill)
+        self._processes.append(process)
+        return process
+
+    def cli(self, *args: str, stdin: bytes = b"") -> Process:
+        """Runs `althing ARGS` to its end."""
+        command = self.spawn(*args, stdin=stdin)
+        command.wait()
+        return command
+
+    def node(self, name: str, *flags: str, host: str = LOOPBACK) -> Node:
+        """A node with fresh ports and a fresh directory, not yet started."""
+        port = self.reserve_ports(2)
+        data_dir = self.directory / f"{name}-{port}"
+        node = Node(name, host, port, None if "--join" in flags else data_dir,
+                    self.spawn)
+        node.flags += flags
+        self._owned.callback(node.close_watches)
+        return node
+
+    def start_voters(self, count: int, *flags: str,
+                     host: str = LOOPBACK) -> list[Node]:
+        """Founds the cluster with n1, n2, ... and waits until all are ready."""
+        self.voters = [self.node(f"n{number + 1}", *flags, host=host)
+                       for number in range(count)]
+        if count > 1:
+            listed = ",".join(f"{x.name}={x.address}" for x in self.voters)
+            for voter in self.voters:
+                voter.flags += ["--voters", listed]
+        self.start(*self.voters)
+        return list(self.voters)
+
+    def start_worker(self, name: str, *flags: str, via: Node | None = None,
+                     host: str = LOOPBACK) -> Node:
+        seed = (via or self.voters[0]).address
+        return self.node(name, "--join", seed, *flags, host=host).start()
+
+    def start(self, *nodes: Node) -> None:
+        """Starts nodes that may need each other to become ready."""
+        for node in nodes:
+            node.launch()
+        for node in nodes:
+            node.wait_until_ready()
+
+    def leader(self) -> Node:
+        """Waits until the running voters agree that one of them leads."""
+        def probe() -> Node | None:
+            running = {x.name: x for x in self.voters if x.is_running}
+            named = {(x.status()["leader"] or {}).get("name", "")
+                     for x in running.values()}
+            return running.get(named.pop()) if len(named) == 1 else None
+
+        return wait_until("the voters agree on a leader", probe)
+
+    def roles(self) -> list[Node]:
+        """The running voters, the leader first."""
+        leader = self.leader()
+        return [leader] + [x for x in self.voters
+                           if x.is_running and x is not leader]
+
+    def logs(self) -> str:
+        return "\n".join(
+            f"--- althing {' '.join(x.args)[:300]} (status {x.status})\n"
+            f"{x.log[-4000:]}" for x in self._processes if x.log)

@@ -1,0 +1,62 @@
+"""Enough of the native protocol to misuse it. See wire.proto."""
+
+import socket
+import struct
+import time
+
+from .waiting import PATIENCE_S
+
+MAGIC = b"ALTH"
+PROTOCOL_VERSION = 1
+
+
+def varint(number: int) -> bytes:
+    low, high = number & 0x7F, number >> 7
+    return bytes([low | 0x80]) + varint(high) if high else bytes([low])
+
+
+def field(number: int, value: int | bytes) -> bytes:
+    if isinstance(value, int):
+        return varint(number << 3) + varint(value)
+    return varint(number << 3 | 2) + varint(len(value)) + value
+
+
+def frame(body: bytes) -> bytes:
+    return struct.pack("<I", len(body)) + body
+
+
+def hello(version: int = PROTOCOL_VERSION) -> bytes:
+    """The opening bytes of a client."""
+    return MAGIC + frame(field(1, field(1, version)))
+
+
+def gets(key: str, ids: range) -> bytes:
+    """One frame that asks for the key once for each request id."""
+    operation = field(8, field(1, key.encode()))
+    return frame(field(7, b"".join(field(1, field(1, id_) + operation)
+                                   for id_ in ids)))
+
+
+def read_until(connection: socket.socket, wanted: bytes) -> bytes:
+    received = b""
+    deadline = time.monotonic() + PATIENCE_S
+    while wanted not in received:
+        more = connection.recv(65_536)
+        if not more or time.monotonic() > deadline:
+            raise AssertionError(f"got {received[:500]!r}, not {wanted!r}")
+        received += more
+    return received
+
+
+def read_to_end(connection: socket.socket) -> bytes:
+    """Fails unless the other side closes the connection."""
+    received = bytearray()
+    deadline = time.monotonic() + PATIENCE_S
+    try:
+        while more := connection.recv(65_536):
+            received += more
+            if time.monotonic() > deadline:
+                raise AssertionError("the connection stays open")
+    except ConnectionResetError:
+        pass
+    return bytes(received)

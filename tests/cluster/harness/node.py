@@ -1,0 +1,90 @@
+"""A node: a name, ports and a directory, which outlast its processes."""
+
+import signal
+from pathlib import Path
+from typing import Callable, Self
+
+from .process import Process
+from .waiting import wait_until
+from .web import WebClient
+
+
+class Node(WebClient):
+    def __init__(self, name: str, host: str, port: int, data_dir: Path | None,
+                 spawn: Callable[..., Process]) -> None:
+        super().__init__(host, port + 1)
+        self.name = name
+        self.port = port
+        self.data_dir = data_dir
+        written_host = f"[{host}]" if ":" in host else host
+        self.address = f"{written_host}:{self.port}"
+        self.http_address = f"{written_host}:{self.http_port}"
+        # The flags of the next start, besides name, addresses and directory.
+        self.flags: list[str] = []
+        self.is_frozen = False
+        self._spawn = spawn
+        self._runs: list[Process] = []
+
+    def __repr__(self) -> str:
+        return self.name
+
+    @property
+    def process(self) -> Process:
+        """The latest run."""
+        return self._runs[-1]
+
+    @property
+    def is_running(self) -> bool:
+        return (bool(self._runs) and self.process.status is None
+                and not self.is_frozen)
+
+    def launch(self) -> Process:
+        """Starts a process, and does not wait for it."""
+        storage = ["--data-dir", str(self.data_dir)] if self.data_dir else []
+        self.is_frozen = False
+        self._runs.append(self._spawn(
+            "node", "--name", self.name, "--listen", self.address,
+            "--http", self.http_address, *storage, *self.flags))
+        return self.process
+
+    def start(self) -> Self:
+        self.launch()
+        return self.wait_until_ready()
+
+    def wait_until_ready(self) -> Self:
+        def probe() -> bool:
+            if self.process.status is not None:
+                raise AssertionError(f"{self} has ended: {self.process.log}")
+            return self.is_ready()
+
+        wait_until(f"{self} is ready", probe)
+        return self
+
+    def kill(self) -> None:
+        self.process.kill()
+
+    def stop(self) -> int:
+        """Sends SIGTERM, and returns the exit status."""
+        self.process.send(signal.SIGTERM)
+        return self.process.wait()
+
+    def freeze(self) -> None:
+        self.is_frozen = True
+        self.process.send(signal.SIGSTOP)
+
+    def thaw(self) -> None:
+        self.process.send(signal.SIGCONT)
+        self.is_frozen = False
+
+    def cli(self, *args: str, stdin: bytes = b"") -> Process:
+        """Runs a client command against this node, to its end."""
+        command = self._spawn(*args, endpoints=self.address, stdin=stdin)
+        command.wait()
+        return command
+
+    def files(self, pattern: str = "*") -> list[Path]:
+        assert self.data_dir, f"{self} has no data directory"
+        return sorted(self.data_dir.glob(pattern))
+
+    def disk_bytes(self, pattern: str = "*") -> int:
+        return sum(file.stat().st_size for file in self.files(pattern))

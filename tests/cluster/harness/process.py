@@ -1,0 +1,86 @@
+"""One run of the program under test."""
+
+import os
+import re
+import signal
+import subprocess
+from pathlib import Path
+from typing import Sequence
+
+from .waiting import PATIENCE_S, wait_until
+
+
+def binary() -> str:
+    if "ALTHING_BIN" not in os.environ:
+        raise RuntimeError("set ALTHING_BIN to the path of the althing program")
+    return os.path.abspath(os.environ["ALTHING_BIN"])
+
+
+class Process:
+    """Its output goes to files, so it never blocks on a full pipe."""
+
+    def __init__(self, args: Sequence[str], files: Path, endpoints: str,
+                 stdin: bytes = b"") -> None:
+        self.args = list(args)
+        self._files = files
+        files.mkdir()
+        (files / "in").write_bytes(stdin)
+        # The kernel ends the process if the test runner is killed. The signal
+        # is tied to the starting thread, which should be the main one.
+        command = ["setpriv", "--pdeathsig", "KILL", binary(), *args]
+        with (open(files / "in", "rb") as source,
+              open(files / "out", "wb") as out,
+              open(files / "err", "wb") as err):
+            self._child = subprocess.Popen(
+                command, stdin=source, stdout=out, stderr=err, cwd=files,
+                env={**os.environ, "ALTHING_ENDPOINTS": endpoints})
+        self.pid = self._child.pid
+
+    @property
+    def output_bytes(self) -> bytes:
+        return (self._files / "out").read_bytes()
+
+    @property
+    def output(self) -> str:
+        return self.output_bytes.decode(errors="replace")
+
+    @property
+    def log(self) -> str:
+        """Standard error, so far."""
+        return (self._files / "err").read_text(errors="replace")
+
+    @property
+    def status(self) -> int | None:
+        """None while it runs; negative if a signal ended it."""
+        return self._child.poll()
+
+    def send(self, number: signal.Signals) -> None:
+        self._child.send_signal(number)
+
+    def wait(self) -> int:
+        return self._child.wait(PATIENCE_S)
+
+    def kill(self) -> None:
+        self._child.kill()
+        self.wait()
+
+    def wait_for_output(self, pattern: str) -> re.Match[str]:
+        return wait_until(f"the output has {pattern!r}",
+                          lambda: re.search(pattern, self.output))
+
+    def wait_for_log(self, pattern: str) -> re.Match[str]:
+        return wait_until(f"the log has {pattern!r}",
+                          lambda: re.search(pattern, self.log))
+
+    def threads(self) -> int:
+        return self._statistic("Threads")
+
+    def peak_memory_bytes(self) -> int:
+        return self._statistic("VmHWM") * 1024
+
+    def descriptors(self) -> int:
+        return len(os.listdir(f"/proc/{self.pid}/fd"))
+
+    def _statistic(self, name: str) -> int:
+        text = Path(f"/proc/{self.pid}/status").read_text()
+        return int(text.split(f"\n{name}:")[1].split()[0])

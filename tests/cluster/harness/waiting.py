@@ -1,0 +1,28 @@
+"""Waiting for a condition."""
+
+import time
+from http.client import HTTPException
+from typing import Callable, TypeVar
+
+T = TypeVar("T")
+
+# Only a failing test waits this long, so it can suit the busiest machine.
+PATIENCE_S = 30.0
+
+# What a node that is starting, or was just killed, gives its callers.
+CONNECTION_ERRORS = (OSError, HTTPException)
+
+
+def wait_until(what: str, probe: Callable[[], T | None]) -> T:
+    """Returns the probe's first true result. A connection error is a no."""
+    deadline = time.monotonic() + PATIENCE_S
+    last: object = None
+    while time.monotonic() < deadline:
+        try:
+            last = result = probe()
+            if result:
+                return result
+        except CONNECTION_ERRORS as error:
+            last = error
+        time.sleep(0.01)
+    raise AssertionError(f"gave up waiting until {what}; last saw {last!r}")
