@@ -1,0 +1,93 @@
+"""HTTP below the routes: connections, framing and malformed requests."""
+
+import random
+import re
+import socket
+
+from harness import MIB, ClusterTest
+from harness.native import read_to_end, read_until
+
+PUT = b"PUT /v1/keys/a HTTP/1.1\r\nHost: test\r\n"
+LAST_GET = b"GET /v1/keys/a HTTP/1.1\r\nConnection: close\r\n\r\n"
+
+
+class Protocol(ClusterTest):
+    def setUp(self):
+        self.node, = self.cluster.start_voters(1, "--member-ttl", "1h")
+
+    def send(self, data):
+        connection = self.dial(self.node.http_port)
+        connection.sendall(data)
+        return connection
+
+    def test_one_connection_carries_many_requests_and_survives_errors(self):
+        connection = self.node.connect()
+        self.addCleanup(connection.close)
+        connection.connect()
+        first = connection.sock
+        for method, status in [("GET", 404), ("PUT", 200), ("GET", 200),
+                               ("POST", 404), ("DELETE", 200)] * 3:
+            connection.request(method, "/v1/keys/a")
+            response = connection.getresponse()
+            response.read()
+            self.assertEqual(response.status, status)
+            self.assertIs(connection.sock, first)
+
+    def test_pipelined_requests_are_answered_in_order(self):
+        answer = read_to_end(
+            self.send(PUT + b"Content-Length: 3\r\n\r\none" + LAST_GET))
+        self.assertEqual(re.findall(rb"HTTP/1.1 (\d+)", answer), [b"200"] * 2)
+        self.assertTrue(answer.endswith(b"\r\n\r\none"), answer)
+
+    def test_a_client_that_expects_100_continue_gets_it(self):
+        connection = self.send(
+            PUT + b"Content-Length: 3\r\nExpect: 100-continue\r\n\r\n")
+        self.assertEqual(read_until(connection, b"\r\n\r\n"),
+                         b"HTTP/1.1 100 Continue\r\n\r\n")
+        connection.sendall(b"one")
+        read_until(connection, b"HTTP/1.1 200")
+        self.assertEqual(self.node.get("/a"), b"one")
+
+    def test_a_body_that_is_too_large_is_refused_before_it_is_sent(self):
+        for expect in b"", b"Expect: 100-continue\r\n":
+            answer = read_to_end(self.send(
+                PUT + expect + b"Content-Length: 4294967296\r\n\r\n"))
+            self.assertRegex(answer, rb"(?s)\AHTTP/1.1 413 .*too_large")
+
+    def test_a_chunked_body_is_joined_and_bounded(self):
+        head = PUT + b"Transfer-Encoding: chunked\r\n\r\n"
+        read_until(self.send(head + b"1\r\no\r\n2\r\nne\r\n0\r\n\r\n"),
+                   b"HTTP/1.1 200")
+        chunk = b"100000\r\n" + b"v" * MIB + b"\r\n"
+        read_until(self.send(head + chunk * 3), b"HTTP/1.1 413")
+        self.assertEqual(self.node.get("/a"), b"one")
+
+    def test_a_body_that_is_cut_short_writes_nothing(self):
+        with self.assert_unchanged(self.node):
+            connection = self.send(PUT + b"Content-Length: 9\r\n\r\none")
+            connection.shutdown(socket.SHUT_WR)
+            self.assertRegex(read_to_end(connection), rb"\AHTTP/1.1 400 ")
+
+    def test_head_gives_the_headers_alone(self):
+        self.node.put("/a", "one")
+        answer = read_to_end(self.send(LAST_GET.replace(b"GET", b"HEAD")))
+        self.assertTrue(answer.endswith(b"Content-Length: 3\r\n\r\n"), answer)
+
+    def test_an_http_1_0_client_gets_its_answer_and_a_close(self):
+        self.node.put("/a", "one")
+        answer = read_to_end(self.send(b"GET /v1/keys/a HTTP/1.0\r\n\r\n"))
+        self.assertTrue(answer.endswith(b"\r\n\r\none"), answer)
+
+    def test_what_is_not_http_gets_400_and_a_close(self):
+        with self.assert_unchanged(self.node):
+            for data in (random.Random(1).randbytes(4096) + b"\r\n\r\n",
+                         PUT + b"Content-Length: -1\r\n\r\n",
+                         PUT + b"no colon\r\n\r\n"):
+                self.assertRegex(read_to_end(self.send(data)),
+                                 rb"(?s)\AHTTP/1.1 400 .*invalid_argument")
+
+    def test_stalled_requests_delay_nobody(self):
+        for _ in range(100):
+            self.send(PUT)
+        self.node.put("/a", "one")
+        self.assertEqual(self.node.stop(), 0)
