@@ -33,16 +33,33 @@ struct dev_node {
   instant restart_at = never;
 };
 
-bool accepts_connections(const host_port& address) {
-  auto socket = start_connecting(resolve(address, true).front());
-  pollfd waiting{socket.get(), POLLOUT, 0};
-  return socket && ::poll(&waiting, 1, 100) == 1 && waiting.revents == POLLOUT;
+bool wait_for(const descriptor& socket, short event) {
+  constexpr int limit_ms = 500;
+  pollfd waiting{socket.get(), event, 0};
+  return ::poll(&waiting, 1, limit_ms) == 1;
+}
+
+/// An open port proves nothing: a node listens before it reads its directory.
+bool is_ready(const host_port& http) {
+  constexpr std::string_view request = "GET /readyz HTTP/1.0\r\n\r\n";
+  constexpr std::string_view success = "HTTP/1.1 200";
+  auto socket = start_connecting(resolve(http, true).front());
+  std::string answer(success.size(), '\0');
+  return socket && wait_for(socket, POLLOUT)
+         && ::send(socket.get(), request.data(), request.size(), MSG_NOSIGNAL)
+              > 0
+         && wait_for(socket, POLLIN)
+         && ::recv(socket.get(), answer.data(), answer.size(), 0) > 0
+         && answer == success;
 }
 
 class dev_cluster {
 public:
   explicit dev_cluster(const dev_command& command)
     : data_dir_(command.data_dir) {
+    if (std::abs(command.port - command.http_port) < std::ssize(nodes_))
+      throw command_error{exit_status::bad_usage,
+                          "--port and --http-port must be at least 3 apart"};
     uint16_t offset = 0;
     for (auto& node : nodes_) {
       node.address
@@ -172,7 +189,7 @@ private:
 
   bool is_serving() const {
     return std::all_of(nodes_.begin(), nodes_.end(), [](const dev_node& node) {
-      return accepts_connections(node.http);
+      return is_ready(node.http);
     });
   }
 
