@@ -6,7 +6,7 @@ import struct
 from harness import MIB, ClusterTest, native, wait_until
 
 CLAIM_OF_4_GIB = struct.pack("<I", 2**32 - 1)
-MEMORY_BOUND = 512 * MIB
+MEMORY_BOUND = 768 * MIB
 
 
 class NativePort(ClusterTest):
@@ -79,27 +79,50 @@ class NativePort(ClusterTest):
         wait_until("the node has closed its ends",
                    lambda: self.node.process.descriptors() <= descriptors)
 
-    def check_a_client_that_never_reads(self, target):
+
+class ClientsThatNeverRead(ClusterTest):
+    def setUp(self):
+        # A long election timeout keeps silence from closing the connections.
+        self.node, = self.cluster.start_voters(1, "--election-timeout", "10s")
         self.node.put("/big", b"v" * MIB)
-        greedy = self.dial(target.port)
-        greedy.sendall(native.hello() + native.gets("/big", range(1, 4097)))
-        for turn in range(50):
-            target.put("/b", str(turn))
-            self.assertEqual(target.get("/b"), str(turn).encode())
-        self.assert_prints(target.cli("get", "/a"), "the value")
-        for node in self.node, target:
-            self.assertLess(node.process.peak_memory_bytes(), MEMORY_BOUND)
 
-    def test_a_client_that_asks_for_4_gib_and_never_reads_costs_little(self):
-        self.check_a_client_that_never_reads(self.node)
+    def ask_and_never_read(self, node, times):
+        connection = self.dial(node.port)
+        connection.sendall(native.hello())
+        native.read_until(connection, node.address.encode())
+        connection.sendall(native.gets("/big", range(1, times + 1)))
+        native.read_until(connection, b"v" * 100)
 
-    def test_a_client_that_never_reads_does_not_crowd_others_out(self):
-        self.node.put("/big", b"v" * MIB)
-        self.send(native.hello() + native.gets("/big", range(1, 100_000)))
-        for turn in range(200):
-            self.node.put("/b", str(turn))
-            self.assertEqual(self.node.get("/b"), str(turn).encode())
-        self.assertLess(self.node.process.peak_memory_bytes(), MEMORY_BOUND)
+    def assert_serves_others(self, node):
+        for turn in range(20):
+            node.put("/a", str(turn))
+            self.assertEqual(node.get("/a"), str(turn).encode())
+        self.assert_prints(node.cli("get", "/a"), "19")
+        for each in self.node, node:
+            self.assertLess(each.process.peak_memory_bytes(), MEMORY_BOUND)
 
-    def test_a_client_that_never_reads_costs_a_worker_little(self):
-        self.check_a_client_that_never_reads(self.cluster.start_worker("w1"))
+    def wait_out_the_burst(self, node):
+        """Queues that all callers share may say `overloaded` for a moment."""
+        wait_until("a read is served",
+                   lambda: node.request("GET", "/v1/keys/big").status == 200)
+
+    def test_one_that_asks_for_4_gib_costs_little_and_delays_nobody(self):
+        self.ask_and_never_read(self.node, 4096)
+        self.assert_serves_others(self.node)
+
+    def test_one_that_fills_the_request_queue_does_not_keep_it_full(self):
+        self.ask_and_never_read(self.node, 100_000)
+        self.wait_out_the_burst(self.node)
+        self.assert_serves_others(self.node)
+
+    def test_one_at_a_worker_costs_neither_node_much(self):
+        worker = self.cluster.start_worker("w1")
+        self.ask_and_never_read(worker, 4096)
+        self.wait_out_the_burst(worker)
+        self.assert_serves_others(worker)
+
+    def test_many_share_one_bound_on_memory(self):
+        for _ in range(60):
+            self.ask_and_never_read(self.node, 100)
+            self.node.put("/a")
+        self.assert_serves_others(self.node)

@@ -80,8 +80,12 @@ bool connections::handle(link_id id, connection& from, pb::Frame&& frame) {
 }
 
 void connections::on_sent(link_id id, size_t unsent) {
-  if (auto* to = find(id))
-    *to->backlog += unsent - std::exchange(to->unsent, unsent);
+  auto* to = find(id);
+  if (to == nullptr)
+    return;
+  if (to->was_accepted)
+    total_unsent_ = total_unsent_ - to->unsent + unsent;
+  *to->backlog += unsent - std::exchange(to->unsent, unsent);
 }
 
 void connections::on_closed(link_id id) {
@@ -126,7 +130,21 @@ void connections::flush() {
     on_sent(id, sockets_.transmit(id, std::exchange(to->draft, {})));
     if (to->unsent > max_unsent_bytes)
       drop(id);
+    while (total_unsent_ > max_total_unsent_bytes)
+      drop(furthest_behind());
   }
+}
+
+link_id connections::furthest_behind() const {
+  link_id found;
+  size_t most = 0;
+  for (const auto& [id, each] : connections_) {
+    if (each.was_accepted && each.unsent > most) {
+      found = id;
+      most = each.unsent;
+    }
+  }
+  return found;
 }
 
 void connections::close(link_id id) {
@@ -143,6 +161,7 @@ bool connections::forget(link_id id) {
   auto gone = connections_.extract(id);
   if (gone) {
     accepted_ -= gone.mapped().was_accepted ? 1 : 0;
+    total_unsent_ -= gone.mapped().was_accepted ? gone.mapped().unsent : 0;
     paused_ -= gone.mapped().is_paused ? 1 : 0;
   }
   return !gone.empty();

@@ -32,6 +32,9 @@ public:
   static constexpr size_t max_accepted = 8'192;
   /// A peer that leaves more than this unread is cut off.
   static constexpr size_t max_unsent_bytes = 96 * limits::mib;
+  /// While all accepted connections together leave more than this unread, the
+  /// one that is furthest behind is cut off.
+  static constexpr size_t max_total_unsent_bytes = 256 * limits::mib;
   /// Reading pauses while more than this waits in mailboxes.
   static constexpr size_t max_unhandled_bytes = 16 * limits::mib;
   static constexpr timespan keep_alive_interval = 1s;
@@ -95,6 +98,7 @@ private:
 
   connection* find(link_id id);
   bool handle(link_id id, connection& from, pb::Frame&& frame);
+  link_id furthest_behind() const;
   void drop(link_id id);
   bool forget(link_id id);
 
@@ -104,6 +108,8 @@ private:
   std::map<link_id, connection> connections_;
   std::vector<link_id> drafted_;
   size_t accepted_ = 0;
+  /// Of the accepted connections.
+  size_t total_unsent_ = 0;
   size_t paused_ = 0;
   instant ticked_at_;
 };
