@@ -29,11 +29,15 @@ target_include_directories(althing_engine SYSTEM PRIVATE "${XXHASH_INCLUDE_DIR}"
 
 althing_library(althing_runtime
   SOURCES
+    althing/cache.cpp
+    althing/client.cpp
     althing/host/assembly.cpp
     althing/host/lifeline.cpp
     althing/host/system_platform.cpp
     althing/journal/journal_actor.cpp
     althing/node.cpp
+    althing/scoped_locks.cpp
+    althing/scoped_watches.cpp
     althing/transport/broker.cpp
   LINKS althing_actors althing_engine)
 add_library(althing::althing ALIAS althing_runtime)
@@ -43,18 +47,24 @@ if(ALTHING_DAEMON)
     SOURCES
       althing/http/connection.cpp
       althing/http/json.cpp
+      althing/http/lock_routes.cpp
       althing/http/parameters.cpp
       althing/http/routes.cpp
       althing/http/server.cpp
+      althing/http/transaction.cpp
     LINKS althing_engine absl::strings Boost::headers
           nlohmann_json::nlohmann_json)
 
   althing_program(althing
     SOURCES
       althing/cli/client_command.cpp
+      althing/cli/client_flags.cpp
       althing/cli/dev_command.cpp
+      althing/cli/guarded_command.cpp
+      althing/cli/holding_commands.cpp
       althing/cli/main.cpp
       althing/cli/node_command.cpp
+      althing/cli/node_flags.cpp
       althing/cli/runtime_host.cpp
       althing/cli/text_output.cpp
       althing/cli/values.cpp

@@ -32,27 +32,47 @@
     template <class Inspector>                                                 \
     typename Inspector::result_type inspect(Inspector& f,                      \
                                             [[maybe_unused]] type& x) {        \
-      return f(caf::meta::type_name(#type) __VA_OPT__(, ) __VA_ARGS__);        \
+      return ::althing::shim::inspect_fields(f, #type __VA_OPT__(, )           \
+                                                  __VA_ARGS__);                \
     }
 
 #  define ALTHING_INSPECT_ENUM(type)
 
-namespace althing {
+namespace althing::shim {
 
-/// Found by argument-dependent lookup, and so only for Althing's own types.
+/// This CAF cannot serialize a `std::optional` by itself.
+template <class T>
+struct optional_field {
+  std::optional<T>& target;
+};
+
 template <class Inspector, class T>
-typename Inspector::result_type inspect(Inspector& f, std::optional<T>& x) {
-  auto present = x.has_value();
-  auto value = x.value_or(T{});
+typename Inspector::result_type inspect(Inspector& f, optional_field<T>& x) {
+  auto present = x.target.has_value();
+  auto value = x.target.value_or(T{});
   return f(present, value, caf::meta::load_callback([&] {
-             x = present ? std::optional<T>{value} : std::nullopt;
+             x.target = present ? std::optional<T>{value} : std::nullopt;
              return caf::error{};
            }));
 }
 
-} // namespace althing
+template <class T>
+T& as_field(T& x) {
+  return x;
+}
 
-namespace althing::shim {
+template <class T>
+optional_field<T> as_field(std::optional<T>& x) {
+  return {x};
+}
+
+template <class Inspector, class... Fields>
+typename Inspector::result_type inspect_fields(Inspector& f, const char* name,
+                                               Fields&... fields) {
+  return [&f, name](auto&&... wrapped) {
+    return f(caf::meta::type_name(name), wrapped...);
+  }(as_field(fields)...);
+}
 
 /// One row of a typed actor's interface.
 template <class Result, class Request>

@@ -38,18 +38,56 @@ Details details_from(const pb::Error& from) {
     to.name = from.name();
   if constexpr (requires { to.field; })
     to.field = from.field();
+  if constexpr (requires { to.lock; })
+    to.lock = from.lock();
+  if constexpr (requires { to.token; })
+    to.token = revision{from.token()};
+  if constexpr (requires { to.holders; })
+    for (const auto& holder : from.holders())
+      to.holders.push_back(detail::from_pb(holder));
   if constexpr (requires { to.limit; })
     to.limit = from.limit();
   return to;
 }
 
-std::string message_of(const caf::error& error, errc code) {
-#define ALTHING_MESSAGE(name, number, text, status, sentence)                  \
-  if (auto details = details_of<name##_details>(error))                        \
-    return details->message;
-  ALTHING_ERRORS(ALTHING_MESSAGE)
-#undef ALTHING_MESSAGE
-  return std::string{sentence_of(code)};
+template <class Details>
+pb::Error error_from(errc code, const Details& from) {
+  auto to = detail::reject::with(code, from.message);
+  if constexpr (requires { from.leader; })
+    if (from.leader)
+      *to.mutable_leader() = detail::to_pb(*from.leader);
+  if constexpr (requires { from.epoch; })
+    to.set_epoch(from.epoch.value);
+  if constexpr (requires { from.caller.value; })
+    to.set_caller_session(from.caller.value);
+  else if constexpr (requires { from.caller; })
+    to.set_caller(from.caller);
+  if constexpr (requires { from.key; })
+    to.set_key(from.key);
+  if constexpr (requires { from.owner; })
+    to.set_owner(from.owner.value);
+  if constexpr (requires { from.type; })
+    to.set_type(static_cast<pb::KeyType>(from.type));
+  if constexpr (requires { from.revision; })
+    to.set_revision(from.revision.value);
+  if constexpr (requires { from.session; })
+    to.set_session(from.session.value);
+  if constexpr (requires { from.oldest; })
+    to.set_oldest(from.oldest.value);
+  if constexpr (requires { from.name; })
+    to.set_name(from.name);
+  if constexpr (requires { from.field; })
+    to.set_field(from.field);
+  if constexpr (requires { from.lock; })
+    to.set_lock(from.lock);
+  if constexpr (requires { from.token; })
+    to.set_token(from.token.value);
+  if constexpr (requires { from.holders; })
+    for (const auto& holder : from.holders)
+      *to.add_holders() = detail::to_pb(holder);
+  if constexpr (requires { from.limit; })
+    to.set_limit(from.limit);
+  return to;
 }
 
 } // namespace
@@ -62,7 +100,8 @@ std::optional<errc> code_of(const caf::error& error) {
 
 std::string describe(const caf::error& error) {
   if (auto code = code_of(error))
-    return std::string{name_of(*code)} + ": " + message_of(error, *code);
+    return std::string{name_of(*code)} + ": "
+           + detail::from_caf_error(error).message();
   return to_string(error);
 }
 
@@ -82,10 +121,12 @@ pb::Error detail::from_caf_error(const caf::error& error) {
   auto code = althing::code_of(error);
   if (!code)
     return reject::with(errc::node_failed, to_string(error));
-  auto result = reject::with(*code, message_of(error, *code));
-  if (auto details = details_of<no_server_available_details>(error))
-    result.set_name(details->name);
-  return result;
+#define ALTHING_REPACK(name, number, text, status, sentence)                   \
+  if (auto details = details_of<name##_details>(error))                        \
+    return error_from(*code, *details);
+  ALTHING_ERRORS(ALTHING_REPACK)
+#undef ALTHING_REPACK
+  return reject::with(*code);
 }
 
 } // namespace althing

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "althing/keys.hpp"
+#include "althing/locks.hpp"
 #include "althing/members.hpp"
 
 // Each error in `errc.hpp` has a struct here. `message` is a sentence for
@@ -48,6 +48,9 @@ struct not_owner_details {
 
 struct not_lock_owner_details {
   std::string message{};
+  std::string lock{};
+  /// 0 if the caller gave no session.
+  session_id caller{};
 };
 
 struct forbidden_details {
@@ -63,10 +66,15 @@ struct type_mismatch_details {
 
 struct lock_held_details {
   std::string message{};
+  std::string lock{};
+  /// The first 16, without their values.
+  std::vector<claim> holders{};
 };
 
 struct fenced_details {
   std::string message{};
+  std::string lock{};
+  revision token{};
 };
 
 struct outdated_details {

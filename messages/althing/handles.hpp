@@ -9,13 +9,15 @@ template <class... Requests>
 using actor_for
   = caf::typed_actor<shim::signature<typename Requests::result, Requests>...>;
 
-/// Keys, sessions and watches. Follows the leader and retries by itself, and
-/// each write applies at most once.
-using registry_actor
-  = actor_for<put_request, get_request, exists_request, delete_request,
-              children_request, list_request, open_session_request,
-              renew_session_request, close_session_request, watch_request,
-              cancel_watch_request, status_request, transfer_request>;
+/// Keys, sessions, locks and watches. Follows the leader and retries by itself,
+/// and each write applies at most once.
+using registry_actor = actor_for<
+  put_request, get_request, exists_request, delete_request, children_request,
+  list_request, open_session_request, renew_session_request,
+  close_session_request, watch_request, cancel_watch_request, status_request,
+  transfer_request, ready_request, txn_request, keep_session_request,
+  sessions_request, acquire_request, release_request, lock_info_request,
+  locks_request, observe_request, campaign_request, resign_request>;
 
 /// Holds the producer token while its node leads. It forwards nothing:
 /// without the token, every answer is `not_leader`.

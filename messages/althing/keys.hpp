@@ -16,6 +16,12 @@ enum class key_type : uint8_t {
   ephemeral,
 };
 
+/// Lets a write through only while the token is that of a current holder.
+struct fence {
+  std::string lock{};
+  revision token{};
+};
+
 struct entry {
   std::string key{};
   std::string value{};
@@ -41,6 +47,9 @@ struct put_request {
   std::optional<althing::session> session{};
   /// The key's last change must be this one; `revision{0}` means absent.
   std::optional<revision> if_revision{};
+  /// Appends 16 digits to the key, which rise across the whole cluster.
+  bool sequence = false;
+  std::optional<althing::fence> fence{};
   call_options options{};
 };
 
@@ -82,6 +91,9 @@ struct delete_request {
   std::optional<revision> if_revision{};
   /// Deletes another session's ephemeral key.
   bool force = false;
+  /// Deletes all descendants too, at one revision, or nothing.
+  bool recursive = false;
+  std::optional<althing::fence> fence{};
   call_options options{};
 };
 

@@ -20,6 +20,13 @@ struct status_request {
   using result = node_status;
 };
 
+/// Answered once a leader can be reached, or with `no_leader` or `timeout`.
+struct ready_request {
+  using result = empty_result;
+
+  timespan timeout = limits::default_timeout;
+};
+
 struct leadership {
   node_address leader{};
   althing::epoch epoch{};

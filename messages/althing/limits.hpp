@@ -14,6 +14,14 @@ constexpr size_t key_bytes = kib;
 constexpr size_t value_bytes = mib;
 constexpr size_t request_bytes = mib + 256 * kib;
 
+constexpr size_t txn_operations = 128;
+
+constexpr size_t holder_bytes = 256;
+constexpr size_t lock_value_bytes = 64 * kib;
+/// Of all holders and waiters of one lock.
+constexpr size_t lock_bytes = 4 * mib;
+constexpr size_t reentries = 4'096;
+
 constexpr size_t default_page_entries = 1'000;
 constexpr size_t page_entries = 10'000;
 constexpr size_t page_bytes = 4 * mib;
@@ -31,5 +39,8 @@ constexpr std::chrono::milliseconds max_ttl = std::chrono::hours{24};
 
 constexpr std::chrono::milliseconds default_timeout = std::chrono::seconds{5};
 constexpr std::chrono::milliseconds max_timeout = std::chrono::hours{1};
+
+/// A longer wait for a lock is one for ever.
+constexpr std::chrono::milliseconds max_wait = std::chrono::days{365};
 
 } // namespace althing::limits

@@ -8,8 +8,10 @@
 #include "althing/error_details.hpp"
 #include "althing/keys.hpp"
 #include "althing/leaders.hpp"
+#include "althing/locks.hpp"
 #include "althing/members.hpp"
 #include "althing/sessions.hpp"
+#include "althing/transactions.hpp"
 #include "althing/watches.hpp"
 
 namespace althing {
@@ -28,6 +30,9 @@ ALTHING_INSPECT_ENUM(event_kind)
 ALTHING_INSPECT_ENUM(key_type)
 ALTHING_INSPECT_ENUM(member_role)
 ALTHING_INSPECT_ENUM(member_status)
+ALTHING_INSPECT_ENUM(lock_mode)
+ALTHING_INSPECT_ENUM(session_state)
+ALTHING_INSPECT_ENUM(txn_kind)
 ALTHING_INSPECT_ENUM(watch_scope)
 
 ALTHING_INSPECT(cluster_id, x.value)
@@ -47,13 +52,13 @@ ALTHING_INSPECT(close_session_request, x.session, x.options)
 
 ALTHING_INSPECT(entry, x.key, x.value, x.revision, x.type, x.owner)
 ALTHING_INSPECT(put_request, x.key, x.value, x.type, x.session, x.if_revision,
-                x.options)
+                x.sequence, x.fence, x.options)
 ALTHING_INSPECT(put_result, x.key, x.revision)
 ALTHING_INSPECT(get_request, x.key, x.stale, x.options)
 ALTHING_INSPECT(exists_request, x.key, x.stale, x.options)
 ALTHING_INSPECT(exists_result, x.exists, x.revision)
 ALTHING_INSPECT(delete_request, x.key, x.session, x.if_revision, x.force,
-                x.options)
+                x.recursive, x.fence, x.options)
 ALTHING_INSPECT(delete_result, x.revision, x.deleted)
 ALTHING_INSPECT(children_request, x.key, x.limit, x.after, x.stale, x.options)
 ALTHING_INSPECT(children_result, x.children, x.more, x.revision)
@@ -87,6 +92,37 @@ ALTHING_INSPECT(leadership, x.leader, x.epoch)
 ALTHING_INSPECT(transfer_request, x.to, x.options)
 ALTHING_INSPECT(leader_changed, x.leader, x.epoch)
 
+ALTHING_INSPECT(keep_session_request, x.ttl, x.options)
+ALTHING_INSPECT(session_changed, x.id, x.state)
+ALTHING_INSPECT(session_info, x.id, x.ttl, x.keys, x.locks)
+ALTHING_INSPECT(sessions_request, x.limit, x.after, x.stale, x.options)
+ALTHING_INSPECT(sessions_result, x.sessions, x.more)
+ALTHING_INSPECT(ready_request, x.timeout)
+ALTHING_INSPECT(fence, x.lock, x.token)
+ALTHING_INSPECT(txn_condition, x.key, x.revision, x.value)
+ALTHING_INSPECT(txn_operation, x.kind, x.key, x.value, x.type, x.sequence,
+                x.recursive)
+ALTHING_INSPECT(txn_outcome, x.key, x.entry, x.deleted)
+ALTHING_INSPECT(txn_request, x.conditions, x.then, x.otherwise, x.session,
+                x.fence, x.options)
+ALTHING_INSPECT(txn_result, x.succeeded, x.revision, x.results)
+ALTHING_INSPECT(claim, x.session, x.holder, x.token, x.value, x.mode, x.count)
+ALTHING_INSPECT(lock_info, x.lock, x.holders, x.waiters)
+ALTHING_INSPECT(grant, x.lock, x.token, x.holder)
+ALTHING_INSPECT(acquire_request, x.lock, x.session, x.mode, x.wait, x.holder,
+                x.value, x.tied, x.options)
+ALTHING_INSPECT(release_request, x.lock, x.session, x.holder, x.force,
+                x.options)
+ALTHING_INSPECT(lock_info_request, x.lock, x.stale, x.options)
+ALTHING_INSPECT(locks_request, x.limit, x.after, x.stale, x.options)
+ALTHING_INSPECT(locks_result, x.locks, x.more)
+ALTHING_INSPECT(lock_lost, x.grant)
+ALTHING_INSPECT(observe_request, x.lock, x.options)
+ALTHING_INSPECT(campaign_request, x.lock, x.value, x.ttl)
+ALTHING_INSPECT(resign_request, x.lock)
+ALTHING_INSPECT(elected, x.grant)
+ALTHING_INSPECT(stand_by, x.lock)
+
 ALTHING_INSPECT(not_leader_details, x.message, x.leader, x.epoch)
 ALTHING_INSPECT(no_leader_details, x.message)
 ALTHING_INSPECT(outcome_unknown_details, x.message)
@@ -95,11 +131,11 @@ ALTHING_INSPECT(not_a_member_details, x.message, x.caller)
 ALTHING_INSPECT(caller_not_leader_details, x.message, x.caller, x.leader,
                 x.epoch)
 ALTHING_INSPECT(not_owner_details, x.message, x.key, x.owner, x.caller)
-ALTHING_INSPECT(not_lock_owner_details, x.message)
+ALTHING_INSPECT(not_lock_owner_details, x.message, x.lock, x.caller)
 ALTHING_INSPECT(forbidden_details, x.message)
 ALTHING_INSPECT(type_mismatch_details, x.message, x.key, x.type)
-ALTHING_INSPECT(lock_held_details, x.message)
-ALTHING_INSPECT(fenced_details, x.message)
+ALTHING_INSPECT(lock_held_details, x.message, x.lock, x.holders)
+ALTHING_INSPECT(fenced_details, x.message, x.lock, x.token)
 ALTHING_INSPECT(outdated_details, x.message)
 ALTHING_INSPECT(unsafe_change_details, x.message)
 ALTHING_INSPECT(conflict_details, x.message, x.key, x.revision)
@@ -164,6 +200,26 @@ CAF_BEGIN_TYPE_ID_BLOCK(althing_types, ALTHING_FIRST_TYPE_ID + 100)
   ALTHING_ADD_TYPE(leadership)
   ALTHING_ADD_TYPE(transfer_request)
   ALTHING_ADD_TYPE(leader_changed)
+  ALTHING_ADD_TYPE(keep_session_request)
+  ALTHING_ADD_TYPE(session_changed)
+  ALTHING_ADD_TYPE(sessions_request)
+  ALTHING_ADD_TYPE(sessions_result)
+  ALTHING_ADD_TYPE(ready_request)
+  ALTHING_ADD_TYPE(txn_request)
+  ALTHING_ADD_TYPE(txn_result)
+  ALTHING_ADD_TYPE(lock_info)
+  ALTHING_ADD_TYPE(grant)
+  ALTHING_ADD_TYPE(acquire_request)
+  ALTHING_ADD_TYPE(release_request)
+  ALTHING_ADD_TYPE(lock_info_request)
+  ALTHING_ADD_TYPE(locks_request)
+  ALTHING_ADD_TYPE(locks_result)
+  ALTHING_ADD_TYPE(lock_lost)
+  ALTHING_ADD_TYPE(observe_request)
+  ALTHING_ADD_TYPE(campaign_request)
+  ALTHING_ADD_TYPE(resign_request)
+  ALTHING_ADD_TYPE(elected)
+  ALTHING_ADD_TYPE(stand_by)
 CAF_END_TYPE_ID_BLOCK(althing_types)
 #undef ALTHING_ADD_TYPE
 

@@ -1,5 +1,6 @@
 #include "althing/node.hpp"
 
+#include "althing/blocking/client_core.hpp"
 #include "althing/detail/conversions.hpp"
 #include "althing/host/assembly.hpp"
 #include "althing/host/system_platform.hpp"
@@ -52,6 +53,10 @@ leader_actor node::leader() const {
 
 registry_actor node::registry() const {
   return parts_->actors().registry;
+}
+
+althing::client node::client() const {
+  return althing::client{std::make_shared<detail::client_core>(parts_, false)};
 }
 
 node_address node::address() const {

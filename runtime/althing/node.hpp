@@ -1,5 +1,6 @@
 #pragma once
 
+#include "althing/client.hpp"
 #include "althing/handles.hpp"
 #include "althing/node_options.hpp"
 
@@ -41,6 +42,9 @@ public:
   leader_actor leader() const;
 
   registry_actor registry() const;
+
+  /// For plain threads. It does not keep the node running.
+  althing::client client() const;
 
   /// The name and the advertised addresses.
   node_address address() const;

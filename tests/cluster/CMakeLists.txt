@@ -1,5 +1,7 @@
 find_package(Python3 3.11 REQUIRED COMPONENTS Interpreter)
 
+althing_program(workload SOURCES workload.cpp LINKS althing::althing)
+
 file(GLOB test_files CONFIGURE_DEPENDS test_*.py)
 foreach(test_file IN LISTS test_files)
   get_filename_component(module "${test_file}" NAME_WE)

@@ -1,25 +1,21 @@
 #pragma once
 
-#include "althing/detail/node_context.hpp"
+#include "althing/coordination/follower.hpp"
+#include "althing/ids.hpp"
 #include "althing/membership/member_table.hpp"
-#include "althing/requests/caller.hpp"
 
 namespace althing::detail {
 
-/// Follows the members' keys with a watch, which it resumes whenever it ends.
+/// Follows the members' keys.
 class member_mirror {
 public:
-  using observer = std::function<void(const member_table::turnover&, revision)>;
+  using observer
+    = std::function<void(const member_table::turnover&, althing::revision)>;
 
-  member_mirror(const node_context& node, caller& registry, observer observe)
-    : node_(node), registry_(registry), observe_(std::move(observe)) {
+  explicit member_mirror(observer observe) : observe_(std::move(observe)) {
   }
 
-  void run();
-
-  instant deadline() const {
-    return watch_at_;
-  }
+  void start(caller& registry);
 
   /// The first listing has arrived.
   bool is_synced() const {
@@ -35,18 +31,13 @@ public:
   }
 
 private:
-  void on_batch(pb::WatchBatch& batch);
-  void on_end(const pb::Error& reason);
+  void on_batch(const pb::WatchBatch& batch);
   void drop_missing(const pb::WatchBatch& listing);
 
-  const node_context& node_;
-  caller& registry_;
   observer observe_;
   member_table table_;
   althing::revision revision_;
-  batch_assembler assembler_;
-  bool needs_listing_ = true;
-  instant watch_at_;
+  std::shared_ptr<follower> follower_;
 };
 
 } // namespace althing::detail

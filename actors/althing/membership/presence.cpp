@@ -33,6 +33,7 @@ instant presence::deadline() const {
 }
 
 void presence::join() {
+  node_.member_incarnation = incarnation_.value;
   pb::Request request;
   if (session_)
     request.set_session(make_secret(session_, salt_));

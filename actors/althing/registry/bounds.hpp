@@ -15,11 +15,18 @@ struct retry_bounds {
   size_t weight = 64 * limits::mib;
 };
 
-/// Only tests use other values. `retries` and `sessions` decide results, so
-/// changing them changes the meaning of a journal.
+struct idempotency_bounds {
+  /// On cluster time, which never runs ahead of real time.
+  std::chrono::microseconds lifetime = std::chrono::minutes{10};
+  size_t weight = 64 * limits::mib;
+};
+
+/// Only tests use other values. `retries`, `idempotency` and `sessions` decide
+/// results, so changing them changes the meaning of a journal.
 struct registry_bounds {
   history_bounds history;
   retry_bounds retries;
+  idempotency_bounds idempotency;
   /// Members can still join when this is reached.
   size_t sessions = 100'000;
   size_t snapshot_part_weight = limits::mib / 2;

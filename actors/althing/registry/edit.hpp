@@ -5,8 +5,8 @@
 namespace althing::detail {
 
 /// Changes that share one revision, which is taken with the first of them.
-/// It keeps the keys, their sessions and the history in step, and checks no
-/// rule: that happens before.
+/// It keeps the keys, their sessions, the locks and the history in step, and
+/// checks no rule: that happens before.
 class edit {
 public:
   explicit edit(registry_state& state)
@@ -14,6 +14,10 @@ public:
   }
 
   void put(std::string key, std::string value, session_id owner);
+
+  althing::revision revision() const {
+    return revision_;
+  }
 
   void erase(const record_ptr& current);
 
@@ -24,7 +28,7 @@ private:
   void note(pb::Event::Kind kind, record_ptr version);
 
   registry_state& state_;
-  revision revision_;
+  althing::revision revision_;
 };
 
 } // namespace althing::detail

@@ -17,12 +17,13 @@ public:
   }
 
   bool take(size_t bytes, pb::Reply& reply) {
-    if (entries_ == 0 || bytes > bytes_) {
+    // The first always fits, or the listing could not go on.
+    if (entries_ == 0 || (bytes > bytes_ && bytes_ < limits::page_bytes)) {
       reply.set_more(true);
       return false;
     }
     --entries_;
-    bytes_ -= bytes;
+    bytes_ -= std::min(bytes, bytes_);
     return true;
   }
 
@@ -75,8 +76,28 @@ void sessions(const session_table& table, const pb::Page& page,
     auto& listed = *reply.add_sessions();
     listed.set_id(at->first.value);
     listed.set_ttl_ms(static_cast<uint64_t>(at->second.ttl.count()));
-    listed.set_keys(at->second.keys.size());
+    const auto& keys = at->second.keys;
+    auto claims = descendant_prefix(locks_key);
+    for (auto key = keys.lower_bound(claims);
+         key != keys.end() && key->starts_with(claims); ++key)
+      listed.set_locks(listed.locks() + 1);
+    listed.set_keys(keys.size() - listed.locks());
   }
+}
+
+void lock(const lock_table& table, const std::string& name, pb::Reply& reply) {
+  if (const auto* found = table.find(name))
+    found->copy_to(name, *reply.add_locks());
+  else
+    *reply.mutable_error()
+      = reject::with(errc::not_found, fmt::format("nobody holds {}", name));
+}
+
+void locks(const lock_table& table, const pb::Page& page, pb::Reply& reply) {
+  page_budget budget{page};
+  for (auto at = table.all().upper_bound(page.after());
+       at != table.all().end() && budget.take(at->second.weight, reply); ++at)
+    at->second.copy_to(at->first, *reply.add_locks());
 }
 
 member_table members_in(const key_store& keys) {
@@ -103,6 +124,10 @@ pb::Reply answer_read(const registry_state& state, const pb::Request& request,
     list(state.keys, request.list(), reply);
   else if (request.has_sessions())
     sessions(state.sessions, request.sessions(), reply);
+  else if (request.has_lock())
+    lock(state.locks, request.lock().key(), reply);
+  else if (request.has_locks())
+    locks(state.locks, request.locks(), reply);
   else if (request.has_pick())
     reply = members_in(state.keys).pick(request.pick(), env);
   else

@@ -5,7 +5,7 @@
 
 namespace althing::detail {
 
-/// Answers a validated get, exists, children, list, sessions, members or pick.
+/// Answers any validated read but a watch.
 pb::Reply answer_read(const registry_state& state, const pb::Request& request,
                       environment& env);
 

@@ -22,8 +22,7 @@ void retry_table::add(uint64_t id, uint64_t nonce, uint64_t floor) {
 
 void retry_table::remember(uint64_t sequence, std::string result) {
   auto& caller = clients_.back();
-  weight_ += weight_of(result);
-  caller.results.emplace(sequence, std::move(result));
+  store(caller, sequence, std::move(result));
   if (caller.results.size() > bounds_.results_per_client)
     raise_floor(caller, caller.results.begin()->first + 1);
   evict();
@@ -42,6 +41,12 @@ pb::Reply retry_table::run_once(const pb::WriteId& id,
   clients_.splice(clients_.end(), clients_, found->second);
   auto& caller = clients_.back();
   raise_floor(caller, id.floor());
+  if (id.barred() != 0 && id.barred() >= caller.floor
+      && !caller.results.contains(id.barred())) {
+    pb::Reply never_ran;
+    *never_ran.mutable_error() = reject::with(errc::outcome_unknown);
+    store(caller, id.barred(), never_ran.SerializeAsString());
+  }
   if (id.sequence() < caller.floor) {
     *reply.mutable_error() = reject::with(errc::outcome_unknown);
   } else if (auto known = caller.results.find(id.sequence());
@@ -53,6 +58,11 @@ pb::Reply retry_table::run_once(const pb::WriteId& id,
   }
   reply.set_replicated(true);
   return reply;
+}
+
+void retry_table::store(client& of, uint64_t sequence, std::string result) {
+  weight_ += weight_of(result);
+  of.results.emplace(sequence, std::move(result));
 }
 
 void retry_table::raise_floor(client& of, uint64_t floor) {

@@ -12,6 +12,7 @@ void restore_counters(registry_state& state,
   state.time = cluster_time{static_cast<int64_t>(counters.cluster_time_us())};
   state.last_session = session_id{counters.last_session()};
   state.last_client = counters.last_client();
+  state.last_sequence = counters.last_sequence();
   state.history = history{revision{counters.oldest_revision()}};
 }
 
@@ -34,6 +35,7 @@ snapshot_writer::snapshot_writer(registry_state& state)
   counters.set_cluster_time_us(static_cast<uint64_t>(state.time.count()));
   counters.set_last_session(state.last_session.value);
   counters.set_last_client(state.last_client);
+  counters.set_last_sequence(state.last_sequence);
   counters.set_oldest_revision(state.history.oldest().value);
   save_sessions_and_clients(state);
   keys_.freeze();
@@ -49,6 +51,10 @@ void snapshot_writer::save_sessions_and_clients(const registry_state& state) {
     stored.mutable_session()->set_ttl_ms(
       static_cast<uint64_t>(session.ttl.count()));
   }
+  for (const auto& result : state.idempotency.results())
+    *head_with_room(idempotency_table::weight_of(result))
+       .add_idempotent_results()
+      = result;
   for (const auto& client : state.retries.clients()) {
     auto start_client = [&client](pb::SnapshotPart& part) {
       auto& stored = *part.add_clients();
@@ -123,8 +129,11 @@ void restore_part(registry_state& state, const std::string& bytes) {
     auto restored = make_record(std::move(entry));
     if (restored->owner)
       state.sessions.at(restored->owner).keys.insert(restored->key);
+    state.locks.notice(*restored);
     state.keys.put(std::move(restored));
   }
+  for (auto& result : *part.mutable_idempotent_results())
+    state.idempotency.add(std::move(result));
   for (auto& event : *part.mutable_history())
     restore_change(state, event);
 }

@@ -1,7 +1,9 @@
 #pragma once
 
 #include "althing/registry/history.hpp"
+#include "althing/registry/idempotency_table.hpp"
 #include "althing/registry/key_store.hpp"
+#include "althing/registry/lock_table.hpp"
 #include "althing/registry/retry_table.hpp"
 #include "althing/registry/session_table.hpp"
 
@@ -11,18 +13,21 @@ namespace althing::detail {
 /// it, `reads.hpp` answers from it, and `snapshot.hpp` saves it.
 struct registry_state {
   explicit registry_state(const registry_bounds& with = {})
-    : bounds(with), retries(with.retries) {
+    : bounds(with), retries(with.retries), idempotency(with.idempotency) {
   }
 
   registry_bounds bounds;
   key_store keys;
   session_table sessions;
+  lock_table locks;
   retry_table retries;
+  idempotency_table idempotency;
   detail::history history;
   althing::revision revision;
   cluster_time time{};
   session_id last_session;
   uint64_t last_client = 0;
+  uint64_t last_sequence = 0;
   /// From the entry being applied.
   uint64_t quota_bytes = 0;
 };

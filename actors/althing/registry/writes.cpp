@@ -4,6 +4,7 @@
 #include "althing/detail/names.hpp"
 #include "althing/registry/edit.hpp"
 #include "althing/registry/key_rules.hpp"
+#include "althing/registry/lock_rules.hpp"
 #include "althing/registry/session_rules.hpp"
 
 namespace althing::detail {
@@ -16,11 +17,22 @@ rejection dispatch(registry_state& state, pb::Request& request,
   if (caller || !request.session().empty())
     if (auto refused = state.sessions.authenticate(caller, request.session()))
       return refused;
+  if (request.has_fence())
+    if (auto refused = check_fence(state, request.fence()))
+      return refused;
   switch (request.operation_case()) {
     case pb::Request::kPut:
       return put_key(state, *request.mutable_put(), caller, reply);
     case pb::Request::kErase:
       return delete_key(state, request.erase(), caller, reply);
+    case pb::Request::kTxn:
+      return run_txn(state, *request.mutable_txn(), caller, reply);
+    case pb::Request::kAcquire:
+      return acquire(state, request.acquire(), caller, reply);
+    case pb::Request::kRelease:
+      return release(state, request.release(), caller);
+    case pb::Request::kWithdraw:
+      return withdraw(state, request.withdraw(), caller, reply);
     case pb::Request::kOpenSession:
       return open_session(state, request.open_session(), reply);
     case pb::Request::kRenewSession:
@@ -37,6 +49,15 @@ rejection dispatch(registry_state& state, pb::Request& request,
   }
 }
 
+pb::Reply run(registry_state& state, pb::Request& request) {
+  pb::Reply reply;
+  if (auto refused = dispatch(state, request, reply))
+    *reply.mutable_error() = std::move(*refused);
+  reply.set_revision(state.revision.value);
+  grant_waiters(state);
+  return reply;
+}
+
 } // namespace
 
 void begin_entry(registry_state& state, const pb::JournalEntry& entry) {
@@ -45,6 +66,10 @@ void begin_entry(registry_state& state, const pb::JournalEntry& entry) {
     state.time, cluster_time{static_cast<int64_t>(entry.cluster_time_us())});
   while (auto expired = state.sessions.first_expired(state.time))
     edit{state}.end_session(expired);
+  // Only after all expiries, so that no waiter is granted on its way out.
+  end_overdue_waits(state);
+  grant_waiters(state);
+  state.idempotency.expire(state.time);
   if (entry.has_voters())
     set_voters(state, entry.voters());
 }
@@ -58,11 +83,10 @@ pb::Reply apply_write(registry_state& state, pb::Request& request) {
     return reply;
   }
   return state.retries.run_once(request.write_id(), [&state, &request] {
-    pb::Reply reply;
-    if (auto refused = dispatch(state, request, reply))
-      *reply.mutable_error() = std::move(*refused);
-    reply.set_revision(state.revision.value);
-    return reply;
+    if (!request.has_idempotency())
+      return run(state, request);
+    return state.idempotency.run_once(request.idempotency(), state.time,
+                                      [&] { return run(state, request); });
   });
 }
 

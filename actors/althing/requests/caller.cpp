@@ -1,21 +1,32 @@
 #include "althing/requests/caller.hpp"
 
+#include "althing/detail/rejections.hpp"
 #include "althing/requests/outbox.hpp"
 
 namespace althing::detail {
 
-caller::caller(std::function<void(pb::Frame)> send, std::function<void()> wake)
-  : send_(std::move(send)), wake_(std::move(wake)) {
+caller::caller(environment& env, std::function<void(pb::Frame)> send,
+               std::function<void()> wake)
+  : env_(env), send_(std::move(send)), wake_(std::move(wake)) {
 }
 
 void caller::call(pb::Request request, reply_handler on_reply) {
-  request.set_id(++last_id_);
+  request.set_id(new_id());
+  if (is_closed_) {
+    auto reply
+      = refusal(reject::with(errc::no_leader, "this node is stopping"));
+    reply.set_id(request.id());
+    on_reply(reply);
+    return;
+  }
   calls_.emplace_hint(calls_.end(), last_id_, std::move(on_reply));
   *draft().add_requests() = std::move(request);
 }
 
 uint64_t caller::watch(pb::Request request, reply_handler on_start,
                        batch_handler on_batch) {
+  auto id = last_id_ + 1;
+  watches_.emplace(id, std::move(on_batch));
   call(std::move(request),
        [this, on_start = std::move(on_start)](pb::Reply& reply) {
          if (reply.has_error())
@@ -24,8 +35,7 @@ uint64_t caller::watch(pb::Request request, reply_handler on_start,
            cancel(reply.id());
          on_start(reply);
        });
-  watches_.emplace(last_id_, std::move(on_batch));
-  return last_id_;
+  return id;
 }
 
 void caller::acknowledge(uint64_t watch) {
@@ -38,9 +48,37 @@ void caller::cancel(uint64_t watch) {
 }
 
 pb::Requests& caller::draft() {
-  if (!draft_.has_requests())
+  if (!draft_.has_requests() && !is_closed_)
     wake_();
   return *draft_.mutable_requests();
+}
+
+caller::timer caller::after(timespan delay, std::function<void()> action) {
+  timer added{env_.now() + delay, new_id()};
+  if (is_closed_)
+    return added;
+  if (timers_.emplace(added, std::move(action)).first == timers_.begin())
+    wake_();
+  return added;
+}
+
+bool caller::cancel_timer(timer which) {
+  return timers_.erase(which) > 0;
+}
+
+instant caller::run() {
+  for (auto now = env_.now();
+       !timers_.empty() && timers_.begin()->first.first <= now;)
+    timers_.extract(timers_.begin()).mapped()();
+  flush();
+  return timers_.empty() ? never : timers_.begin()->first.first;
+}
+
+void caller::close() {
+  flush();
+  is_closed_ = true;
+  while (!timers_.empty())
+    timers_.extract(timers_.begin()).mapped()();
 }
 
 void caller::flush() {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "althing/detail/environment.hpp"
 #include "althing/pb/wire.pb.h"
 
 #include <functional>
@@ -7,8 +8,8 @@
 
 namespace althing::detail {
 
-/// The asking end of a link to a registry actor in the same process. That actor
-/// answers every request by its deadline, so nothing here needs a timer.
+/// The asking end of a link to a registry actor in the same process, which
+/// answers every request by its deadline. It also has the timers of its tasks.
 class caller {
 public:
   using reply_handler = std::function<void(pb::Reply&)>;
@@ -16,8 +17,20 @@ public:
   /// Must lead to `acknowledge` or `cancel`, unless the batch has an error.
   using batch_handler = std::function<void(pb::WatchBatch&)>;
 
-  /// `wake` asks for a call of `flush`, once what is at hand has been queued.
-  caller(std::function<void(pb::Frame)> send, std::function<void()> wake);
+  using timer = std::pair<instant, uint64_t>;
+
+  /// `wake` asks for a call of `run`, once what is at hand has been queued.
+  caller(environment& env, std::function<void(pb::Frame)> send,
+         std::function<void()> wake);
+
+  environment& env() const {
+    return env_;
+  }
+
+  /// Differs from the id of every watch.
+  uint64_t new_id() {
+    return ++last_id_;
+  }
 
   void call(pb::Request request, reply_handler on_reply);
 
@@ -30,7 +43,21 @@ public:
   /// No batch is handled after this.
   void cancel(uint64_t watch);
 
-  void flush();
+  timer after(timespan delay, std::function<void()> action);
+
+  /// Returns whether it was still to come.
+  bool cancel_timer(timer which);
+
+  /// Fires timers and sends what is queued. Says when to call it again.
+  instant run();
+
+  /// The registry actor is stopping. Timers fire now or never, and from here on
+  /// every request is refused on the spot.
+  void close();
+
+  bool is_closed() const {
+    return is_closed_;
+  }
 
   void receive(pb::Replies& replies);
 
@@ -39,11 +66,15 @@ public:
 
 private:
   pb::Requests& draft();
+  void flush();
 
+  environment& env_;
   std::function<void(pb::Frame)> send_;
   std::function<void()> wake_;
   pb::Frame draft_;
   uint64_t last_id_ = 0;
+  bool is_closed_ = false;
+  std::map<timer, std::function<void()>> timers_;
   std::map<uint64_t, reply_handler> calls_;
   std::map<uint64_t, batch_handler> watches_;
 };

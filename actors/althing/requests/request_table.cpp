@@ -10,9 +10,11 @@ namespace {
 /// A sweep visits every request, so they are spaced out.
 constexpr timespan min_sweep_interval = 5ms;
 
-/// Sessions must not expire because of other callers' load.
+/// Other callers' load must not end a session, nor keep a lock from being
+/// freed.
 bool is_vital(const pb::Request& request) {
-  return request.has_renew_session() || request.has_join();
+  return request.has_renew_session() || request.has_join()
+         || request.has_withdraw() || request.has_close_session();
 }
 
 bool needs_leader(const pending_request& pending) {
@@ -104,6 +106,10 @@ bool request_table::stamp(pending_request& pending) {
       return false;
     *pending.request.mutable_write_id() = *identity_;
     pending.request.mutable_write_id()->set_sequence(pending.id());
+    if (auto undone
+        = doubtful_acquires_.find(pending.request.withdraw().attempt());
+        pending.request.has_withdraw() && undone != doubtful_acquires_.end())
+      pending.request.mutable_write_id()->set_barred(undone->second);
   }
   pending.request.mutable_write_id()->set_floor(*own_writes_.begin());
   return true;
@@ -167,6 +173,13 @@ void request_table::on_unknown_client(pending_request& pending,
 }
 
 void request_table::answer(pending_request& pending, pb::Reply&& reply) {
+  const auto& request = pending.request;
+  if (request.has_withdraw() && reply.replicated())
+    doubtful_acquires_.erase(request.withdraw().attempt());
+  else if (request.has_acquire() && pending.is_own_write
+           && !request.has_idempotency()
+           && code_of(reply.error()) == errc::outcome_unknown)
+    doubtful_acquires_[request.acquire().attempt()] = pending.id();
   if (pending.caller)
     out_.add(pending.caller, pending.caller_id, std::move(reply));
   else

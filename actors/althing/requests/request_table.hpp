@@ -113,6 +113,10 @@ private:
   std::vector<ticket> awaiting_identity_;
   std::optional<pb::WriteId> identity_;
   bool is_registering_ = false;
+  /// Acquires that ended in doubt, by attempt, until they are withdrawn. An
+  /// older write may keep the floor below them, so the withdrawal bars them by
+  /// name.
+  std::map<uint64_t, ticket> doubtful_acquires_;
 };
 
 } // namespace althing::detail

@@ -2,8 +2,7 @@
 
 #include "althing/detail/names.hpp"
 #include "althing/limits.hpp"
-
-#include <fmt/core.h>
+#include "althing/requests/key_checks.hpp"
 
 namespace althing::detail {
 
@@ -13,46 +12,6 @@ using std::chrono::milliseconds;
 
 constexpr size_t max_secret_bytes = 128;
 constexpr size_t max_member_bytes = 16 * limits::kib;
-
-rejection check_any_key(std::string& key) {
-  if (key.size() > 1 && key.ends_with('/') && key != "//")
-    key.pop_back();
-  if (key.size() > limits::key_bytes)
-    return reject::too_large("a key", limits::key_bytes);
-  if (auto rule = check_key(key))
-    return reject::invalid_argument("key", *rule);
-  return std::nullopt;
-}
-
-rejection check_single_key(std::string& key) {
-  if (auto refused = check_any_key(key))
-    return refused;
-  if (key == "/")
-    return reject::invalid_argument("key", "must have at least one segment");
-  return std::nullopt;
-}
-
-rejection check_writable_key(std::string& key) {
-  if (auto refused = check_single_key(key))
-    return refused;
-  if (is_reserved(key))
-    return reject::with(errc::forbidden,
-                        fmt::format("only Althing writes to {}", reserved_key));
-  return std::nullopt;
-}
-
-rejection check_put(pb::Put& put, bool has_session) {
-  if (auto refused = check_writable_key(*put.mutable_key()))
-    return refused;
-  if (put.value().size() > limits::value_bytes)
-    return reject::too_large("a value", limits::value_bytes);
-  if (!pb::KeyType_IsValid(put.type()))
-    return reject::invalid_argument("type", "must be persistent or ephemeral");
-  if (put.type() == pb::EPHEMERAL && !has_session)
-    return reject::invalid_argument("session",
-                                    "is required for an ephemeral key");
-  return std::nullopt;
-}
 
 rejection check_page_bounds(const pb::Page& page) {
   if (page.has_limit() && page.limit() == 0)
@@ -129,12 +88,69 @@ rejection check_join(pb::Join& join, const link& from) {
   return check_new_session(join.session());
 }
 
+rejection check_own_lock(std::string& name) {
+  if (auto refused = check_lock("lock", name))
+    return refused;
+  if (is_reserved("/" + name))
+    return reject::with(errc::forbidden, "this lock name is reserved");
+  return std::nullopt;
+}
+
+rejection check_holder(const std::string& holder) {
+  if (holder.size() > limits::holder_bytes)
+    return reject::too_large("a holder name", limits::holder_bytes);
+  if (!is_printable(holder))
+    return reject::invalid_argument("holder",
+                                    "must be UTF-8 without control characters");
+  return std::nullopt;
+}
+
+rejection check_acquire(pb::Acquire& acquire, bool has_session) {
+  if (auto refused = check_own_lock(*acquire.mutable_lock()))
+    return refused;
+  if (!has_session)
+    return reject::invalid_argument("session", "is required for a lock");
+  if (!pb::Acquire::Mode_IsValid(acquire.mode()))
+    return reject::invalid_argument("mode",
+                                    "must be exclusive, shared or preempt");
+  if (acquire.value().size() > limits::lock_value_bytes)
+    return reject::too_large("a lock's value", limits::lock_value_bytes);
+  return check_holder(acquire.holder());
+}
+
+rejection check_guards(pb::Request& request) {
+  constexpr size_t max_idempotency_key_bytes = 256;
+  if (request.idempotency().key().size() > max_idempotency_key_bytes)
+    return reject::too_large("an Idempotency-Key", max_idempotency_key_bytes);
+  if (!request.has_fence())
+    return std::nullopt;
+  if (!request.has_put() && !request.has_erase() && !request.has_txn())
+    return reject::invalid_argument("fence_lock",
+                                    "applies only to writes of keys");
+  return check_lock("fence_lock", *request.mutable_fence()->mutable_lock());
+}
+
 rejection check_operation(pb::Request& request, const link& from) {
   switch (request.operation_case()) {
     case pb::Request::kPut:
       return check_put(*request.mutable_put(), !request.session().empty());
     case pb::Request::kErase:
-      return check_writable_key(*request.mutable_erase()->mutable_key());
+      return check_delete(*request.mutable_erase());
+    case pb::Request::kTxn:
+      return check_txn(*request.mutable_txn(), !request.session().empty());
+    case pb::Request::kAcquire:
+      return check_acquire(*request.mutable_acquire(),
+                           !request.session().empty());
+    case pb::Request::kRelease:
+      if (auto refused = check_holder(request.release().holder()))
+        return refused;
+      return check_own_lock(*request.mutable_release()->mutable_lock());
+    case pb::Request::kWithdraw:
+      return check_own_lock(*request.mutable_withdraw()->mutable_lock());
+    case pb::Request::kLock:
+      return check_lock("lock", *request.mutable_lock()->mutable_key());
+    case pb::Request::kLocks:
+      return check_page_bounds(request.locks());
     case pb::Request::kGet:
       return check_single_key(*request.mutable_get()->mutable_key());
     case pb::Request::kExists:
@@ -178,6 +194,10 @@ bool is_write(const pb::Request& request) {
   switch (request.operation_case()) {
     case pb::Request::kPut:
     case pb::Request::kErase:
+    case pb::Request::kTxn:
+    case pb::Request::kAcquire:
+    case pb::Request::kRelease:
+    case pb::Request::kWithdraw:
     case pb::Request::kOpenSession:
     case pb::Request::kRenewSession:
     case pb::Request::kCloseSession:
@@ -191,6 +211,8 @@ bool is_write(const pb::Request& request) {
 
 rejection validate(pb::Request& request, const link& from) {
   if (auto refused = check_operation(request, from))
+    return refused;
+  if (auto refused = check_guards(request))
     return refused;
   if (request.ByteSizeLong() > limits::request_bytes)
     return reject::too_large("a request", limits::request_bytes);

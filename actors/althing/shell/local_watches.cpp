@@ -3,7 +3,7 @@
 namespace althing::detail {
 
 void local_watches::start(watch_request request, caf::actor watcher,
-                          caf::typed_response_promise<watch_started> promise) {
+                          promise_of<watch_started> promise) {
   auto is_listing = request.initial;
   auto on_start = [this, promise, is_listing](pb::Reply& reply) mutable {
     watch_started started{watch_id{reply.id()}, revision{reply.revision()}};
@@ -46,15 +46,13 @@ void local_watches::on_batch(pb::WatchBatch& batch) {
     registry_.acknowledge(id.value);
     return;
   }
-  watch_update update{id, {}, revision{batch.revision()}, batch.synced()};
-  for (auto& event : *batch.mutable_events())
-    update.events.push_back(from_pb(std::move(event)));
-  deliver_(target.watcher, std::move(update), [this, id](bool was_handled) {
-    if (was_handled)
-      registry_.acknowledge(id.value);
-    else
-      cancel(id);
-  });
+  deliver_(target.watcher, from_pb(std::move(batch)),
+           [this, id](bool was_handled) {
+             if (was_handled)
+               registry_.acknowledge(id.value);
+             else
+               cancel(id);
+           });
 }
 
 } // namespace althing::detail

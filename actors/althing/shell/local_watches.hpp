@@ -1,10 +1,7 @@
 #pragma once
 
-#include "althing/detail/caf_error.hpp"
-#include "althing/detail/conversions.hpp"
 #include "althing/requests/caller.hpp"
-
-#include <caf/typed_response_promise.hpp>
+#include "althing/shell/delivery.hpp"
 
 namespace althing::detail {
 
@@ -12,16 +9,13 @@ namespace althing::detail {
 /// next waits for its answer, so a slow watcher's mailbox stays small.
 class local_watches {
 public:
-  /// Sends the update, and reports whether the watcher handled it.
-  using courier = std::function<void(const caf::actor&, watch_update,
-                                     std::function<void(bool)>)>;
-
-  local_watches(caf::scheduled_actor* self, caller& registry, courier deliver)
-    : registry_(registry), deliver_(std::move(deliver)), monitors_(self) {
+  local_watches(caller& registry, shim::monitors& monitors,
+                courier<watch_update> deliver)
+    : registry_(registry), deliver_(std::move(deliver)), monitors_(monitors) {
   }
 
   void start(watch_request request, caf::actor watcher,
-             caf::typed_response_promise<watch_started> promise);
+             promise_of<watch_started> promise);
 
   void cancel(watch_id id);
 
@@ -35,8 +29,8 @@ private:
   void on_batch(pb::WatchBatch& batch);
 
   caller& registry_;
-  courier deliver_;
-  shim::monitors monitors_;
+  courier<watch_update> deliver_;
+  shim::monitors& monitors_;
   std::map<watch_id, watch> watches_;
 };
 

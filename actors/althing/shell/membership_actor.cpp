@@ -14,13 +14,14 @@ class membership_shell : public shell<internal_membership::base> {
 public:
   membership_shell(caf::actor_config& config, actor_setup setup)
     : shell(config, std::move(setup)),
-      registry_([this](pb::Frame frame) { send_to_registry(std::move(frame)); },
-                [this] { touch(); }),
+      registry_(
+        *node().env,
+        [this](pb::Frame frame) { send_to_registry(std::move(frame)); },
+        [this] { touch(); }),
       presence_(node(), registry_),
-      mirror_(node(), registry_,
-              [this](const member_table::turnover& change, revision at) {
-                on_turnover(change, at);
-              }),
+      mirror_([this](const member_table::turnover& change, revision at) {
+        on_turnover(change, at);
+      }),
       log_(node()), monitors_(this) {
   }
 
@@ -70,15 +71,14 @@ private:
     if (is_leaving_ && (presence_.has_left() || !has_had_leader()))
       quit();
     presence_.run();
-    mirror_.run();
-    registry_.flush();
     return std::min(
-      {presence_.deadline(), mirror_.deadline(), answer_waiters(), log_.run()});
+      {registry_.run(), presence_.deadline(), answer_waiters(), log_.run()});
   }
 
   void stop() override {
     for (auto& waiting : std::exchange(waiters_, {}))
       waiting.answer(false);
+    registry_.close();
     subscribers_.clear();
     link_.reset();
   }
@@ -95,6 +95,7 @@ private:
              shim::anon_send(self, link_frame{nullptr, std::move(frame), {}});
            }});
     shim::send(this, actors().registry, link_opened{link_});
+    mirror_.start(registry_);
   }
 
   void send_to_registry(pb::Frame frame) {

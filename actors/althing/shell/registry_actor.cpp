@@ -1,5 +1,6 @@
 #include "althing/registry/replica.hpp"
 #include "althing/requests/relay.hpp"
+#include "althing/shell/actor_tasks.hpp"
 #include "althing/shell/local_watches.hpp"
 #include "althing/shell/spawn.hpp"
 
@@ -13,14 +14,13 @@ public:
                  const registry_bounds& bounds)
     : shell(config, std::move(setup)),
       caller_(
+        *node().env,
         [this](pb::Frame frame) {
           service_->receive(own_link_, *frame.mutable_requests());
         },
         [this] { touch(); }),
-      watches_(this, caller_,
-               [this](const caf::actor& to, watch_update update, auto then) {
-                 deliver(to, std::move(update), std::move(then));
-               }) {
+      monitors_(this), watches_(caller_, monitors_, courier_of<watch_update>()),
+      tasks_(caller_, monitors_, courier_of<lock_info>()) {
     if (node().role == pb::VOTER)
       service_ = std::make_unique<detail::replica>(
         node(), bounds, [this](const std::string& to, pb::Petition petition) {
@@ -47,14 +47,59 @@ public:
       [this](list_request& x) { return call(x); },
       [this](open_session_request& x) { return call(x); },
       [this](renew_session_request& x) { return call(x); },
-      [this](close_session_request& x) { return call(x); },
-      [this](watch_request& x) { return watch(x); },
+      [this](close_session_request& x) {
+        tasks_.before_closing(x.session);
+        return call(x);
+      },
+      [this](watch_request& x) {
+        return for_sender<watch_started>([&](const auto& sender, auto promise) {
+          watches_.start(std::move(x), sender, promise);
+        });
+      },
       [this](cancel_watch_request x) {
         watches_.cancel(x.id);
+        tasks_.stop_observing(x.id);
         return empty_result{};
       },
       [this](status_request x) { return call(x); },
       [this](transfer_request& x) { return call(x); },
+      [this](ready_request x) { return call(x); },
+      [this](txn_request& x) { return call(x); },
+      [this](const keep_session_request& x) {
+        return for_sender<session>([&](const auto& sender, auto promise) {
+          tasks_.keep_session(x, sender, promise);
+        });
+      },
+      [this](sessions_request& x) { return call(x); },
+      [this](acquire_request& x) {
+        return for_sender<grant>([&](const auto& sender, auto promise) {
+          tasks_.acquire(std::move(x), sender, promise);
+        });
+      },
+      [this](release_request& x) {
+        auto sender = caf::actor_cast<caf::actor>(current_sender());
+        auto promise = make_response_promise<empty_result>();
+        tasks_.release(std::move(x), sender, promise);
+        return promise;
+      },
+      [this](lock_info_request& x) { return call(x); },
+      [this](locks_request& x) { return call(x); },
+      [this](observe_request& x) {
+        return for_sender<watch_started>([&](const auto& sender, auto promise) {
+          tasks_.observe(std::move(x), sender, promise);
+        });
+      },
+      [this](campaign_request& x) {
+        return for_sender<empty_result>([&](const auto& sender, auto promise) {
+          tasks_.campaign(std::move(x), sender, promise);
+        });
+      },
+      [this](const resign_request& x) {
+        return for_sender<empty_result>([&](const auto& sender, auto promise) {
+          tasks_.resign(x.lock, sender, promise);
+        });
+      },
+      [this](const thread_call& x) { x.run(caller_, thread_tasks_); },
       [this](run_now) { run_and_rearm(); },
       [this](const alarm& rung) { on_alarm(rung); },
       [this](const link_opened& opened) { service().open(opened.link); },
@@ -98,14 +143,16 @@ private:
   }
 
   instant run() override {
-    caller_.flush();
+    auto next = caller_.run();
     service_->run();
-    return service_->deadline();
+    return std::min(next, service_->deadline());
   }
 
   void stop() override {
-    caller_.flush();
+    caller_.close();
     service_->stop();
+    tasks_.clear();
+    thread_tasks_.clear();
     service_.reset();
   }
 
@@ -113,35 +160,32 @@ private:
   caf::result<Result> call(Request& request) {
     auto promise = make_response_promise<Result>();
     caller_.call(to_pb(std::move(request)),
-                 [promise](pb::Reply& reply) mutable {
-                   if (reply.has_error()) {
-                     promise.deliver(to_caf_error(reply.error()));
-                     return;
-                   }
-                   Result result;
-                   unpack(reply, result);
-                   promise.deliver(std::move(result));
-                 });
+                 [promise](pb::Reply& reply) { fulfil(promise, reply); });
     return promise;
   }
 
-  caf::result<watch_started> watch(watch_request& request) {
-    auto watcher = caf::actor_cast<caf::actor>(current_sender());
-    if (!watcher)
+  /// For requests whose sender is told more later.
+  template <class Result, class Start>
+  caf::result<Result> for_sender(Start start) {
+    auto sender = caf::actor_cast<caf::actor>(current_sender());
+    if (!sender)
       return to_caf_error(
-        reject::invalid_argument("sender", "is required, to get the events"));
-    auto promise = make_response_promise<watch_started>();
-    watches_.start(std::move(request), std::move(watcher), promise);
+        reject::invalid_argument("sender", "is required for this request"));
+    auto promise = make_response_promise<Result>();
+    start(sender, promise);
     return promise;
   }
 
-  /// The wait has no timeout, but the watcher is monitored.
-  void deliver(const caf::actor& to, watch_update update,
-               const std::function<void(bool)>& then) {
-    using watcher = caf::typed_actor<takes<watch_update>>;
-    shim::request(this, caf::actor_cast<watcher>(to), caf::infinite,
-                  std::move(update))
-      .then([then] { then(true); }, [then](const caf::error&) { then(false); });
+  /// The wait has no timeout, but the receiver is monitored.
+  template <class Update>
+  courier<Update> courier_of() {
+    return [this](const caf::actor& to, Update update,
+                  const std::function<void(bool)>& then) {
+      shim::request(this, caf::actor_cast<caf::typed_actor<takes<Update>>>(to),
+                    caf::infinite, std::move(update))
+        .then([then] { then(true); },
+              [then](const caf::error&) { then(false); });
+    };
   }
 
   void on_frame(link_frame& received) {
@@ -186,7 +230,10 @@ private:
   /// Typed requests come in as one more caller.
   link_ptr own_link_;
   caller caller_;
+  shim::monitors monitors_;
   local_watches watches_;
+  actor_tasks tasks_;
+  task_store thread_tasks_;
 };
 
 } // namespace

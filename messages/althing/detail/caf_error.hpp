@@ -7,8 +7,7 @@ namespace althing::detail {
 
 caf::error to_caf_error(const pb::Error& error);
 
-/// Keeps the code, the sentence and a `name`. Other errors become
-/// `node_failed`.
+/// An error that is not Althing's becomes `node_failed`.
 pb::Error from_caf_error(const caf::error& error);
 
 } // namespace althing::detail

@@ -1,5 +1,7 @@
 #include "althing/detail/conversions.hpp"
 
+#include "althing/detail/names.hpp"
+
 #include <algorithm>
 
 namespace althing::detail {
@@ -21,11 +23,40 @@ void present(session&& given, pb::Request& to) {
   to.set_session(given.secret.empty() ? "?" : std::move(given.secret));
 }
 
+template <class Request>
+void set_session_and_fence(Request& from, pb::Request& to) {
+  if (from.session)
+    present(std::move(*from.session), to);
+  if (from.fence) {
+    to.mutable_fence()->set_lock(std::move(from.fence->lock));
+    to.mutable_fence()->set_token(from.fence->token.value);
+  }
+}
+
+template <class From>
+void set_put(From& from, pb::Put& to) {
+  to.set_value(std::move(from.value));
+  to.set_type(from.type == key_type::ephemeral ? pb::EPHEMERAL
+                                               : pb::PERSISTENT);
+  to.set_sequence(from.sequence);
+}
+
+void set_operation(txn_operation& from, pb::Txn::Operation& to) {
+  if (from.kind == txn_kind::put) {
+    to.mutable_put()->set_key(std::move(from.key));
+    set_put(from, *to.mutable_put());
+  } else if (from.kind == txn_kind::erase) {
+    to.mutable_erase()->set_key(std::move(from.key));
+    to.mutable_erase()->set_recursive(from.recursive);
+  } else {
+    to.mutable_get()->set_key(std::move(from.key));
+  }
+}
+
 template <class Request, class Operation>
 void set_write_fields(Request& from, pb::Request& to, Operation& operation) {
   operation.set_key(std::move(from.key));
-  if (from.session)
-    present(std::move(*from.session), to);
+  set_session_and_fence(from, to);
   if (from.if_revision)
     operation.set_if_revision(from.if_revision->value);
 }
@@ -53,6 +84,25 @@ pb::Role to_pb(member_role role) {
   return role == member_role::voter ? pb::VOTER : pb::WORKER;
 }
 
+pb::NodeAddress to_pb(const node_address& node) {
+  pb::NodeAddress to;
+  to.set_name(node.name);
+  to.set_address(node.address);
+  to.set_http(node.http);
+  return to;
+}
+
+pb::Claim to_pb(const claim& from) {
+  pb::Claim to;
+  to.set_session(from.session.value);
+  to.set_holder(from.holder);
+  to.set_token(from.token.value);
+  to.set_value(from.value);
+  to.set_shared(from.mode == lock_mode::shared);
+  to.mutable_attempts()->Resize(static_cast<int>(from.count), 0);
+  return to;
+}
+
 label_list to_pb(const label_map& labels) {
   label_list list;
   for (const auto& [key, value] : labels) {
@@ -67,9 +117,7 @@ pb::Request to_pb(put_request request) {
   auto result = request_with(request.options);
   auto& put = *result.mutable_put();
   set_write_fields(request, result, put);
-  put.set_value(std::move(request.value));
-  put.set_type(request.type == key_type::ephemeral ? pb::EPHEMERAL
-                                                   : pb::PERSISTENT);
+  set_put(request, put);
   return result;
 }
 
@@ -89,6 +137,7 @@ pb::Request to_pb(delete_request request) {
   auto result = request_with(request.options);
   set_write_fields(request, result, *result.mutable_erase());
   result.mutable_erase()->set_force(request.force);
+  result.mutable_erase()->set_recursive(request.recursive);
   return result;
 }
 
@@ -153,6 +202,102 @@ pb::Request to_pb(transfer_request request) {
   auto result = request_with(request.options);
   result.mutable_transfer()->set_to(std::move(request.to));
   return result;
+}
+
+pb::Request to_pb(ready_request request) {
+  return to_pb(exists_request{.key = std::string{members_key},
+                              .options = {request.timeout}});
+}
+
+pb::Request to_pb(const sessions_request& request) {
+  auto result = request_with(request.options, request.stale);
+  result.mutable_sessions()->set_limit(request.limit);
+  result.mutable_sessions()->set_after(std::to_string(request.after.value));
+  return result;
+}
+
+pb::Request to_pb(txn_request request) {
+  auto result = request_with(request.options);
+  set_session_and_fence(request, result);
+  auto& txn = *result.mutable_txn();
+  for (auto& condition : request.conditions) {
+    auto& added = *txn.add_conditions();
+    added.set_key(std::move(condition.key));
+    // With both or neither, nothing is expected, which is refused.
+    if (condition.revision && !condition.value)
+      added.set_revision(condition.revision->value);
+    if (condition.value && !condition.revision)
+      added.set_value(std::move(*condition.value));
+  }
+  for (auto& operation : request.then)
+    set_operation(operation, *txn.add_then());
+  for (auto& operation : request.otherwise)
+    set_operation(operation, *txn.add_otherwise());
+  return result;
+}
+
+pb::Request to_pb(acquire_request request) {
+  auto result = request_with(request.options);
+  result.set_session(std::move(request.session.secret));
+  auto& acquire = *result.mutable_acquire();
+  acquire.set_lock(std::move(request.lock));
+  acquire.set_mode(static_cast<pb::Acquire::Mode>(request.mode));
+  acquire.set_holder(std::move(request.holder));
+  acquire.set_value(std::move(request.value));
+  acquire.set_wait_ms(to_milliseconds(request.wait));
+  return result;
+}
+
+pb::Request to_pb(release_request request) {
+  auto result = request_with(request.options);
+  if (request.session)
+    present(std::move(*request.session), result);
+  auto& release = *result.mutable_release();
+  release.set_lock(std::move(request.lock));
+  release.set_holder(std::move(request.holder));
+  release.set_force(request.force);
+  return result;
+}
+
+pb::Request to_pb(lock_info_request request) {
+  auto result = request_with(request.options, request.stale);
+  result.mutable_lock()->set_key(std::move(request.lock));
+  return result;
+}
+
+pb::Request to_pb(locks_request request) {
+  auto result = request_with(request.options, request.stale);
+  result.mutable_locks()->set_limit(request.limit);
+  result.mutable_locks()->set_after(std::move(request.after));
+  return result;
+}
+
+claim from_pb(const pb::Claim& from) {
+  return {session_id{from.session()},
+          from.holder(),
+          revision{from.token()},
+          from.value(),
+          from.shared() ? lock_mode::shared : lock_mode::exclusive,
+          static_cast<uint64_t>(from.attempts_size())};
+}
+
+lock_info from_pb(const pb::Lock& from) {
+  lock_info to{from.name()};
+  for (const auto& each : from.claims())
+    (each.token() != 0 ? to.holders : to.waiters).push_back(from_pb(each));
+  return to;
+}
+
+grant grant_of(const pb::Claim& held) {
+  return {held.lock(), revision{held.token()}, held.holder()};
+}
+
+watch_update from_pb(pb::WatchBatch&& whole) {
+  watch_update to{
+    watch_id{whole.id()}, {}, revision{whole.revision()}, whole.synced()};
+  for (auto& each : *whole.mutable_events())
+    to.events.push_back(from_pb(std::move(each)));
+  return to;
 }
 
 key_type from_pb(pb::KeyType type) {
@@ -250,6 +395,38 @@ void unpack(pb::Reply& from, node_status& to) {
 
 void unpack(pb::Reply& from, leadership& to) {
   to = {from_pb(from.view().leader()), epoch{from.view().epoch()}};
+}
+
+void unpack(pb::Reply& from, sessions_result& to) {
+  for (const auto& each : from.sessions())
+    to.sessions.push_back({session_id{each.id()},
+                           std::chrono::milliseconds{each.ttl_ms()},
+                           each.keys(), each.locks()});
+  to.more = from.more();
+}
+
+void unpack(pb::Reply& from, txn_result& to) {
+  to = {from.succeeded(), revision{from.revision()}};
+  for (auto& outcome : *from.mutable_outcomes()) {
+    to.results.push_back({outcome.key(), std::nullopt, outcome.deleted()});
+    if (outcome.has_found())
+      to.results.back().entry = from_pb(std::move(*outcome.mutable_found()));
+  }
+}
+
+void unpack(pb::Reply& from, grant& to) {
+  to = grant_of(from.claim());
+}
+
+void unpack(pb::Reply& from, lock_info& to) {
+  if (!from.locks().empty())
+    to = from_pb(from.locks(0));
+}
+
+void unpack(pb::Reply& from, locks_result& to) {
+  for (const auto& each : from.locks())
+    to.locks.push_back(from_pb(each));
+  to.more = from.more();
 }
 
 } // namespace althing::detail

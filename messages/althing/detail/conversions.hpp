@@ -4,9 +4,11 @@
 
 #include "althing/keys.hpp"
 #include "althing/leaders.hpp"
+#include "althing/locks.hpp"
 #include "althing/members.hpp"
 #include "althing/pb/registry.pb.h"
 #include "althing/sessions.hpp"
+#include "althing/transactions.hpp"
 #include "althing/watches.hpp"
 
 namespace althing::detail {
@@ -17,6 +19,8 @@ using label_list = google::protobuf::RepeatedPtrField<pb::Member::Label>;
 uint64_t to_milliseconds(timespan span);
 
 pb::Role to_pb(member_role role);
+pb::NodeAddress to_pb(const node_address& node);
+pb::Claim to_pb(const claim& from);
 label_list to_pb(const label_map& labels);
 
 pb::Request to_pb(put_request request);
@@ -32,7 +36,18 @@ pb::Request to_pb(watch_request request);
 pb::Request to_pb(const pick_request& request);
 pb::Request to_pb(status_request request);
 pb::Request to_pb(transfer_request request);
+pb::Request to_pb(ready_request request);
+pb::Request to_pb(const sessions_request& request);
+pb::Request to_pb(txn_request request);
+pb::Request to_pb(acquire_request request);
+pb::Request to_pb(release_request request);
+pb::Request to_pb(lock_info_request request);
+pb::Request to_pb(locks_request request);
 
+claim from_pb(const pb::Claim& from);
+lock_info from_pb(const pb::Lock& from);
+grant grant_of(const pb::Claim& held);
+watch_update from_pb(pb::WatchBatch&& whole);
 key_type from_pb(pb::KeyType type);
 node_address from_pb(const pb::NodeAddress& node);
 member from_pb(const pb::Member& from);
@@ -51,5 +66,10 @@ void unpack(pb::Reply& from, list_result& to);
 void unpack(pb::Reply& from, session& to);
 void unpack(pb::Reply& from, node_status& to);
 void unpack(pb::Reply& from, leadership& to);
+void unpack(pb::Reply& from, sessions_result& to);
+void unpack(pb::Reply& from, txn_result& to);
+void unpack(pb::Reply& from, grant& to);
+void unpack(pb::Reply& from, lock_info& to);
+void unpack(pb::Reply& from, locks_result& to);
 
 } // namespace althing::detail

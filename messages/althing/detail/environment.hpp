@@ -21,6 +21,11 @@ public:
   /// Monotonic.
   virtual instant now() = 0;
 
+  /// Like `now`, but it also counts while the machine sleeps.
+  virtual instant boot_time() {
+    return now();
+  }
+
   /// Unguessable.
   virtual uint64_t random() = 0;
 

@@ -94,6 +94,35 @@ std::string member_key(std::string_view name) {
   return descendant_prefix(members_key).append(name);
 }
 
+std::string lock_key(std::string_view lock) {
+  // One segment, so that the lock "a/b" is not found below the lock "a".
+  auto key = descendant_prefix(locks_key);
+  for (auto c : lock) {
+    if (c == '/' || c == '%')
+      key += c == '/' ? "%2F" : "%25";
+    else
+      key += c;
+  }
+  return key;
+}
+
+std::string claim_key(std::string_view lock, revision since) {
+  return with_suffix(lock_key(lock) + '/', since.value);
+}
+
+std::string canonical_lock(std::string_view name) {
+  // Two slashes in a row stay, to be refused.
+  if (name.starts_with('/') && !name.starts_with("//"))
+    name.remove_prefix(1);
+  if (name.ends_with('/') && !name.ends_with("//"))
+    name.remove_suffix(1);
+  return std::string{name};
+}
+
+std::string with_suffix(std::string_view prefix, uint64_t number) {
+  return fmt::format("{}{:016}", prefix, number);
+}
+
 std::string new_salt(environment& env) {
   auto high = env.random();
   return fmt::format("{:016x}{:016x}", high, env.random());

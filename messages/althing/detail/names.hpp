@@ -17,6 +17,9 @@ constexpr std::string_view reserved_key = "/_althing";
 /// Holds the list of voters. Each live member has a key directly below.
 constexpr std::string_view members_key = "/_althing/members";
 
+/// Has a child for each lock, and below that a key for each claim.
+constexpr std::string_view locks_key = "/_althing/locks";
+
 /// The rule that was broken, as the end of a sentence: "must not be empty".
 using broken_rule = std::optional<std::string_view>;
 
@@ -41,6 +44,17 @@ bool is_reserved(std::string_view key);
 std::string descendant_prefix(std::string_view key);
 
 std::string member_key(std::string_view name);
+
+/// The key below which a lock's claims are. Takes a name in canonical form.
+std::string lock_key(std::string_view lock);
+
+std::string claim_key(std::string_view lock, revision since);
+
+/// Without a leading or a trailing slash.
+std::string canonical_lock(std::string_view name);
+
+/// Padded, so that keys sort as their numbers do.
+std::string with_suffix(std::string_view prefix, uint64_t number);
 
 /// The random part of a secret.
 std::string new_salt(environment& env);

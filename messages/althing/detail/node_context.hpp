@@ -25,6 +25,9 @@ struct node_context {
   std::shared_ptr<environment> env;
   std::shared_ptr<spdlog::logger> log;
 
+  /// As a member. It differs from `incarnation` once the node has joined again.
+  mutable std::atomic<uint64_t> member_incarnation = 0;
+
   instant now() const {
     return env->now();
   }

@@ -27,6 +27,16 @@ struct blocking_task {
   std::function<void()> run;
 };
 
+class caller;
+
+/// The tasks that plain threads have started, by ids of their choosing.
+using task_store = std::map<uint64_t, std::shared_ptr<void>>;
+
+/// Lets a plain thread use the registry actor's own caller, on its thread.
+struct thread_call {
+  std::function<void(caller&, task_store&)> run;
+};
+
 /// A worker, a client or a part of this process has connected.
 struct link_opened {
   link_ptr link;
@@ -133,14 +143,13 @@ using internal_leader
                          takes<registry_progress>, takes<local_petition>,
                          takes<link_frame>>;
 
-using internal_registry
-  = registry_actor::extend<takes<run_now>, takes<alarm>, takes<link_opened>,
-                           takes<link_closed>, takes<link_frame>,
-                           takes<uplink_changed>, takes<view_changed>,
-                           takes<peer_linked>, takes<local_verdict>,
-                           shim::signature<empty_result, committed_entries>,
-                           shim::signature<empty_result, snapshot_part>,
-                           shim::signature<snapshot_part, capture_part>>;
+using internal_registry = registry_actor::extend<
+  takes<thread_call>, takes<run_now>, takes<alarm>, takes<link_opened>,
+  takes<link_closed>, takes<link_frame>, takes<uplink_changed>,
+  takes<view_changed>, takes<peer_linked>, takes<local_verdict>,
+  shim::signature<empty_result, committed_entries>,
+  shim::signature<empty_result, snapshot_part>,
+  shim::signature<snapshot_part, capture_part>>;
 
 using internal_membership
   = membership_actor::extend<takes<run_now>, takes<alarm>, takes<link_frame>,
@@ -168,7 +177,7 @@ struct wiring {
   X(local_petition) X(local_verdict) X(index_reply) X(registry_progress)       \
   X(leave_cluster) X(append_request) X(confirm_request) X(hand_over_request)   \
   X(token_granted) X(token_revoked) X(committed_entries) X(capture_part)       \
-  X(snapshot_part)
+  X(snapshot_part) X(thread_call)
 
 #define ALTHING_ALLOW(name) CAF_ALLOW_UNSAFE_MESSAGE_TYPE(althing::detail::name)
 #define ALTHING_ADD(name) CAF_ADD_TYPE_ID(althing_local, (althing::detail::name))

@@ -61,6 +61,22 @@ pb::Error conflict(std::string_view key, revision stored) {
   return error;
 }
 
+pb::Error not_lock_owner(std::string_view lock, session_id caller) {
+  auto error = with(errc::not_lock_owner,
+                    fmt::format("the caller does not hold {}", lock));
+  error.set_lock(std::string{lock});
+  error.set_caller_session(caller.value);
+  return error;
+}
+
+pb::Error fenced(std::string_view lock, revision token) {
+  auto error = with(
+    errc::fenced, fmt::format("token {} does not hold {}", token.value, lock));
+  error.set_lock(std::string{lock});
+  error.set_token(token.value);
+  return error;
+}
+
 pb::Error session_expired(session_id session) {
   auto error = with(errc::session_expired);
   error.set_session(session.value);

@@ -34,6 +34,10 @@ pb::Error type_mismatch(std::string_view key, pb::KeyType stored);
 
 pb::Error conflict(std::string_view key, revision stored);
 
+pb::Error not_lock_owner(std::string_view lock, session_id caller);
+
+pb::Error fenced(std::string_view lock, revision token);
+
 pb::Error session_expired(session_id session);
 
 pb::Error compacted(revision oldest);

@@ -2,9 +2,9 @@
 #include "althing/cli/exit_status.hpp"
 #include "althing/cli/runtime_host.hpp"
 #include "althing/cli/text_output.hpp"
+#include "althing/coordination/lock_observer.hpp"
 #include "althing/detail/environment.hpp"
 #include "althing/requests/caller.hpp"
-#include "althing/system/descriptor.hpp"
 
 #include <fmt/format.h>
 
@@ -12,16 +12,11 @@
 #include <deque>
 #include <mutex>
 
+#include <unistd.h>
+
 namespace althing::detail::cli {
 
 namespace {
-
-void print(std::string_view text) {
-  if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size()
-      || std::fflush(stdout) != 0)
-    throw command_error{exit_status::refused,
-                        "cannot write the result: " + errno_text()};
-}
 
 /// Runs a `caller` on the calling thread.
 class blocking_caller {
@@ -33,7 +28,9 @@ public:
         box->frames.push_back(std::move(frame));
         box->has_news.notify_one();
       })),
-      registry_([this](pb::Frame x) { channel_->send(std::move(x)); }, [] {}) {
+      registry_(
+        *host_.context().env,
+        [this](pb::Frame x) { channel_->send(std::move(x)); }, [] {}) {
   }
 
   caller& registry() {
@@ -42,9 +39,11 @@ public:
 
   /// Sends what is queued, and handles the next frame.
   void step() {
-    registry_.flush();
+    auto due = std::min(registry_.run(), registry_.env().now() + 1s);
     std::unique_lock lock{inbox_->mutex};
-    inbox_->has_news.wait(lock, [this] { return !inbox_->frames.empty(); });
+    if (!inbox_->has_news.wait_until(
+          lock, due, [this] { return !inbox_->frames.empty(); }))
+      return;
     auto frame = std::move(inbox_->frames.front());
     inbox_->frames.pop_front();
     lock.unlock();
@@ -75,32 +74,23 @@ private:
 
 template <class Message>
 void check(const client_command& command, const Message& message) {
-  if (!message.has_error())
-    return;
-  const auto& error = message.error();
-  auto line = fmt::format("{}: {}", name_of(code_of(error)), error.message());
-  if (is_unreachable(error))
-    line += fmt::format(" (tried {})", fmt::join(command.endpoints, ", "));
-  throw command_error{is_unreachable(error) ? exit_status::unreachable
-                                            : exit_status::refused,
-                      command.as_json ? http::to_json(error).dump(
-                        -1, ' ', false, http::json::error_handler_t::replace)
-                                      : line,
-                      command.as_json};
+  if (message.has_error())
+    throw refusal_error(command.flags, message.error());
 }
 
 [[noreturn]] void watch(const client_command& command,
                         blocking_caller& cluster) {
+  auto as_json = command.flags.as_json;
   cluster.registry().watch(
     command.request,
-    [&command](const pb::Reply& reply) {
+    [&](const pb::Reply& reply) {
       check(command, reply);
-      if (command.as_json)
+      if (as_json)
         print(http::progress_line(reply.revision()));
     },
-    [&command, &cluster](const pb::WatchBatch& batch) {
+    [&](const pb::WatchBatch& batch) {
       check(command, batch);
-      if (command.as_json)
+      if (as_json)
         print(http::to_lines(batch));
       else
         for (const auto& event : batch.events())
@@ -111,6 +101,41 @@ void check(const client_command& command, const Message& message) {
     cluster.step();
 }
 
+[[noreturn]] void observe(const client_command& command,
+                          blocking_caller& cluster) {
+  std::shared_ptr<lock_observer> observer;
+  std::string shown;
+  lock_observer::handlers on;
+  on.started = [&command](const pb::Reply& reply) { check(command, reply); };
+  on.ended
+    = [&command](const pb::Error& x) { throw refusal_error(command.flags, x); };
+  on.changed = [&](const std::vector<pb::Lock>& states) {
+    for (const auto& state : states) {
+      auto lock = http::to_json(state);
+      auto line
+        = command.flags.as_json ? http::to_line(lock) : elected_text(lock);
+      if (std::exchange(shown, line) != line)
+        print(line);
+    }
+    observer->acknowledge();
+  };
+  observer = lock_observer::start(cluster.registry(), command.request, on);
+  for (;;)
+    cluster.step();
+}
+
+void turn_page(pb::Request& request, const pb::Reply& page) {
+  if (request.has_list())
+    request.mutable_list()->set_after(page.entries().rbegin()->key());
+  else if (request.has_children())
+    request.mutable_children()->set_after(*page.children().rbegin());
+  else if (request.has_locks())
+    request.mutable_locks()->set_after(page.locks().rbegin()->name());
+  else
+    request.mutable_sessions()->set_after(
+      std::to_string(page.sessions().rbegin()->id()));
+}
+
 /// Joins the pages of a listing.
 pb::Reply fetch_all(client_command& command, blocking_caller& cluster) {
   pb::Reply all;
@@ -118,10 +143,8 @@ pb::Reply fetch_all(client_command& command, blocking_caller& cluster) {
     auto page = cluster.call(command.request);
     check(command, page);
     has_more = page.more();
-    if (has_more && command.request.has_list())
-      command.request.mutable_list()->set_after(page.entries().rbegin()->key());
-    else if (has_more)
-      command.request.mutable_children()->set_after(*page.children().rbegin());
+    if (has_more)
+      turn_page(command.request, page);
     all.MergeFrom(page);
   }
   all.set_more(false);
@@ -130,13 +153,29 @@ pb::Reply fetch_all(client_command& command, blocking_caller& cluster) {
 
 } // namespace
 
+command_error refusal_error(const connection_flags& flags,
+                            const pb::Error& error) {
+  auto line = fmt::format("{}: {}", name_of(code_of(error)), error.message());
+  if (is_unreachable(error))
+    line += fmt::format(" (tried {})", fmt::join(flags.endpoints, ", "));
+  if (flags.as_json) {
+    line = http::to_line(http::to_json(error));
+    line.pop_back();
+  }
+  return {is_unreachable(error) ? exit_status::unreachable
+                                : exit_status::refused,
+          line, flags.as_json};
+}
+
 void run(client_command command) {
-  blocking_caller cluster{command.endpoints};
+  blocking_caller cluster{command.flags.endpoints};
   if (command.request.has_watch())
     watch(command, cluster);
+  if (command.is_stream)
+    observe(command, cluster);
   auto operation = command.request.operation_case();
   auto reply = fetch_all(command, cluster);
-  if (command.as_json) {
+  if (command.flags.as_json) {
     print(http::to_line(http::to_json(operation, reply)));
   } else if (operation == pb::Request::kGet) {
     // A file or a pipe gets exactly the bytes that were stored.
@@ -144,6 +183,8 @@ void run(client_command command) {
     print(value);
     if (::isatty(STDOUT_FILENO) != 0 && !value.ends_with('\n'))
       print("\n");
+  } else if (command.request.put().sequence()) {
+    print(reply.key() + '\n');
   } else {
     print(to_text(operation, http::to_json(operation, reply)));
   }

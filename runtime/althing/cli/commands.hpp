@@ -3,6 +3,8 @@
 // What the command line can ask for, once it is parsed. A command that fails
 // throws a `command_error`.
 
+#include "althing/cli/exit_status.hpp"
+#include "althing/locks.hpp"
 #include "althing/node_options.hpp"
 #include "althing/pb/registry.pb.h"
 
@@ -20,16 +22,56 @@ struct node_command {
   std::string http = "127.0.0.1:7500";
 };
 
-struct client_command {
+struct connection_flags {
   std::vector<std::string> endpoints{"127.0.0.1:7400"};
+  timespan timeout = limits::default_timeout;
   bool as_json = false;
-  pb::Request request;
 };
+
+struct client_command {
+  connection_flags flags;
+  pb::Request request;
+  /// A watch, or the observation of a lock.
+  bool is_stream = false;
+};
+
+struct ephemeral_command {
+  connection_flags flags;
+  put_request put;
+  timespan ttl;
+};
+
+struct elect_command {
+  connection_flags flags;
+  campaign_request campaign;
+};
+
+struct lock_command {
+  connection_flags flags;
+  std::string lock;
+  lock_mode mode = lock_mode::exclusive;
+  timespan wait = forever;
+  std::string holder;
+  std::string value;
+  timespan ttl{};
+  std::vector<std::string> words;
+};
+
+/// For an error that the cluster, or the way to it, has given.
+command_error refusal_error(const connection_flags& flags,
+                            const pb::Error& error);
 
 void run(const dev_command& command);
 
 void run(node_command command);
 
 void run(client_command command);
+
+void run(ephemeral_command command);
+
+void run(const elect_command& command);
+
+/// Returns the status of the command that it ran.
+int run(const lock_command& command);
 
 } // namespace althing::detail::cli

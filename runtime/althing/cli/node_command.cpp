@@ -72,8 +72,8 @@ void run(node_command command) {
                       failure.set_value(std::move(why));
                       ::kill(::getpid(), SIGUSR1);
                     }};
-  const auto& self = host.address();
-  http::server web{std::move(sockets), self.name(),
+  const auto& self = host.context().self;
+  http::server web{std::move(sockets), host.context(),
                    [&host](channel::receiver receive) {
                      return host.open_channel(std::move(receive));
                    }};

@@ -17,7 +17,8 @@ caf::actor_system_config& prepared(caf::actor_system_config& config) {
   return config;
 }
 
-assembly::pointer started(caf::expected<assembly::pointer> result) {
+template <class Result>
+Result started(caf::expected<Result> result) {
   if (result)
     return std::move(*result);
   auto error = from_caf_error(result.error());
@@ -50,12 +51,16 @@ runtime_host::runtime_host(const std::vector<std::string>& endpoints)
   parts_->running = started(assembly::start_client(machine, endpoints, {}));
 }
 
+runtime_host::runtime_host() : parts_(std::make_unique<parts>()) {
+}
+
 runtime_host::~runtime_host() {
   stop();
 }
 
 void runtime_host::stop() {
-  parts_->running->stop();
+  if (parts_->running)
+    parts_->running->stop();
 }
 
 std::unique_ptr<channel>
@@ -63,8 +68,12 @@ runtime_host::open_channel(channel::receiver receive) const {
   return parts_->running->open_channel(std::move(receive));
 }
 
-const pb::NodeAddress& runtime_host::address() const {
-  return parts_->running->context().self;
+const node_context& runtime_host::context() const {
+  return parts_->running->context();
+}
+
+client runtime_host::connect(const std::vector<std::string>& endpoints) {
+  return started(client::connect(parts_->system, {endpoints}));
 }
 
 } // namespace althing::detail::cli

@@ -1,7 +1,12 @@
 #pragma once
 
+#include "althing/detail/node_context.hpp"
 #include "althing/host/channel.hpp"
 #include "althing/node_options.hpp"
+
+namespace althing {
+class client;
+} // namespace althing
 
 namespace althing::detail::cli {
 
@@ -15,6 +20,9 @@ public:
 
   explicit runtime_host(const std::vector<std::string>& endpoints);
 
+  /// With nothing in it yet, for `connect`.
+  runtime_host();
+
   runtime_host(const runtime_host&) = delete;
   runtime_host& operator=(const runtime_host&) = delete;
 
@@ -24,7 +32,9 @@ public:
 
   std::unique_ptr<channel> open_channel(channel::receiver receive) const;
 
-  const pb::NodeAddress& address() const;
+  const node_context& context() const;
+
+  client connect(const std::vector<std::string>& endpoints);
 
 private:
   struct parts;

@@ -1,5 +1,8 @@
 #include "althing/cli/text_output.hpp"
 
+#include "althing/cli/exit_status.hpp"
+#include "althing/system/descriptor.hpp"
+
 #include <fmt/format.h>
 
 namespace althing::detail::cli {
@@ -76,6 +79,43 @@ std::string entries_text(const json& entries) {
   return aligned(rows);
 }
 
+std::string sessions_text(const json& sessions) {
+  table rows{{"ID", "TTL", "KEYS", "LOCKS"}};
+  for (const auto& each : sessions)
+    rows.push_back({cell(each["id"]), cell(each["ttl_ms"]) + "ms",
+                    cell(each["keys"]), cell(each["locks"])});
+  return aligned(rows);
+}
+
+std::string locks_text(const json& locks) {
+  table rows{{"LOCK", "MODE", "TOKEN", "SESSION", "HOLDER", "COUNT", "VALUE"}};
+  for (const auto& lock : locks)
+    for (const auto* side : {"holders", "waiters"})
+      for (const auto& claim : lock[side])
+        rows.push_back(
+          {cell(lock["lock"]), cell(claim["mode"]),
+           claim.contains("token") ? cell(claim["token"]) : "waiting",
+           cell(claim["session"]), cell(claim["holder"]), cell(claim["count"]),
+           quoted_value(claim)});
+  return aligned(rows);
+}
+
+std::string txn_text(const json& txn) {
+  table rows;
+  for (const auto& each : txn["results"]) {
+    rows.push_back({cell(each["op"]), cell(each["key"])});
+    if (each.contains("deleted"))
+      rows.back().push_back(cell(each["deleted"]));
+    else if (each.contains("found"))
+      rows.back().push_back(each["found"] == true ? quoted_value(each)
+                                                  : "absent");
+  }
+  return fmt::format("{}, at revision {}\n{}",
+                     txn["succeeded"] == true ? "succeeded"
+                                              : "a condition failed",
+                     cell(txn["revision"]), aligned(rows));
+}
+
 } // namespace
 
 std::string to_text(pb::Request::OperationCase operation, const json& result) {
@@ -84,6 +124,14 @@ std::string to_text(pb::Request::OperationCase operation, const json& result) {
       return status_text(result);
     case pb::Request::kMembers:
       return members_text(result["members"]);
+    case pb::Request::kSessions:
+      return sessions_text(result["sessions"]);
+    case pb::Request::kLocks:
+      return locks_text(result["locks"]);
+    case pb::Request::kLock:
+      return locks_text(json::array({result}));
+    case pb::Request::kTxn:
+      return txn_text(result);
     case pb::Request::kList:
       return entries_text(result["entries"]);
     case pb::Request::kChildren: {
@@ -105,6 +153,21 @@ std::string event_text(const json& event) {
   return fmt::format("{} {} {} {}\n", cell(event["revision"]),
                      cell(event["event"]), cell(event["key"]),
                      quoted_value(event));
+}
+
+std::string elected_text(const json& lock) {
+  if (lock["holders"].empty())
+    return "nobody\n";
+  const auto& first = lock["holders"].front();
+  return fmt::format("{} with token {}\n", quoted_value(first),
+                     cell(first["token"]));
+}
+
+void print(std::string_view text) {
+  if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size()
+      || std::fflush(stdout) != 0)
+    throw command_error{exit_status::refused,
+                        "cannot write the result: " + errno_text()};
 }
 
 } // namespace althing::detail::cli

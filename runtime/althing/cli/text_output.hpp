@@ -12,4 +12,10 @@ std::string to_text(pb::Request::OperationCase operation,
 
 std::string event_text(const http::json& event);
 
+/// Who holds the lock, on one line.
+std::string elected_text(const http::json& lock);
+
+/// To standard output, at once.
+void print(std::string_view text);
+
 } // namespace althing::detail::cli

@@ -1,6 +1,7 @@
 #include "althing/http/connection.hpp"
 
-#include "althing/detail/environment.hpp"
+#include "althing/coordination/lock_claim.hpp"
+#include "althing/coordination/lock_observer.hpp"
 #include "althing/detail/rejections.hpp"
 #include "althing/http/json.hpp"
 #include "althing/limits.hpp"
@@ -100,14 +101,20 @@ private:
     set_busy(true);
     auto routed = route(
       {std::string{message.method_string()}, std::string{message.target()},
-       std::string{message["Althing-Session"]}, std::move(message.body())},
+       std::string{message["Althing-Session"]},
+       std::string{message["Idempotency-Key"]}, std::move(message.body())},
       shared_.node);
-    if (auto* immediate = std::get_if<response>(&routed))
-      respond(*immediate);
-    else if (auto& wanted = std::get<call>(routed); wanted.render)
-      ask(std::move(wanted));
+    auto* wanted = std::get_if<call>(&routed);
+    if (wanted == nullptr)
+      respond(std::get<response>(routed));
+    else if (wanted->request.has_acquire())
+      acquire(std::move(*wanted));
+    else if (!wanted->is_stream)
+      ask(std::move(*wanted));
+    else if (wanted->request.has_watch())
+      watch(std::move(wanted->request));
     else
-      watch(std::move(wanted.request));
+      observe(std::move(wanted->request));
   }
 
   void refuse_unreadable(beast::error_code failure) {
@@ -130,6 +137,27 @@ private:
         self->respond(reply.has_error() ? respond_with(reply.error())
                                         : render(reply));
       });
+  }
+
+  void acquire(call wanted) {
+    // The task holds this connection until the task is dropped.
+    auto decided = [self = shared_from_this(),
+                    render = std::move(wanted.render)](pb::Reply& reply) {
+      beast::error_code ignored;
+      self->stream_.socket().cancel(ignored);
+      self->respond(reply.has_error() ? respond_with(reply.error())
+                                      : render(reply));
+    };
+    // A client that hangs up must not be granted a lock that it never hears of.
+    if (wanted.request.acquire().wait_ms() > 0)
+      stream_.socket().async_wait(
+        asio::socket_base::wait_read,
+        [self = shared_from_this()](beast::error_code failure) {
+          if (!failure && self->stream_.socket().available(failure) == 0)
+            self->claim_.reset();
+        });
+    claim_ = lock_claim::start(shared_.registry, std::move(wanted.request),
+                               lock_claim::handlers{decided});
   }
 
   std::string head_of(const response& answer) const {
@@ -157,6 +185,8 @@ private:
   }
 
   void on_responded(beast::error_code failure) {
+    claim_.reset();
+    observer_.reset();
     outgoing_ = std::string{};
     if (!failure && keeps_alive_) {
       read_request();
@@ -181,7 +211,9 @@ private:
   void watch(pb::Request request) {
     watch_ = shared_.registry.watch(
       std::move(request),
-      [self = shared_from_this()](pb::Reply& reply) { self->on_start(reply); },
+      [self = shared_from_this()](pb::Reply& reply) {
+        self->on_start(reply, progress_line(reply.revision()));
+      },
       [self = shared_from_this()](pb::WatchBatch& batch) {
         self->owes_acknowledgement_ = true;
         self->is_ending_ = batch.has_error();
@@ -189,7 +221,28 @@ private:
       });
   }
 
-  void on_start(const pb::Reply& reply) {
+  void observe(pb::Request request) {
+    lock_observer::handlers on;
+    on.outlasts_outages = false;
+    on.started = [self = shared_from_this()](pb::Reply& reply) {
+      self->on_start(reply, {});
+    };
+    on.changed = [this](const std::vector<pb::Lock>& states) {
+      std::string lines;
+      for (const auto& state : states)
+        lines += to_line(to_json(state));
+      owes_acknowledgement_ = true;
+      stream(lines);
+    };
+    on.ended = [this](const pb::Error& reason) {
+      is_ending_ = true;
+      stream(to_line(to_json(reason)));
+    };
+    observer_ = lock_observer::start(shared_.registry, std::move(request),
+                                     std::move(on));
+  }
+
+  void on_start(const pb::Reply& reply, const std::string& first_line) {
     if (reply.has_error()) {
       respond(respond_with(reply.error()));
       return;
@@ -199,10 +252,11 @@ private:
               + (is_modern_ ? "Transfer-Encoding: chunked\r\n\r\n" : "\r\n");
     if (is_head_) {
       shared_.registry.cancel(watch_);
+      observer_.reset();
       write(std::move(queued_), &connection::on_responded);
       return;
     }
-    stream(progress_line(reply.revision()));
+    stream(first_line);
     // A watcher says nothing more, so input means that it has left.
     stream_.socket().async_wait(
       asio::socket_base::wait_read,
@@ -210,9 +264,11 @@ private:
   }
 
   void stream(const std::string& lines) {
-    queued_ += is_modern_ ? fmt::format("{:x}\r\n{}\r\n{}", lines.size(), lines,
-                                        is_ending_ ? "0\r\n\r\n" : "")
-                          : lines;
+    // An empty chunk would end the response.
+    queued_ += is_modern_ && !lines.empty()
+                 ? fmt::format("{:x}\r\n{}\r\n{}", lines.size(), lines,
+                               is_ending_ ? "0\r\n\r\n" : "")
+                 : lines;
     if (outgoing_.empty())
       write(std::exchange(queued_, {}), &connection::on_streamed);
   }
@@ -224,11 +280,19 @@ private:
     else if (failure || is_ending_)
       end_stream();
     else if (std::exchange(owes_acknowledgement_, false))
+      acknowledge();
+  }
+
+  void acknowledge() {
+    if (observer_)
+      observer_->acknowledge();
+    else
       shared_.registry.acknowledge(watch_);
   }
 
   void end_stream() {
     shared_.registry.cancel(watch_);
+    observer_.reset();
     stream_.close();
   }
 
@@ -239,7 +303,7 @@ private:
 
   beast::tcp_stream stream_;
   shared_state& shared_;
-  beast::flat_buffer buffer_{4 * max_header_bytes};
+  beast::flat_buffer buffer_{size_t{4} * max_header_bytes};
   std::optional<beast::http::request_parser<beast::http::string_body>> parser_;
   std::string outgoing_;
   bool is_busy_ = false;
@@ -248,6 +312,8 @@ private:
   bool is_modern_ = true;
   bool keeps_alive_ = false;
 
+  std::shared_ptr<lock_claim> claim_;
+  std::shared_ptr<lock_observer> observer_;
   uint64_t watch_ = 0;
   std::string queued_;
   bool owes_acknowledgement_ = false;

@@ -13,7 +13,7 @@ namespace althing::detail::http {
 
 /// What all connections of a server share. Only its thread touches it.
 struct shared_state {
-  std::string node;
+  const node_context& node;
   caller registry;
   size_t connections = 0;
   /// Requests that have been read and not yet answered in full.

@@ -36,6 +36,31 @@ json leader_of(const Message& message) {
           {"http", text_or_null(leader.http())}};
 }
 
+void add_value(json& to, const std::string& value) {
+  if (is_utf8(value))
+    to["value"] = value;
+  else
+    to["value_base64"] = absl::Base64Escape(value);
+}
+
+json claim_json(const pb::Claim& claim) {
+  json result{{"session", session_json(claim.session())},
+              {"holder", claim.holder()}};
+  if (claim.token() != 0)
+    result["token"] = claim.token();
+  result["mode"] = claim.shared() ? "shared" : "exclusive";
+  result["count"] = claim.attempts_size();
+  return result;
+}
+
+template <class Items, class Render>
+json array_of(const Items& items, Render render) {
+  auto result = json::array();
+  for (const auto& item : items)
+    result.push_back(render(item));
+  return result;
+}
+
 json details_of(const pb::Error& error) {
   switch (code_of(error)) {
     case errc::not_leader:
@@ -47,6 +72,14 @@ json details_of(const pb::Error& error) {
     case errc::type_mismatch:
       return {{"key", error.key()},
               {"type", type_name(error.type() == pb::EPHEMERAL)}};
+    case errc::not_lock_owner:
+      return {{"lock", error.lock()},
+              {"caller", session_json(error.caller_session())}};
+    case errc::lock_held:
+      return {{"lock", error.lock()},
+              {"holders", array_of(error.holders(), claim_json)}};
+    case errc::fenced:
+      return {{"lock", error.lock()}, {"token", error.token()}};
     case errc::conflict:
       return {{"key", error.key()}, {"revision", error.revision()}};
     case errc::session_expired:
@@ -94,14 +127,20 @@ json status_json(const pb::Reply& reply) {
 json listed_session_json(const pb::Session& session) {
   return {{"id", session_json(session.id())},
           {"ttl_ms", session.ttl_ms()},
-          {"keys", session.keys()}};
+          {"keys", session.keys()},
+          {"locks", session.locks()}};
 }
 
-template <class Items, class Render>
-json array_of(const Items& items, Render render) {
-  auto result = json::array();
-  for (const auto& item : items)
-    result.push_back(render(item));
+json outcome_json(const pb::TxnOutcome& outcome, uint64_t revision) {
+  if (outcome.has_put())
+    return {{"op", "put"}, {"key", outcome.key()}, {"revision", revision}};
+  if (outcome.has_deleted())
+    return {
+      {"op", "delete"}, {"key", outcome.key()}, {"deleted", outcome.deleted()}};
+  json result{
+    {"op", "get"}, {"key", outcome.key()}, {"found", outcome.has_found()}};
+  if (outcome.has_found())
+    result.update(to_json(outcome.found()));
   return result;
 }
 
@@ -125,10 +164,7 @@ json to_json(const pb::Error& error) {
 
 json to_json(const pb::Entry& entry) {
   json result{{"key", entry.key()}};
-  if (is_utf8(entry.value()))
-    result["value"] = entry.value();
-  else
-    result["value_base64"] = absl::Base64Escape(entry.value());
+  add_value(result, entry.value());
   result["revision"] = entry.revision();
   result["type"] = type_name(entry.owner() != 0);
   result["owner"] = session_json(entry.owner());
@@ -146,9 +182,25 @@ json to_json(const pb::Event& event) {
   return result;
 }
 
+json to_json(const pb::Lock& lock) {
+  json result{{"lock", lock.name()},
+              {"holders", json::array()},
+              {"waiters", json::array()}};
+  for (const auto& claim : lock.claims()) {
+    auto listed = claim_json(claim);
+    add_value(listed, claim.value());
+    result[claim.token() != 0 ? "holders" : "waiters"].push_back(
+      std::move(listed));
+  }
+  return result;
+}
+
 json to_json(pb::Request::OperationCase operation, const pb::Reply& reply) {
   const auto& session = reply.session();
-  auto entry_json = [](const pb::Entry& entry) { return to_json(entry); };
+  auto item_json = [](const auto& item) { return to_json(item); };
+  auto result_json = [&reply](const pb::TxnOutcome& outcome) {
+    return outcome_json(outcome, reply.revision());
+  };
   switch (operation) {
     case pb::Request::kPut:
       return {{"key", reply.key()}, {"revision", reply.revision()}};
@@ -160,10 +212,21 @@ json to_json(pb::Request::OperationCase operation, const pb::Reply& reply) {
       return page("children", array_of(reply.children(), std::identity{}),
                   reply);
     case pb::Request::kList:
-      return page("entries", array_of(reply.entries(), entry_json), reply);
+      return page("entries", array_of(reply.entries(), item_json), reply);
     case pb::Request::kSessions:
       return page("sessions", array_of(reply.sessions(), listed_session_json),
                   reply);
+    case pb::Request::kTxn:
+      return {{"succeeded", reply.succeeded()},
+              {"revision", reply.revision()},
+              {"results", array_of(reply.outcomes(), result_json)}};
+    case pb::Request::kAcquire:
+      return {{"token", reply.claim().token()},
+              {"holder", reply.claim().holder()}};
+    case pb::Request::kLock:
+      return to_json(reply.locks(0));
+    case pb::Request::kLocks:
+      return page("locks", array_of(reply.locks(), item_json), reply);
     case pb::Request::kOpenSession:
       return {{"id", session_json(session.id())},
               {"secret", session.secret()},

@@ -19,6 +19,8 @@ json to_json(const pb::Entry& entry);
 
 json to_json(const pb::Event& event);
 
+json to_json(const pb::Lock& lock);
+
 /// The result of an operation that has succeeded.
 json to_json(pb::Request::OperationCase operation, const pb::Reply& reply);
 

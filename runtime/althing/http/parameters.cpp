@@ -2,18 +2,17 @@
 
 #include "althing/detail/names.hpp"
 
+#include <absl/strings/escaping.h>
+
 #include <algorithm>
 #include <charconv>
+#include <set>
 
 namespace althing::detail::http {
 
 namespace {
 
 constexpr int max_json_depth = 64;
-
-[[noreturn]] void refuse(std::string_view field, std::string_view rule) {
-  throw bad_request{reject::invalid_argument(field, rule)};
-}
 
 std::string decode_query_part(std::string_view text) {
   std::string spaced{text};
@@ -22,6 +21,10 @@ std::string decode_query_part(std::string_view text) {
 }
 
 } // namespace
+
+void refuse(std::string_view field, std::string_view rule) {
+  throw bad_request{reject::invalid_argument(field, rule)};
+}
 
 std::string percent_decode(std::string_view text, std::string_view field) {
   std::string decoded;
@@ -43,15 +46,24 @@ std::string percent_decode(std::string_view text, std::string_view field) {
 }
 
 json parse_json(std::string_view text) {
-  auto limit_depth = [](int depth, json::parse_event_t event, const json&) {
+  using event = json::parse_event_t;
+  // The parser would keep the last of two equal names, and drop the first.
+  std::vector<std::set<std::string>> names;
+  auto check = [&names](int depth, event next, const json& content) {
     if (depth >= max_json_depth
-        && (event == json::parse_event_t::object_start
-            || event == json::parse_event_t::array_start))
+        && (next == event::object_start || next == event::array_start))
       throw bad_request{
         reject::too_large("JSON", max_json_depth, "levels deep")};
+    if (next == event::object_start)
+      names.emplace_back();
+    else if (next == event::object_end)
+      names.pop_back();
+    else if (next == event::key
+             && !names.back().insert(content.get<std::string>()).second)
+      refuse(content.get<std::string>(), "must be given only once");
     return true;
   };
-  auto parsed = json::parse(text, limit_depth, false);
+  auto parsed = json::parse(text, check, false);
   if (parsed.is_discarded())
     refuse("body", "must be valid JSON");
   return parsed;
@@ -65,7 +77,7 @@ parameters::parameters(std::string_view query) {
     auto content = pair.substr(std::min(name.size() + 1, pair.size()));
     if (!pair.empty())
       values_.emplace(decode_query_part(name),
-                      value{json(decode_query_part(content)), true});
+                      field{json(decode_query_part(content)), true});
   }
 }
 
@@ -75,11 +87,15 @@ void parameters::add_fields_of(std::string_view body) {
   auto fields = parse_json(body);
   if (!fields.is_object())
     refuse("body", "must be a JSON object");
-  for (const auto& field : fields.items())
-    values_.emplace(field.key(), value{std::move(field.value()), false});
+  add_fields(fields);
 }
 
-std::optional<parameters::value> parameters::take(const std::string& name) {
+void parameters::add_fields(json& object) {
+  for (const auto& item : object.items())
+    values_.emplace(item.key(), field{std::move(item.value()), false});
+}
+
+std::optional<parameters::field> parameters::take(const std::string& name) {
   if (values_.count(name) > 1)
     refuse(name, "must be given only once");
   auto taken = values_.extract(name);
@@ -121,6 +137,33 @@ std::optional<bool> parameters::flag(const std::string& name) {
   refuse(name, "must be true or false");
 }
 
+std::optional<std::string> parameters::value() {
+  auto plain = text("value");
+  auto encoded = text("value_base64");
+  if (!encoded)
+    return plain;
+  if (plain)
+    refuse("value_base64", "cannot be combined with value");
+  if (!absl::Base64Unescape(*encoded, &plain.emplace()))
+    refuse("value_base64", "must be Base64");
+  return plain;
+}
+
+std::vector<parameters> parameters::objects(const std::string& name) {
+  std::vector<parameters> all;
+  auto given = take(name);
+  if (!given)
+    return all;
+  auto& items = given->content;
+  if (!items.is_array()
+      || !std::all_of(items.begin(), items.end(),
+                      std::mem_fn(&json::is_object)))
+    refuse(name, "must be an array of objects");
+  for (auto& item : items)
+    all.emplace_back("").add_fields(item);
+  return all;
+}
+
 std::vector<std::string> parameters::texts(const std::string& name) {
   std::vector<std::string> all;
   while (auto taken = values_.extract(name)) {
@@ -133,7 +176,7 @@ std::vector<std::string> parameters::texts(const std::string& name) {
 
 void parameters::refuse_the_rest() const {
   if (!values_.empty())
-    refuse(values_.begin()->first, "is not a parameter of this route");
+    refuse(values_.begin()->first, "is not a known parameter or field here");
 }
 
 } // namespace althing::detail::http

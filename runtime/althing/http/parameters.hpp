@@ -12,6 +12,9 @@ struct bad_request {
   pb::Error error;
 };
 
+/// Throws an `invalid_argument`.
+[[noreturn]] void refuse(std::string_view field, std::string_view rule);
+
 std::string percent_decode(std::string_view text, std::string_view field);
 
 /// Within the limit on nesting.
@@ -32,21 +35,28 @@ public:
 
   std::optional<bool> flag(const std::string& name);
 
+  /// From `value` or `value_base64`.
+  std::optional<std::string> value();
+
+  /// The fields of each object in an array.
+  std::vector<parameters> objects(const std::string& name);
+
   /// For a query parameter that may be repeated.
   std::vector<std::string> texts(const std::string& name);
 
   void refuse_the_rest() const;
 
 private:
-  struct value {
+  struct field {
     json content;
     /// So it is text, whatever it stands for.
     bool is_from_query;
   };
 
-  std::optional<value> take(const std::string& name);
+  void add_fields(json& object);
+  std::optional<field> take(const std::string& name);
 
-  std::multimap<std::string, value> values_;
+  std::multimap<std::string, field> values_;
 };
 
 } // namespace althing::detail::http

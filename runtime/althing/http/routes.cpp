@@ -1,8 +1,11 @@
 #include "althing/http/routes.hpp"
 
 #include "althing/detail/names.hpp"
-#include "althing/http/parameters.hpp"
+#include "althing/http/draft.hpp"
+#include "althing/http/transaction.hpp"
 #include "althing/limits.hpp"
+
+#include <xxhash.h>
 
 #include <array>
 
@@ -11,28 +14,6 @@ namespace althing::detail::http {
 namespace {
 
 constexpr std::string_view keys_route = "/v1/keys";
-
-/// A request on its way to being a call.
-struct draft {
-  /// What follows the route's prefix, decoded.
-  std::string rest;
-  std::string body;
-  parameters given;
-  const std::string& node;
-  call result{};
-
-  pb::Request& request() {
-    return result.request;
-  }
-
-  std::string key() const {
-    return rest.empty() ? "/" : rest;
-  }
-
-  void allow_stale() {
-    request().set_stale(given.flag("stale").value_or(false));
-  }
-};
 
 [[noreturn]] void no_such_route() {
   throw bad_request{reject::with(errc::not_found, "there is no such route")};
@@ -47,12 +28,14 @@ void read_conditions(draft& from, Write& write) {
   write.set_key(from.key());
   if (auto revision = from.given.number("if_revision"))
     write.set_if_revision(*revision);
+  read_fence(from.given, from.request());
 }
 
 void put_key(draft& from) {
   auto& put = *from.request().mutable_put();
   read_conditions(from, put);
   put.set_value(std::move(from.body));
+  put.set_sequence(from.given.flag("sequence").value_or(false));
   if (from.given.flag("ephemeral").value_or(false))
     put.set_type(pb::EPHEMERAL);
 }
@@ -61,6 +44,7 @@ void delete_key(draft& from) {
   auto& erase = *from.request().mutable_erase();
   read_conditions(from, erase);
   erase.set_force(from.given.flag("force").value_or(false));
+  erase.set_recursive(from.given.flag("recursive").value_or(false));
   // So that a key's own URL deletes it.
   from.given.flag("ephemeral");
 }
@@ -83,23 +67,15 @@ void get_key(draft& from) {
   };
 }
 
-void read_page(draft& from, pb::Page& page) {
-  page.set_key(from.key());
-  page.set_after(from.given.text("after").value_or(""));
-  if (auto limit = from.given.number("limit"))
-    page.set_limit(*limit);
-  from.allow_stale();
-}
-
 void watch(draft& from) {
   auto& wanted = *from.request().mutable_watch();
   wanted.set_key(from.key());
+  from.result.is_stream = true;
   auto scope = from.given.text("scope").value_or("tree");
   if (scope == "key" || scope == "descendants")
     wanted.set_scope(scope == "key" ? pb::Watch::KEY : pb::Watch::DESCENDANTS);
   else if (scope != "tree")
-    throw bad_request{
-      reject::invalid_argument("scope", "must be key, descendants or tree")};
+    refuse("scope", "must be key, descendants or tree");
   if (auto first = from.given.number("from"))
     wanted.set_from(*first);
   wanted.set_initial(from.given.flag("initial").value_or(false));
@@ -129,14 +105,13 @@ void pick(draft& from) {
   auto& wanted = *from.request().mutable_pick();
   if (auto role = from.given.text("role")) {
     if (role != "voter" && role != "worker")
-      throw bad_request{
-        reject::invalid_argument("role", "must be voter or worker")};
+      refuse("role", "must be voter or worker");
     wanted.set_role(role == "voter" ? pb::VOTER : pb::WORKER);
   }
   for (const auto& label : from.given.texts("label")) {
     auto equals = label.find('=');
     if (equals == std::string::npos)
-      throw bad_request{reject::invalid_argument("label", "must be KEY=VALUE")};
+      refuse("label", "must be KEY=VALUE");
     wanted.add_labels()->set_key(label.substr(0, equals));
     wanted.mutable_labels()->rbegin()->set_value(label.substr(equals + 1));
   }
@@ -147,9 +122,10 @@ void pick(draft& from) {
 void ready(draft& from) {
   from.request().mutable_members();
   from.request().set_timeout_ms(1000);
-  from.result.render = [node = from.node](const pb::Reply& reply) {
+  from.result.render = [&node = from.node](const pb::Reply& reply) {
     for (const auto& member : reply.members())
-      if (member.name() == node && member.status() == pb::Member::UP)
+      if (member.name() == node.self.name() && member.status() == pb::Member::UP
+          && member.incarnation() == node.member_incarnation)
         return json_response({{"ready", true}});
     return respond_with(
       reject::with(errc::no_leader, "this node has not joined yet"));
@@ -176,12 +152,19 @@ const std::array table{
   row{"GET", keys_route, true, get_key},
   row{"DELETE", keys_route, true, delete_key},
   row{"GET", "/v1/children", true,
-      [](draft& x) { read_page(x, *x.request().mutable_children()); }},
+      [](draft& x) { x.read_page(*x.request().mutable_children()); }},
   row{"GET", "/v1/list", true,
-      [](draft& x) { read_page(x, *x.request().mutable_list()); }},
+      [](draft& x) { x.read_page(*x.request().mutable_list()); }},
   row{"GET", "/v1/watch", true, watch},
+  row{"POST", "/v1/txn", false,
+      [](draft& x) { read_transaction(x.given, x.request()); }},
+  row{"GET", "/v1/locks", false,
+      [](draft& x) { x.read_page(*x.request().mutable_locks()); }},
+  row{"GET", "/v1/locks", true, get_lock},
+  row{"POST", "/v1/locks", true, acquire_lock},
+  row{"DELETE", "/v1/locks", true, release_lock},
   row{"GET", "/v1/sessions", false,
-      [](draft& x) { read_page(x, *x.request().mutable_sessions()); }},
+      [](draft& x) { x.read_page(*x.request().mutable_sessions()); }},
   row{"POST", "/v1/sessions", false, open_session},
   row{"POST", "/v1/sessions", true, renew_session},
   row{"DELETE", "/v1/sessions", true,
@@ -222,14 +205,24 @@ void read_common(draft& from) {
   if (auto timeout = from.given.number("timeout_ms")) {
     if (*timeout == 0
         || *timeout > static_cast<uint64_t>(limits::max_timeout.count()))
-      throw bad_request{reject::invalid_argument(
-        "timeout_ms", "must be from 1 ms to one hour")};
+      refuse("timeout_ms", "must be from 1 ms to one hour");
     from.request().set_timeout_ms(static_cast<uint32_t>(*timeout));
   }
   from.given.refuse_the_rest();
 }
 
-call read_call(request& incoming, const std::string& node) {
+void make_idempotent(pb::Request& request, std::string key) {
+  // A retry may travel differently, and is still the same request.
+  auto essence = request;
+  essence.clear_timeout_ms();
+  essence.clear_no_forward();
+  auto bytes = essence.SerializeAsString();
+  request.mutable_idempotency()->set_key(std::move(key));
+  request.mutable_idempotency()->set_fingerprint(
+    XXH3_64bits(bytes.data(), bytes.size()));
+}
+
+call read_call(request& incoming, const node_context& node) {
   std::string_view target{incoming.target};
   auto path = target.substr(0, target.find('?'));
   const auto& found = find_row(incoming.method, path);
@@ -243,7 +236,9 @@ call read_call(request& incoming, const std::string& node) {
   read_common(from);
   if (found.method != "GET")
     from.request().set_session(std::move(incoming.session));
-  if (!from.result.render && !from.request().has_watch())
+  if (found.method != "GET" && !incoming.idempotency_key.empty())
+    make_idempotent(from.request(), std::move(incoming.idempotency_key));
+  if (!from.result.render)
     from.result.render
       = [operation = from.request().operation_case()](const pb::Reply& reply) {
           return json_response(to_json(operation, reply));
@@ -265,7 +260,7 @@ response refuse_body_of(std::string_view target) {
       : reject::too_large("a request", limits::request_bytes));
 }
 
-std::variant<response, call> route(request incoming, const std::string& node) {
+std::variant<response, call> route(request incoming, const node_context& node) {
   try {
     return read_call(incoming, node);
   } catch (const bad_request& refused) {

@@ -2,7 +2,7 @@
 
 // From HTTP requests to the registry's, and from its replies back.
 
-#include "althing/pb/registry.pb.h"
+#include "althing/detail/node_context.hpp"
 
 #include <functional>
 #include <string>
@@ -16,6 +16,7 @@ struct request {
   std::string target;
   /// The `Althing-Session` header.
   std::string session;
+  std::string idempotency_key;
   std::string body;
 };
 
@@ -28,8 +29,10 @@ struct response {
 
 struct call {
   pb::Request request;
-  /// For a reply without an error. A watch has none: it streams.
+  /// For a reply without an error.
   std::function<response(pb::Reply&)> render;
+  /// A watch, or the observation of a lock.
+  bool is_stream = false;
 };
 
 response respond_with(const pb::Error& error);
@@ -37,7 +40,6 @@ response respond_with(const pb::Error& error);
 /// What to say of a body that is too large to be read.
 response refuse_body_of(std::string_view target);
 
-/// `node` is the name of the node that serves the request.
-std::variant<response, call> route(request incoming, const std::string& node);
+std::variant<response, call> route(request incoming, const node_context& node);
 
 } // namespace althing::detail::http

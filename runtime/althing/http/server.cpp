@@ -20,12 +20,12 @@ using tcp = asio::ip::tcp;
 
 class server::engine {
 public:
-  engine(listener sockets, std::string node, const channel::opener& open)
-    : shared_{std::move(node),
-              caller{[this](pb::Frame x) { channel_->send(std::move(x)); },
-                     [this] {
-                       asio::post(io_, [this] { shared_.registry.flush(); });
-                     }}} {
+  engine(listener&& sockets, const node_context& node,
+         const channel::opener& open)
+    : shared_{node,
+              caller{*node.env,
+                     [this](pb::Frame x) { channel_->send(std::move(x)); },
+                     [this] { asio::post(io_, [this] { run_caller(); }); }}} {
     inbox_->target = this;
     channel_ = open([inbox = inbox_](pb::Frame frame) {
       std::lock_guard lock{inbox->mutex};
@@ -67,6 +67,19 @@ private:
     engine* target = nullptr;
   };
 
+  void run_caller() {
+    auto due = shared_.registry.run();
+    if (due >= alarm_at_)
+      return;
+    alarm_.expires_at(alarm_at_ = due);
+    alarm_.async_wait([this](boost::system::error_code was_replaced) {
+      if (was_replaced)
+        return;
+      alarm_at_ = never;
+      run_caller();
+    });
+  }
+
   void post(pb::Frame frame) {
     asio::post(io_, [this, frame = std::move(frame)]() mutable {
       shared_.registry.receive(*frame.mutable_replies());
@@ -91,6 +104,7 @@ private:
   void drain(int steps_left) {
     for (auto& each : doors_)
       each.acceptor.close();
+    shared_.registry.close();
     // Whether such a write reached the registry is not known here.
     shared_.registry.fail_all(
       reject::with(errc::outcome_unknown, "this node has stopped"));
@@ -106,6 +120,8 @@ private:
   // Handlers that are still queued hold connections, which use `shared_`.
   shared_state shared_;
   asio::io_context io_{1};
+  asio::steady_timer alarm_{io_};
+  instant alarm_at_ = never;
   asio::steady_timer drain_timer_{io_};
   std::shared_ptr<inbox> inbox_ = std::make_shared<inbox>();
   std::unique_ptr<channel> channel_;
@@ -113,9 +129,9 @@ private:
   std::thread thread_;
 };
 
-server::server(listener sockets, std::string node, const channel::opener& open)
-  : engine_(
-    std::make_unique<engine>(std::move(sockets), std::move(node), open)) {
+server::server(listener sockets, const node_context& node,
+               const channel::opener& open)
+  : engine_(std::make_unique<engine>(std::move(sockets), node, open)) {
 }
 
 server::~server() = default;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "althing/detail/node_context.hpp"
 #include "althing/host/channel.hpp"
 #include "althing/system/sockets.hpp"
 
@@ -8,7 +9,8 @@ namespace althing::detail::http {
 /// Serves all connections on one thread of its own, until it is destroyed.
 class server {
 public:
-  server(listener sockets, std::string node, const channel::opener& open);
+  server(listener sockets, const node_context& node,
+         const channel::opener& open);
 
   server(const server&) = delete;
   server& operator=(const server&) = delete;

@@ -4,6 +4,8 @@
 #include "althing/detail/environment.hpp"
 #include "althing/system/descriptor.hpp"
 
+#include <ctime>
+
 #include <sys/random.h>
 
 namespace althing::detail {
@@ -12,6 +14,12 @@ class system_environment : public environment {
 public:
   instant now() override {
     return std::chrono::steady_clock::now();
+  }
+
+  instant boot_time() override {
+    timespec time = {};
+    ::clock_gettime(CLOCK_BOOTTIME, &time);
+    return instant{std::chrono::seconds{time.tv_sec} + timespan{time.tv_nsec}};
   }
 
   uint64_t random() override {

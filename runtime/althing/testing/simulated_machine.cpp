@@ -25,6 +25,10 @@ public:
     return machine_.system_.now();
   }
 
+  instant boot_time() override {
+    return now() + machine_.time_asleep;
+  }
+
   uint64_t random() override {
     return machine_.random_.next();
   }

@@ -19,6 +19,9 @@ public:
   /// While set, no disk work completes.
   bool is_disk_hung = false;
 
+  /// Counts for `boot_time` only, as if the machine had been suspended.
+  timespan time_asleep{};
+
   /// Cuts the running process off from everything, without a word.
   void unplug();
 

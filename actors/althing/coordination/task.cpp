@@ -1,0 +1,24 @@
+#include "althing/coordination/task.hpp"
+
+#include "althing/detail/rejections.hpp"
+
+namespace althing::detail {
+
+void insist(caller& registry, pb::Request request,
+            caller::reply_handler on_reply) {
+  request.set_timeout_ms(static_cast<uint32_t>(limits::max_timeout.count()));
+  request.clear_no_forward();
+  registry.call(request, [&registry, request,
+                          on_reply = std::move(on_reply)](pb::Reply& reply) {
+    const auto& error = reply.error();
+    if (registry.is_closed()
+        || (!is_unreachable(error) && code_of(error) != errc::overloaded))
+      on_reply(reply);
+    else
+      registry.after(task_retry_delay, [&registry, request, on_reply] {
+        insist(registry, request, on_reply);
+      });
+  });
+}
+
+} // namespace althing::detail

@@ -1,0 +1,80 @@
+#pragma once
+
+#include "althing/coordination/candidacy.hpp"
+#include "althing/coordination/lock_observer.hpp"
+#include "althing/shell/delivery.hpp"
+
+namespace althing::detail {
+
+/// The sessions, lock claims, candidacies and observers that actors of this
+/// process have asked for. Each is tied to the life of the actor that asked.
+class actor_tasks {
+public:
+  actor_tasks(caller& registry, shim::monitors& monitors,
+              courier<lock_info> deliver)
+    : registry_(registry), monitors_(monitors), deliver_(std::move(deliver)) {
+  }
+
+  void keep_session(const keep_session_request& request,
+                    const caf::actor& owner,
+                    const promise_of<session>& promise);
+
+  /// `owner` may be null unless the request is tied.
+  void acquire(acquire_request request, const caf::actor& owner,
+               const promise_of<grant>& promise);
+
+  void campaign(campaign_request request, const caf::actor& owner,
+                promise_of<empty_result> promise);
+
+  void resign(const std::string& lock, const caf::actor& owner,
+              promise_of<empty_result> promise);
+
+  void observe(observe_request request, const caf::actor& owner,
+               const promise_of<watch_started>& promise);
+
+  void stop_observing(watch_id id);
+
+  void clear() {
+    tasks_.clear();
+  }
+
+  /// The session is not renewed any more, even if closing it fails.
+  void before_closing(const session& closed);
+
+  void release(release_request request, const caf::actor& sender,
+               const promise_of<empty_result>& promise);
+
+private:
+  struct running {
+    /// Null if the task outlives whoever asked.
+    caf::actor owner;
+    /// One of the four is set.
+    std::shared_ptr<kept_session> session{};
+    std::shared_ptr<lock_claim> claim{};
+    std::shared_ptr<detail::candidacy> candidacy{};
+    std::shared_ptr<lock_observer> observer{};
+    /// Of a claim.
+    althing::session under{};
+    /// Of a candidacy.
+    std::string lock{};
+  };
+
+  uint64_t add(running task);
+  void remove(uint64_t id);
+  running* find(uint64_t id);
+  uint64_t find_candidacy(const std::string& lock,
+                          const caf::actor& owner) const;
+  uint64_t find_tied_claim(const release_request& request,
+                           const caf::actor& owner) const;
+  caller::reply_handler within(timespan limit,
+                               promise_of<empty_result> promise);
+  void tell_tied_holders(const running& kept, session_state state) const;
+  void show(uint64_t id, std::vector<pb::Lock> states, size_t next);
+
+  caller& registry_;
+  shim::monitors& monitors_;
+  courier<lock_info> deliver_;
+  std::map<uint64_t, running> tasks_;
+};
+
+} // namespace althing::detail

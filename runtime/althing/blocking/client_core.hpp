@@ -1,0 +1,174 @@
+#pragma once
+
+// What the blocking API is made of. All the logic runs as tasks inside the
+// registry actor; a thread only hands them over and waits.
+
+#include "althing/detail/conversions.hpp"
+#include "althing/host/assembly.hpp"
+#include "althing/requests/caller.hpp"
+
+#include <future>
+
+namespace althing::detail {
+
+class client_core {
+public:
+  client_core(assembly::pointer parts, bool owns_parts)
+    : parts_(std::move(parts)), owns_parts_(owns_parts) {
+  }
+
+  client_core(const client_core&) = delete;
+  client_core& operator=(const client_core&) = delete;
+
+  ~client_core() {
+    if (owns_parts_)
+      parts_->stop();
+  }
+
+  const assembly& parts() const {
+    return *parts_;
+  }
+
+  /// If the registry actor has stopped, the function is dropped.
+  void post(std::function<void(caller&, task_store&)> run) const {
+    shim::anon_send(parts_->actors().registry, thread_call{std::move(run)});
+  }
+
+private:
+  assembly::pointer parts_;
+  bool owns_parts_;
+};
+
+inline caf::error stopped_error() {
+  return to_caf_error(reject::with(errc::node_failed, "the node has stopped"));
+}
+
+/// Carries one reply to a waiting thread. If it is dropped unanswered, that
+/// thread gets an error, so it never waits for a dead actor.
+template <class Result>
+class reply_slot {
+public:
+  using outcome = caf::expected<Result>;
+
+  static std::pair<caller::reply_handler, std::future<outcome>> make() {
+    auto slot = std::make_shared<reply_slot>();
+    return {[slot](pb::Reply& reply) { slot->fill(reply); },
+            slot->promise_.get_future()};
+  }
+
+  ~reply_slot() {
+    if (!is_filled_)
+      promise_.set_value(stopped_error());
+  }
+
+private:
+  void fill(pb::Reply& reply) {
+    if (std::exchange(is_filled_, true))
+      return;
+    if (reply.has_error()) {
+      promise_.set_value(to_caf_error(reply.error()));
+      return;
+    }
+    Result result;
+    unpack(reply, result);
+    promise_.set_value(std::move(result));
+  }
+
+  std::promise<outcome> promise_;
+  bool is_filled_ = false;
+};
+
+inline caf::expected<void>
+without_result(const caf::expected<empty_result>& x) {
+  if (!x)
+    return x.error();
+  return {};
+}
+
+/// Owns a task that lives in the registry actor.
+template <class Task>
+class task_handle {
+public:
+  explicit task_handle(std::shared_ptr<client_core> core)
+    : core_(std::move(core)),
+      id_(core_->parts().context().new_link_id().value) {
+  }
+
+  task_handle(const task_handle&) = delete;
+  task_handle& operator=(const task_handle&) = delete;
+
+  ~task_handle() {
+    core_->post([id = id_](caller&, task_store& tasks) { tasks.erase(id); });
+  }
+
+  const std::shared_ptr<client_core>& core() const {
+    return core_;
+  }
+
+  /// The arguments go to the task's constructor, after the caller.
+  template <class... Arguments>
+  void start(Arguments... arguments) const {
+    core_->post([id = id_, arguments...](caller& registry, task_store& tasks) {
+      tasks[id] = Task::start(registry, arguments...);
+    });
+  }
+
+  void with_task(std::function<void(Task&)> use) const {
+    core_->post([id = id_, use = std::move(use)](caller&, task_store& tasks) {
+      if (auto found = tasks.find(id); found != tasks.end())
+        use(*std::static_pointer_cast<Task>(found->second));
+    });
+  }
+
+  /// Calls the member that ends the task, which goes on through an outage. The
+  /// thread does not wait for that.
+  caf::expected<void> finish(void (Task::*end)(caller::reply_handler)) const {
+    auto slot = reply_slot<empty_result>::make();
+    with_task(
+      [end, fill = std::move(slot.first)](Task& task) { (task.*end)(fill); });
+    if (slot.second.wait_for(limits::default_timeout)
+        != std::future_status::ready)
+      return to_caf_error(reject::with(errc::outcome_unknown));
+    return without_result(slot.second.get());
+  }
+
+private:
+  std::shared_ptr<client_core> core_;
+  uint64_t id_;
+};
+
+/// A value that a task writes, and threads read or wait on.
+template <class Value>
+class guarded {
+public:
+  template <class Change>
+  void update(Change change) {
+    std::lock_guard lock{mutex_};
+    change(value_);
+    changed_.notify_all();
+  }
+
+  /// Waits until the condition holds or the time is up. Then it returns what
+  /// `take` makes of the value, under the same lock.
+  template <class Condition, class Take>
+  auto wait(timespan timeout, Condition condition, Take take) {
+    std::unique_lock lock{mutex_};
+    // A longer time would overflow the clock.
+    changed_.wait_for(lock, std::min<timespan>(timeout, timespan::max() / 2),
+                      [&] { return condition(value_); });
+    return take(value_);
+  }
+
+  template <class Take>
+  auto read(Take take) {
+    std::lock_guard lock{mutex_};
+    return take(value_);
+  }
+
+private:
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  Value value_{};
+};
+
+} // namespace althing::detail

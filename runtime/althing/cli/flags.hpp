@@ -1,0 +1,53 @@
+#pragma once
+
+// What the definitions of all commands share.
+
+#include "althing/cli/commands.hpp"
+#include "althing/cli/values.hpp"
+
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+
+namespace althing::detail::cli {
+
+/// Returns the exit status. It runs only once all flags have been read.
+using action = std::function<int()>;
+
+inline CLI::App& add_command(CLI::App& parent, const std::string& name,
+                             const std::string& help, action& chosen,
+                             action run) {
+  return *parent.add_subcommand(name, help)
+            ->callback([&chosen, run = std::move(run)] { chosen = run; });
+}
+
+inline CLI::Option*
+add_text(CLI::App& to, const std::string& name, const std::string& type,
+         const std::string& help,
+         const std::function<void(const std::string&)>& take) {
+  return to.add_option_function<std::string>(name, take, help)->type_name(type);
+}
+
+inline CLI::Option* add_duration(CLI::App& to, const std::string& flag,
+                                 const std::string& help, timespan& target) {
+  return add_text(
+    to, flag, "DURATION", help,
+    [flag, &target](const auto& text) { target = parse_duration(flag, text); });
+}
+
+inline CLI::Option* add_revision(CLI::App& to, const std::string& flag,
+                                 const std::string& help,
+                                 std::optional<revision>& target) {
+  return add_text(to, flag, "REVISION", help,
+                  [flag, &target](const auto& text) {
+                    target = revision{parse_count(flag, text)};
+                  });
+}
+
+/// Both return what the flags are read into, which must outlive the action.
+std::shared_ptr<void> add_node_commands(CLI::App& app, action& chosen);
+std::shared_ptr<void>
+add_client_commands(CLI::App& app, action& chosen,
+                    const std::vector<std::string>& command_words);
+
+} // namespace althing::detail::cli

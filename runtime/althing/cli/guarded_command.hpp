@@ -1,0 +1,55 @@
+#pragma once
+
+#include "althing/detail/environment.hpp"
+#include "althing/system/descriptor.hpp"
+
+#include <functional>
+#include <map>
+#include <vector>
+
+namespace althing::detail::cli {
+
+/// A shell reports death by a signal as this plus its number.
+constexpr int signal_status_base = 128;
+
+/// Runs a command, with its process group, for only as long as it is allowed
+/// to. A separate guard process enforces that, so it holds even if this process
+/// is killed or paused.
+class guarded_command {
+public:
+  /// When no time is left the command gets SIGTERM, and SIGKILL after `grace`.
+  guarded_command(std::vector<std::string> words,
+                  const std::map<std::string, std::string>& variables,
+                  std::function<timespan()> time_left, timespan grace);
+
+  guarded_command(const guarded_command&) = delete;
+  guarded_command& operator=(const guarded_command&) = delete;
+
+  /// Kills whatever the command has left running.
+  ~guarded_command();
+
+  /// Call it often. Returns false once the command has ended.
+  bool attend();
+
+  void forward(int signal) const;
+
+  /// As a shell would report it.
+  int status() const {
+    return status_;
+  }
+
+  /// The guard has stopped it.
+  bool was_stopped() const;
+
+private:
+  instant deadline() const;
+
+  std::function<timespan()> time_left_;
+  descriptor to_guard_;
+  pid_t guard_ = 0;
+  pid_t command_ = 0;
+  bool has_terminal_ = false;
+  int status_ = 0;
+};
+
+} // namespace althing::detail::cli

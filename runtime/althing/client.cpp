@@ -1,0 +1,92 @@
+#include "althing/client.hpp"
+
+#include "althing/blocking/client_core.hpp"
+#include "althing/coordination/lock_claim.hpp"
+#include "althing/host/system_platform.hpp"
+
+namespace althing {
+
+using namespace detail;
+
+namespace {
+
+void acquire(caller& registry, task_store& tasks, uint64_t id,
+             pb::Request request, const caller::reply_handler& fill) {
+  auto decided = [&tasks, id, fill](pb::Reply& reply) {
+    fill(reply);
+    tasks.erase(id);
+  };
+  tasks[id] = lock_claim::start(registry, std::move(request),
+                                lock_claim::handlers{decided});
+}
+
+} // namespace
+
+caf::expected<client> client::connect(caf::actor_system& system,
+                                      client_options options) {
+  system_platform machine{system};
+  auto parts = assembly::start_client(machine, std::move(options.endpoints),
+                                      std::move(options.logger));
+  if (!parts)
+    return std::move(parts.error());
+  return client{std::make_shared<client_core>(std::move(*parts), true)};
+}
+
+registry_actor client::registry() const {
+  return core_->parts().actors().registry;
+}
+
+caf::expected<void> client::wait_for_connection(timespan timeout) const {
+  return without_result(call(ready_request{timeout}));
+}
+
+template <plain_request Request>
+std::future<caf::expected<typename Request::result>>
+client::submit(Request request) const {
+  auto slot = reply_slot<typename Request::result>::make();
+  if constexpr (std::is_same_v<Request, acquire_request>) {
+    if (request.tied) {
+      pb::Reply reply;
+      *reply.mutable_error() = reject::invalid_argument(
+        "tied", "is for actors; a thread uses scoped_session::lock");
+      slot.first(reply);
+      return std::move(slot.second);
+    }
+  }
+  auto wire = std::make_shared<pb::Request>(to_pb(std::move(request)));
+  auto id
+    = wire->has_acquire() ? core_->parts().context().new_link_id().value : 0;
+  core_->post([wire, id, fill = std::move(slot.first)](caller& registry,
+                                                       task_store& tasks) {
+    if (wire->has_acquire())
+      acquire(registry, tasks, id, std::move(*wire), fill);
+    else
+      registry.call(std::move(*wire), fill);
+  });
+  return std::move(slot.second);
+}
+
+#define ALTHING_SUBMIT(request)                                                \
+  template std::future<caf::expected<request::result>> client::submit(request) \
+    const;
+
+ALTHING_SUBMIT(put_request)
+ALTHING_SUBMIT(get_request)
+ALTHING_SUBMIT(exists_request)
+ALTHING_SUBMIT(delete_request)
+ALTHING_SUBMIT(children_request)
+ALTHING_SUBMIT(list_request)
+ALTHING_SUBMIT(txn_request)
+ALTHING_SUBMIT(open_session_request)
+ALTHING_SUBMIT(renew_session_request)
+ALTHING_SUBMIT(close_session_request)
+ALTHING_SUBMIT(sessions_request)
+ALTHING_SUBMIT(acquire_request)
+ALTHING_SUBMIT(release_request)
+ALTHING_SUBMIT(lock_info_request)
+ALTHING_SUBMIT(locks_request)
+ALTHING_SUBMIT(status_request)
+ALTHING_SUBMIT(transfer_request)
+ALTHING_SUBMIT(ready_request)
+
+} // namespace althing

@@ -1,0 +1,46 @@
+#pragma once
+
+#include "althing/http/parameters.hpp"
+#include "althing/http/routes.hpp"
+
+namespace althing::detail::http {
+
+/// A request on its way to being a call.
+struct draft {
+  /// What follows the route's prefix, decoded.
+  std::string rest;
+  std::string body;
+  parameters given;
+  const node_context& node;
+  call result{};
+
+  pb::Request& request() {
+    return result.request;
+  }
+
+  std::string key() const {
+    return rest.empty() ? "/" : rest;
+  }
+
+  void allow_stale() {
+    request().set_stale(given.flag("stale").value_or(false));
+  }
+
+  void read_page(pb::Page& page) {
+    page.set_key(key());
+    page.set_after(given.text("after").value_or(""));
+    if (auto limit = given.number("limit"))
+      page.set_limit(*limit);
+    allow_stale();
+  }
+};
+
+// Each reads the parameters of one route.
+
+void acquire_lock(draft& from);
+
+void release_lock(draft& from);
+
+void get_lock(draft& from);
+
+} // namespace althing::detail::http
