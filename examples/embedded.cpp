@@ -1,12 +1,10 @@
 // Starts a voter and a worker inside one actor system. An actor claims a key
 // through the worker, and a rival is told who owns it.
 
-#include <althing/althing.hpp>
+#include "demo_cluster.hpp"
+
 #include <caf/event_based_actor.hpp>
 #include <caf/scoped_actor.hpp>
-
-#include <filesystem>
-#include <iostream>
 
 using namespace std::chrono_literals;
 
@@ -43,26 +41,13 @@ caf::error run_claim(caf::actor_system& system, const althing::node& node,
   return outcome;
 }
 
-bool run(const std::string& data_dir) {
-  caf::actor_system_config config;
-  althing::configure(config);
-  caf::actor_system system{config};
-
-  auto voter = althing::node::start(
-    system, {.name = "voter", .listen = "127.0.0.1:0", .data_dir = data_dir});
-  if (!voter) {
-    std::cerr << althing::describe(voter.error()) << '\n';
+bool run(caf::actor_system& system, const std::string& endpoint) {
+  auto worker = must(althing::node::start(
+    system, {.name = "worker", .listen = "127.0.0.1:0", .join = {endpoint}}));
+  if (run_claim(system, worker, "alice"))
     return false;
-  }
-  auto worker
-    = althing::node::start(system, {.name = "worker",
-                                    .listen = "127.0.0.1:0",
-                                    .join = {voter->address().address}});
-  if (!worker || run_claim(system, *worker, "alice"))
-    return false;
-
   return althing::match(
-    run_claim(system, *voter, "bob"),
+    run_claim(system, worker, "bob"),
     [](althing::not_owner_atom, const althing::not_owner_details& details) {
       std::cout << "bob is refused: session " << details.owner.value << " owns "
                 << details.key << '\n';
@@ -72,9 +57,5 @@ bool run(const std::string& data_dir) {
 } // namespace
 
 int main() {
-  auto data_dir = std::filesystem::temp_directory_path()
-                  / ("althing-example-" + std::to_string(::getpid()));
-  auto has_worked = run(data_dir);
-  std::filesystem::remove_all(data_dir);
-  return has_worked ? 0 : 1;
+  return with_demo_cluster(run);
 }

@@ -1,7 +1,5 @@
 #include "actors/fixture.hpp"
 
-#include <numeric>
-
 namespace althing::testing {
 
 namespace {
@@ -25,6 +23,23 @@ public:
         return promise;
       },
       [this](const watch_ended& ended) { notes_->endings.push_back(ended); },
+      [this](const session_changed& x) {
+        constexpr std::array names{"connected", "suspended", "reconnected",
+                                   "expired"};
+        note(names.at(static_cast<size_t>(x.state)));
+      },
+      [this](const lock_lost& x) { note("lost " + x.grant.lock); },
+      [this](const elected& x) {
+        notes_->active = x.grant;
+        note("elected " + x.grant.lock);
+      },
+      [this](const stand_by& x) {
+        notes_->active.reset();
+        note("stand by " + x.lock);
+      },
+      [this](const lock_info& x) {
+        note(x.holders.empty() ? "held by" : "held by " + x.holders[0].value);
+      },
       [this](const member_joined& x) { note("joined " + x.member.name); },
       [this](const member_left& x) { note("left " + x.member.name); },
       [this](const leader_changed& x) {
@@ -178,13 +193,13 @@ revision cluster_test::put_ephemeral(const std::string& node, std::string key,
     .revision;
 }
 
-std::vector<uint64_t> seeds() {
-  if (const auto* one = std::getenv("ALTHING_SEED"))
-    return {std::stoull(one)};
-  const auto* count = std::getenv("ALTHING_SEEDS");
-  std::vector<uint64_t> all(count != nullptr ? std::stoull(count) : 3);
-  std::iota(all.begin(), all.end(), 1);
-  return all;
+answer_ptr cluster_test::wait_for_lock(const std::string& node,
+                                       const session& waiter) {
+  auto pending
+    = user.begin(registry(node),
+                 acquire_request{"a", waiter, lock_mode::exclusive, forever});
+  world.run_for(50ms);
+  return pending;
 }
 
 } // namespace althing::testing

@@ -3,6 +3,8 @@
 #include "althing/althing.hpp"
 #include "althing/testing/simulation.hpp"
 
+#include "seeds.hpp"
+
 #include <caf/event_based_actor.hpp>
 #include <gmock/gmock.h>
 
@@ -56,6 +58,8 @@ public:
     std::vector<watch_ended> endings;
     /// Everything but watch updates, each as a short line.
     std::vector<std::string> lines;
+    /// Between `elected` and `stand_by`.
+    std::optional<grant> active;
     /// While set, watch updates are not answered.
     bool is_stalled = false;
     std::vector<caf::response_promise> withheld;
@@ -123,7 +127,7 @@ protected:
   ~cluster_test() override;
 
   /// Starts n1, n2 and so on, and waits until all have joined.
-  void found(size_t voters = 3, const node_options& base = {});
+  void found(size_t count = 3, const node_options& base = {});
 
   void add_worker(const std::string& name, node_options options = {});
 
@@ -167,17 +171,17 @@ protected:
   revision put_ephemeral(const std::string& node, std::string key,
                          const session& owner);
 
+  /// Returns once the claim is in the queue of the lock "a".
+  answer_ptr wait_for_lock(const std::string& node, const session& waiter);
+
   simulation world{GetParam()};
   agent user{world};
   std::vector<std::string> voters;
 };
 
-/// ALTHING_SEED picks one seed, and ALTHING_SEEDS how many there are.
-std::vector<uint64_t> seeds();
-
 #define ALTHING_CLUSTER_SUITE(name)                                            \
   class name : public cluster_test {};                                         \
-  INSTANTIATE_TEST_SUITE_P(seed, name, ::testing::ValuesIn(seeds()),           \
+  INSTANTIATE_TEST_SUITE_P(seed, name, ::testing::ValuesIn(seeds_to_run(3)),   \
                            ::testing::PrintToStringParamName())
 
 } // namespace althing::testing

@@ -1,66 +1,15 @@
-// Nodes in a real actor system, with real threads, files and loopback sockets.
+#include "actors/real_system.hpp"
 
-#include <althing/althing.hpp>
 #include <caf/binary_deserializer.hpp>
 #include <caf/binary_serializer.hpp>
-#include <caf/scoped_actor.hpp>
-#include <gmock/gmock.h>
-#include <spdlog/logger.h>
-#include <spdlog/sinks/ostream_sink.h>
-
-#include <filesystem>
-#include <sstream>
 
 namespace althing {
 
 namespace {
 
-using namespace std::chrono_literals;
-
 using ::testing::HasSubstr;
 
-class library : public ::testing::Test {
-protected:
-  library() {
-    auto pattern
-      = (std::filesystem::temp_directory_path() / "althing-XXXXXX").string();
-    root = ::mkdtemp(pattern.data());
-  }
-
-  ~library() override {
-    std::filesystem::remove_all(root);
-  }
-
-  node_options options_for(const std::string& name) {
-    return {.name = name,
-            .listen = "127.0.0.1:0",
-            .data_dir = root + "/" + name,
-            .logger = logger};
-  }
-
-  template <class Result, class Handle, class Request>
-  caf::expected<Result> ask(const Handle& to, Request request) {
-    caf::expected<Result> outcome = caf::error{caf::sec::runtime_error};
-    caf::scoped_actor self{system};
-    shim::request(self.ptr(), to, 60s, std::move(request))
-      .receive([&outcome](Result& result) { outcome = std::move(result); },
-               [&outcome](caf::error& error) { outcome = std::move(error); });
-    return outcome;
-  }
-
-  static caf::actor_system_config&
-  configured(caf::actor_system_config& config) {
-    configure(config);
-    return config;
-  }
-
-  std::string root;
-  std::ostringstream log;
-  std::shared_ptr<spdlog::logger> logger = std::make_shared<spdlog::logger>(
-    "host", std::make_shared<spdlog::sinks::ostream_sink_mt>(log));
-  caf::actor_system_config config;
-  caf::actor_system system{configured(config)};
-};
+class library : public real_system {};
 
 TEST_F(library, several_nodes_share_one_actor_system_and_its_logger) {
   auto voter = node::start(system, options_for("voter"));
@@ -81,7 +30,7 @@ TEST_F(library, several_nodes_share_one_actor_system_and_its_logger) {
 TEST_F(library, a_stopped_node_frees_its_port_its_directory_and_its_actors) {
   auto options = options_for("n");
   auto actors_before = system.registry().running();
-  for (auto round = 0; round < 20; ++round) {
+  for (size_t round = 0; round < 20; ++round) {
     auto started = node::start(system, options);
     ASSERT_TRUE(started) << describe(started.error());
     options.listen = started->address().address;

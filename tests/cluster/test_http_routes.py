@@ -3,7 +3,7 @@
 import base64
 from urllib.parse import quote
 
-from harness import KIB, MIB, ClusterTest, Session
+from harness import KIB, MIB, STEADY, ClusterTest, Session
 
 
 class Routes:
@@ -108,8 +108,8 @@ class Routes:
                          {"id": session.id, "ttl_ms": 60_000})
         listed = self.node.call("GET", "/v1/sessions", limit=1,
                                 after=int(session.id) - 1)
-        self.assertEqual(listed["sessions"],
-                         [{"id": session.id, "ttl_ms": 60_000, "keys": 1}])
+        self.assertEqual(listed["sessions"], [
+            {"id": session.id, "ttl_ms": 60_000, "keys": 1, "locks": 0}])
         self.node.call("DELETE", path, None, session)
         self.assertIsNone(self.node.get("/e"))
         for request in (("POST", f"{path}/renew"), ("DELETE", path),
@@ -223,9 +223,6 @@ INVALID_REQUESTS = [
         ("GET", "/v1/status"), ("GET", "/v1/members"), ("GET", "/v1/pick"),
         ("POST", "/v1/leader/transfer"))),
 ]
-
-# No member expires, so only the test takes revisions.
-STEADY = "--member-ttl", "1h"
 
 
 class ThroughAFollower(Routes, ClusterTest):

@@ -87,7 +87,7 @@ class OnOneNode(ClusterTest):
         self.assertLessEqual(process.threads(), threads)
         at = self.node.put("/a")
         self.assertEqual({x.event()["revision"] for x in watches}, {at})
-        self.node.close_watches()
+        self.node.hang_up()
         wait_until("the node has closed its ends",
                    lambda: process.descriptors() <= descriptors)
 

@@ -1,11 +1,7 @@
-// ALTHING_SEED=N replays one seed. ALTHING_SEEDS=N runs the seeds 1 to N.
-
+#include "seeds.hpp"
 #include "simulation/cluster.hpp"
 
 #include <gtest/gtest.h>
-
-#include <cstdlib>
-#include <optional>
 
 namespace althing::detail::simulation {
 
@@ -13,17 +9,10 @@ namespace {
 
 constexpr uint64_t default_seeds = 100;
 
-std::optional<uint64_t> number_in(const char* variable) {
-  const auto* text = std::getenv(variable);
-  return text != nullptr ? std::optional{std::stoull(text)} : std::nullopt;
-}
-
 void run_seeds(size_t voters, std::vector<std::string> must_reach) {
-  auto only = number_in("ALTHING_SEED");
-  auto count = only ? 1 : number_in("ALTHING_SEEDS").value_or(default_seeds);
+  auto seeds = althing::testing::seeds_to_run(default_seeds);
   tally total;
-  for (uint64_t offset = 0; offset < count; ++offset) {
-    auto seed = only.value_or(1) + offset;
+  for (auto seed : seeds) {
     try {
       for (const auto& [what, times] : simulate(voters, seed).seen)
         total[what] += times;
@@ -34,7 +23,7 @@ void run_seeds(size_t voters, std::vector<std::string> must_reach) {
   for (const auto& [what, times] : total)
     ::testing::Test::RecordProperty(what, std::to_string(times));
   // A few seeds need not reach everything.
-  if (count < default_seeds)
+  if (seeds.size() < default_seeds)
     return;
   must_reach.insert(must_reach.end(),
                     {"blackouts", "commits", "confirms",

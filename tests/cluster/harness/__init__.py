@@ -15,14 +15,19 @@ To run one file, from tests/cluster:
 from .case import ClusterTest
 from .cluster import Cluster
 from .node import Node
+from .relay import Relay
 from .waiting import PATIENCE_S, wait_until
-from .web import Response, Session, Watch
+from .web import Response, Session, Watch, claims_in
 from .writers import Writers
 
 KIB = 1024
 MIB = 1024 * KIB
 
+# Node flags under which no member expires, so only the test takes revisions.
+STEADY = "--member-ttl", "1h"
+
 __all__ = [
-    "Cluster", "ClusterTest", "KIB", "MIB", "Node", "PATIENCE_S", "Response",
-    "Session", "Watch", "Writers", "wait_until",
+    "Cluster", "ClusterTest", "KIB", "MIB", "Node", "PATIENCE_S", "Relay",
+    "Response", "STEADY", "Session", "Watch", "Writers", "claims_in",
+    "wait_until",
 ]

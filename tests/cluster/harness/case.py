@@ -18,7 +18,7 @@ HTTP_STATUS = {
     "session_expired": 410, "conflict": 412, "too_large": 413,
     "not_leader": 421, "overloaded": 429, "no_leader": 503,
     "no_server_available": 503, "outcome_unknown": 504, "timeout": 504,
-    "no_space": 507,
+    "no_space": 507, "not_lock_owner": 403, "lock_held": 409, "fenced": 409,
 }
 
 
@@ -70,9 +70,10 @@ class ClusterTest(unittest.TestCase):
 
     @contextmanager
     def assert_unchanged(self, node: WebClient) -> Iterator[None]:
-        """The block changes no key or session, and takes no revision."""
+        """The block changes no key, session or lock, and takes no revision."""
         def state() -> object:
-            return node.entries(), node.call("GET", "/v1/sessions")
+            return (node.entries(), node.call("GET", "/v1/sessions"),
+                    node.call("GET", "/v1/locks"))
 
         before = state()
         yield

@@ -33,12 +33,12 @@ class Cluster:
         return reserve_ports(count, self._owned)
 
     def spawn(self, *args: str, endpoints: str | None = None,
-              stdin: bytes = b"") -> Process:
-        """Starts `althing ARGS`. Its endpoints default to all voters."""
+              stdin: bytes = b"", program: str = "althing") -> Process:
+        """Starts `PROGRAM ARGS`. Its endpoints default to all voters."""
         endpoints = (endpoints or ",".join(x.address for x in self.voters)
                      or self.unused_address)
         files = self.directory / f"run-{len(self._processes)}"
-        process = Process(args, files, endpoints, stdin)
+        process = Process(args, files, endpoints, stdin, program)
         self._owned.callback(process.kill)
         self._processes.append(process)
         return process
@@ -56,7 +56,7 @@ class Cluster:
         node = Node(name, host, port, None if "--join" in flags else data_dir,
                     self.spawn)
         node.flags += flags
-        self._owned.callback(node.close_watches)
+        self._owned.callback(node.hang_up)
         return node
 
     def start_voters(self, count: int, *flags: str,
@@ -101,5 +101,5 @@ class Cluster:
 
     def logs(self) -> str:
         return "\n".join(
-            f"--- althing {' '.join(x.args)[:300]} (status {x.status})\n"
+            f"--- {x.program} {' '.join(x.args)[:300]} (status {x.status})\n"
             f"{x.log[-4000:]}" for x in self._processes if x.log)

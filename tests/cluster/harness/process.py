@@ -10,24 +10,27 @@ from typing import Sequence
 from .waiting import PATIENCE_S, wait_until
 
 
-def binary() -> str:
+def binary(program: str) -> str:
+    """The other programs lie beside `althing`."""
     if "ALTHING_BIN" not in os.environ:
         raise RuntimeError("set ALTHING_BIN to the path of the althing program")
-    return os.path.abspath(os.environ["ALTHING_BIN"])
+    althing = Path(os.path.abspath(os.environ["ALTHING_BIN"]))
+    return str(althing if program == "althing" else althing.with_name(program))
 
 
 class Process:
     """Its output goes to files, so it never blocks on a full pipe."""
 
     def __init__(self, args: Sequence[str], files: Path, endpoints: str,
-                 stdin: bytes = b"") -> None:
+                 stdin: bytes = b"", program: str = "althing") -> None:
+        self.program = program
         self.args = list(args)
         self._files = files
         files.mkdir()
         (files / "in").write_bytes(stdin)
         # The kernel ends the process if the test runner is killed. The signal
         # is tied to the starting thread, which should be the main one.
-        command = ["setpriv", "--pdeathsig", "KILL", binary(), *args]
+        command = ["setpriv", "--pdeathsig", "KILL", binary(program), *args]
         with (open(files / "in", "rb") as source,
               open(files / "out", "wb") as out,
               open(files / "err", "wb") as err):
@@ -43,6 +46,11 @@ class Process:
     @property
     def output(self) -> str:
         return self.output_bytes.decode(errors="replace")
+
+    @property
+    def lines(self) -> list[str]:
+        """The lines of the output that are complete."""
+        return self.output.split("\n")[:-1]
 
     @property
     def log(self) -> str:

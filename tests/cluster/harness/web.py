@@ -8,7 +8,7 @@ from http.client import HTTPConnection, HTTPMessage
 from typing import Any, Callable
 from urllib.parse import urlencode
 
-from .waiting import PATIENCE_S
+from .waiting import PATIENCE_S, wait_until
 
 Json = dict[str, Any]
 Body = bytes | str | Json | None
@@ -43,8 +43,28 @@ def target_of(path: str, query: Json) -> str:
     return f"{path}?{urlencode(spelled, doseq=True)}" if query else path
 
 
-class Watch:
-    """An open stream of events. `start` is the revision that it follows."""
+def claims_in(lock: Json) -> tuple[list[str], list[str]]:
+    return ([x["holder"] for x in lock["holders"]],
+            [x["holder"] for x in lock["waiters"]])
+
+
+class Pending:
+    """A request that was sent, and whose answer has not been read."""
+
+    def __init__(self, connection: HTTPConnection) -> None:
+        self._connection = connection
+
+    def response(self) -> Response:
+        with closing(self):
+            answer = self._connection.getresponse()
+            return Response(answer.status, answer.headers, answer.read())
+
+    def close(self) -> None:
+        self._connection.close()
+
+
+class Stream:
+    """An open stream of JSON lines."""
 
     def __init__(self, connection: HTTPConnection, target: str) -> None:
         with closing(connection):
@@ -53,10 +73,6 @@ class Watch:
             self._stream = connection.getresponse()
         if self._stream.status != 200:
             raise AssertionError(f"no watch: {self._stream.read()!r}")
-        first = self.line()
-        if first is None or first.get("event") != "progress":
-            raise AssertionError(f"the watch began with {first}")
-        self.start: int = first["revision"]
 
     def line(self) -> Json | None:
         """The next line, progress included. None at the end of the stream."""
@@ -85,27 +101,48 @@ class Watch:
         self._stream.close()
 
 
+class Watch(Stream):
+    """A stream of events. `start` is the revision that it follows."""
+
+    def __init__(self, connection: HTTPConnection, target: str) -> None:
+        super().__init__(connection, target)
+        first = self.line()
+        if first is None or first.get("event") != "progress":
+            raise AssertionError(f"the watch began with {first}")
+        self.start: int = first["revision"]
+
+
 class WebClient:
     """Keyword arguments become the query. Only `request` returns errors."""
 
     def __init__(self, host: str, http_port: int) -> None:
         self.host = host
         self.http_port = http_port
-        self._watches: list[Watch] = []
+        self._opened: list[Stream | Pending] = []
 
     def connect(self) -> HTTPConnection:
         return HTTPConnection(self.host, self.http_port, timeout=PATIENCE_S)
 
-    def request(self, method: str, path: str, body: Body = None,
-                session: Session | None = None, **query: Any) -> Response:
+    def send(self, method: str, path: str, body: Body = None,
+             session: Session | None = None, idempotency_key: str | None = None,
+             **query: Any) -> Pending:
         text = json.dumps(body) if isinstance(body, dict) else body
-        with closing(self.connect()) as connection:
+        headers = {"Althing-Session": session.secret} if session else {}
+        if idempotency_key is not None:
+            headers["Idempotency-Key"] = idempotency_key
+        connection = self.connect()
+        try:
             connection.request(
                 method, target_of(path, query),
-                text.encode() if isinstance(text, str) else text,
-                {"Althing-Session": session.secret} if session else {})
-            answer = connection.getresponse()
-            return Response(answer.status, answer.headers, answer.read())
+                text.encode() if isinstance(text, str) else text, headers)
+        except BaseException:
+            connection.close()
+            raise
+        return Pending(connection)
+
+    def request(self, method: str, path: str, body: Body = None,
+                session: Session | None = None, **query: Any) -> Response:
+        return self.send(method, path, body, session, **query).response()
 
     def call(self, method: str, path: str, body: Body = None,
              session: Session | None = None, **query: Any) -> Json:
@@ -152,9 +189,48 @@ class WebClient:
         if first is not None:
             query["from"] = first
         watch = Watch(self.connect(), target_of(f"/v1/watch{key}", query))
-        self._watches.append(watch)
+        self._opened.append(watch)
         return watch
 
-    def close_watches(self) -> None:
-        while self._watches:
-            self._watches.pop().close()
+    def close_session(self, session: Session) -> None:
+        self.call("DELETE", f"/v1/sessions/{session.id}", None, session)
+
+    def acquire(self, name: str, session: Session, **fields: Any) -> int:
+        """Returns the token."""
+        granted = self.call("POST", f"/v1/locks/{name}", fields, session)
+        return int(granted["token"])
+
+    def queue(self, name: str, session: Session, holder: str,
+              **fields: Any) -> Pending:
+        """Asks for a lock, and returns once the holder is among its waiters."""
+        if "wait_forever" not in fields:
+            fields.setdefault("wait_ms", 600_000)
+        pending = self.send("POST", f"/v1/locks/{name}",
+                            {"holder": holder, **fields}, session)
+        self._opened.append(pending)
+        wait_until(f"{holder} waits", lambda: holder in self.claims(name)[1])
+        return pending
+
+    def release(self, name: str, session: Session | None = None,
+                **query: Any) -> None:
+        self.call("DELETE", f"/v1/locks/{name}", None, session, **query)
+
+    def lock(self, name: str) -> Json:
+        return self.call("GET", f"/v1/locks/{name}")
+
+    def claims(self, name: str) -> tuple[list[str], list[str]]:
+        """The names of a lock's holders, and those of its waiters."""
+        response = self.request("GET", f"/v1/locks/{name}")
+        if response.status == 404:
+            return [], []
+        return claims_in(response.ok().json)
+
+    def watch_lock(self, name: str) -> Stream:
+        stream = Stream(self.connect(), f"/v1/locks/{name}?watch=true")
+        self._opened.append(stream)
+        return stream
+
+    def hang_up(self) -> None:
+        """Closes the streams and the queued requests."""
+        while self._opened:
+            self._opened.pop().close()
