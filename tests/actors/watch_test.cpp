@@ -101,6 +101,24 @@ TEST_P(watches, a_watch_resumes_from_a_revision_at_any_node) {
   }
 }
 
+TEST_P(watches, a_watch_that_resumes_at_a_lagging_node_never_goes_backwards) {
+  world.tuning.journal = {.snapshot_after_entries = 5, .retained_weight = 0};
+  found();
+  auto lagging = followers()[0];
+  auto head = leader();
+  world.kill(lagging);
+  revision seen;
+  for (auto count = 0; count < 30; ++count)
+    seen = put(head, "/a", "seen");
+  put(head, "/a", "new");
+  restart(lagging);
+  ASSERT_LT(ask(lagging, status_request{}).as<node_status>().revision, seen);
+  auto started = ask(lagging, watch_request{.key = "/a", .from = seen.next()});
+  EXPECT_EQ(started.as<watch_started>().revision, seen);
+  world.run_for(1s);
+  EXPECT_THAT(user.events(), ElementsAre("update /a=new"));
+}
+
 TEST_P(watches, a_watch_from_a_future_revision_waits_for_it) {
   found(1);
   auto first = put("n1", "/a", "1");
