@@ -2,7 +2,6 @@
 #include "althing/cli/exit_status.hpp"
 #include "althing/cli/runtime_host.hpp"
 #include "althing/cli/signals.hpp"
-#include "althing/detail/names.hpp"
 #include "althing/host/option_checks.hpp"
 #include "althing/http/server.hpp"
 
@@ -47,12 +46,10 @@ std::string advertised_http(const node_options& options, host_port bound) {
 void run(node_command command) {
   auto& options = command.options;
   auto http_address = parse_address(command.http);
-  if (!http_address) {
-    auto line = fmt::format("--http {}", address_rule);
-    if (is_printable(command.http))
-      line += fmt::format(" (given: '{}')", command.http);
-    throw command_error{exit_status::bad_usage, line};
-  }
+  if (!http_address)
+    throw command_error{
+      exit_status::bad_usage,
+      fmt::format("--http {} (given: '{}')", address_rule, command.http)};
   if (auto refused = check_options(options))
     throw usage_error(*refused);
   signal_set signals{SIGINT, SIGTERM, SIGUSR1};

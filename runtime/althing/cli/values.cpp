@@ -17,10 +17,8 @@ using unit_table = std::map<std::string_view, double>;
 
 [[noreturn]] void refuse(const std::string& flag, std::string_view rule,
                          const std::string& text) {
-  auto line = fmt::format("{} {}", flag, rule);
-  if (is_printable(text))
-    line += fmt::format(" (given: '{}')", text);
-  throw command_error{exit_status::bad_usage, line};
+  throw command_error{exit_status::bad_usage,
+                      fmt::format("{} {} (given: '{}')", flag, rule, text)};
 }
 
 std::optional<uint64_t> parse_amount(const std::string& text,
