@@ -167,7 +167,9 @@ TEST_F(blocking, a_cache_follows_its_tree_and_recovers_from_compacted) {
   ASSERT_TRUE(mirror.wait_for(last, patience));
   ASSERT_EQ(mirror.entries().size(), 1U);
   EXPECT_EQ(mirror.entries()[0].key, "/t/new");
-  EXPECT_EQ(code_of(watch.next(patience).error()), errc::compacted);
+  auto ending = watch.next(patience);
+  ASSERT_FALSE(ending);
+  EXPECT_EQ(code_of(ending.error()), errc::compacted);
   ASSERT_TRUE(
     mirror.wait_for(must(remote.put("/t/new", "3")).revision, patience));
   EXPECT_EQ(mirror.get("/t/new").value().value, "3");

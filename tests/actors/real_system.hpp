@@ -24,6 +24,8 @@ protected:
   }
 
   ~real_system() override {
+    if (HasFailure())
+      std::cerr << log.str();
     std::filesystem::remove_all(root);
   }
 

@@ -128,6 +128,9 @@ void replica::serve_confirmed_reads() {
 }
 
 void replica::serve(pending_request& read) {
+  // So that `compacted` does not depend on how the entries were batched.
+  if (read.request.has_watch())
+    replica::run_watches();
   pb::Reply reply;
   if (!is_open(read.caller) || read.caller->is_congested())
     reply = refusal(reject::with(errc::overloaded));

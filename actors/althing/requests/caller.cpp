@@ -57,7 +57,8 @@ caller::timer caller::after(timespan delay, std::function<void()> action) {
   timer added{env_.now() + delay, new_id()};
   if (is_closed_)
     return added;
-  if (timers_.emplace(added, std::move(action)).first == timers_.begin())
+  timers_.emplace(added, std::move(action));
+  if (timers_.begin()->first == added)
     wake_();
   return added;
 }
