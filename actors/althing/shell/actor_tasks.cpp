@@ -74,12 +74,13 @@ void actor_tasks::acquire(acquire_request request, const caf::actor& owner,
   auto id = add(
     {.owner = request.tied ? owner : caf::actor{}, .under = request.session});
   // A holder that comes late must still learn that the session is suspended.
-  for (const auto& [other, task] : tasks_)
-    if (request.tied && task.session && task.owner != owner
-        && task.session->get().id == request.session.id
-        && task.session->current().state == session_state::suspended)
-      shim::anon_send(
-        owner, session_changed{request.session.id, session_state::suspended});
+  if (request.tied)
+    for (const auto& [other, task] : tasks_)
+      if (task.session && task.owner != owner
+          && task.session->get().id == request.session.id
+          && task.session->current().state == session_state::suspended)
+        shim::anon_send(
+          owner, session_changed{request.session.id, session_state::suspended});
   lock_claim::handlers on;
   on.decided = [this, id, promise, tied = request.tied](pb::Reply& reply) {
     if (reply.has_error() || !tied)
