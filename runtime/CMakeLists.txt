@@ -1,21 +1,9 @@
-# The parts that include no CAF header.
+include(journal.cmake)
+
+# The other parts that include no CAF header.
 althing_library(althing_engine
   SOURCES
     althing/host/option_checks.cpp
-    althing/journal/founding.cpp
-    althing/journal/raft_journal.cpp
-    althing/journal/raft_snapshots.cpp
-    althing/raft/core.cpp
-    althing/raft/election.cpp
-    althing/raft/follower.cpp
-    althing/raft/leader.cpp
-    althing/raft/log.cpp
-    althing/raft/replication.cpp
-    althing/storage/log_store.cpp
-    althing/storage/posix_directory.cpp
-    althing/storage/record.cpp
-    althing/storage/snapshot_store.cpp
-    althing/storage/voter_store.cpp
     althing/system/address.cpp
     althing/system/sockets.cpp
     althing/transport/connections.cpp
@@ -24,8 +12,7 @@ althing_library(althing_engine
     althing/transport/peer_dialer.cpp
     althing/transport/switchboard.cpp
     althing/transport/uplink_dialer.cpp
-  LINKS althing_rules "${XXHASH_LIBRARY}")
-target_include_directories(althing_engine SYSTEM PRIVATE "${XXHASH_INCLUDE_DIR}")
+  LINKS althing_journal)
 
 althing_library(althing_runtime
   SOURCES
@@ -76,7 +63,7 @@ endif()
 if(ALTHING_TESTS)
   althing_library(althing_memory_disk
     SOURCES althing/testing/memory_disk.cpp
-    LINKS althing_engine)
+    LINKS althing_journal)
 
   althing_library(althing_testing
     SOURCES

@@ -1,0 +1,20 @@
+# Raft and its files, which include no CAF header.
+althing_library(althing_journal
+  SOURCES
+    althing/journal/founding.cpp
+    althing/journal/raft_journal.cpp
+    althing/journal/raft_snapshots.cpp
+    althing/raft/core.cpp
+    althing/raft/election.cpp
+    althing/raft/follower.cpp
+    althing/raft/leader.cpp
+    althing/raft/log.cpp
+    althing/raft/replication.cpp
+    althing/storage/log_store.cpp
+    althing/storage/posix_directory.cpp
+    althing/storage/record.cpp
+    althing/storage/snapshot_store.cpp
+    althing/storage/voter_store.cpp
+  LINKS althing_rules "${XXHASH_LIBRARY}")
+target_include_directories(althing_journal
+  SYSTEM PUBLIC "${XXHASH_INCLUDE_DIR}")
