@@ -6,17 +6,40 @@ althing_library(althing_rules
     althing/coordination/kept_session.cpp
     althing/coordination/lock_claim.cpp
     althing/coordination/lock_observer.cpp
+    althing/coordination/name_observer.cpp
     althing/coordination/task.cpp
+    althing/hosting/count_saver.cpp
+    althing/hosting/instance_host.cpp
+    althing/hosting/name_host.cpp
+    althing/jobs/balance.cpp
+    althing/jobs/planner.cpp
+    althing/jobs/scheduler.cpp
     althing/leader/producer.cpp
+    althing/mail/destination.cpp
+    althing/mail/dispatcher.cpp
+    althing/mail/exchange.cpp
+    althing/mail/lane.cpp
+    althing/mail/target_mirror.cpp
     althing/membership/member_mirror.cpp
     althing/membership/member_table.cpp
     althing/membership/presence.cpp
+    althing/metrics/collector.cpp
+    althing/metrics/ledger.cpp
+    althing/metrics/pull_gate.cpp
+    althing/metrics/tally.cpp
+    althing/recorder.cpp
+    althing/registry/count_rules.cpp
     althing/registry/edit.cpp
     althing/registry/idempotency_table.cpp
+    althing/registry/job_reads.cpp
+    althing/registry/job_rules.cpp
+    althing/registry/job_table.cpp
     althing/registry/key_rules.cpp
     althing/registry/key_store.cpp
     althing/registry/lock_rules.cpp
     althing/registry/lock_table.cpp
+    althing/registry/name_rules.cpp
+    althing/registry/placement_rules.cpp
     althing/registry/reads.cpp
     althing/registry/replica.cpp
     althing/registry/retry_table.cpp
@@ -26,19 +49,29 @@ althing_library(althing_rules
     althing/registry/watch_hub.cpp
     althing/registry/writes.cpp
     althing/requests/caller.cpp
+    althing/requests/job_checks.cpp
     althing/requests/key_checks.cpp
     althing/requests/outbox.cpp
     althing/requests/relay.cpp
     althing/requests/request_table.cpp
     althing/requests/service.cpp
     althing/requests/validation.cpp
-  LINKS althing_messages absl::btree)
+  LINKS althing_messages absl::btree "${XXHASH_LIBRARY}")
+target_include_directories(althing_rules SYSTEM PUBLIC "${XXHASH_INCLUDE_DIR}")
 
 althing_library(althing_actors
   SOURCES
+    althing/locator.cpp
     althing/shell/actor_tasks.cpp
+    althing/shell/host_actor.cpp
+    althing/shell/instance_runner.cpp
     althing/shell/leader_actor.cpp
+    althing/shell/local_names.cpp
     althing/shell/local_watches.cpp
     althing/shell/membership_actor.cpp
+    althing/shell/metrics_actor.cpp
+    althing/shell/payloads.cpp
+    althing/shell/post_box.cpp
     althing/shell/registry_actor.cpp
+    althing/shell/router_actor.cpp
   LINKS althing_rules)

@@ -1,7 +1,7 @@
 set(generated "${CMAKE_CURRENT_BINARY_DIR}/generated")
 file(MAKE_DIRECTORY "${generated}")
 
-set(schemas common registry journal raft disk wire)
+set(schemas common jobs metrics mail registry journal raft disk wire)
 list(TRANSFORM schemas PREPEND althing/pb/)
 list(TRANSFORM schemas APPEND .proto OUTPUT_VARIABLE schema_files)
 list(TRANSFORM schemas PREPEND "${generated}/")
@@ -27,6 +27,8 @@ althing_library(althing_messages
     althing/error.cpp
     althing/detail/check.cpp
     althing/detail/conversions.cpp
+    althing/detail/job_conversions.cpp
+    althing/detail/job_keys.cpp
     althing/detail/names.cpp
     althing/detail/rejections.cpp
   LINKS althing_schemas CAF::core CAF::io spdlog::spdlog)

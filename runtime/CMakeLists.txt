@@ -33,6 +33,9 @@ if(ALTHING_DAEMON)
   althing_library(althing_http
     SOURCES
       althing/http/connection.cpp
+      althing/http/job_json.cpp
+      althing/http/job_routes.cpp
+      althing/http/job_spec.cpp
       althing/http/json.cpp
       althing/http/lock_routes.cpp
       althing/http/parameters.cpp
@@ -44,18 +47,27 @@ if(ALTHING_DAEMON)
 
   althing_program(althing
     SOURCES
+      althing/cli/blocking_caller.cpp
       althing/cli/client_command.cpp
       althing/cli/client_flags.cpp
       althing/cli/dev_command.cpp
+      althing/cli/echo_job.cpp
       althing/cli/guarded_command.cpp
       althing/cli/holding_commands.cpp
+      althing/cli/job_commands.cpp
+      althing/cli/job_file.cpp
+      althing/cli/job_flags.cpp
+      althing/cli/job_text.cpp
       althing/cli/main.cpp
       althing/cli/node_command.cpp
       althing/cli/node_flags.cpp
       althing/cli/runtime_host.cpp
+      althing/cli/tables.cpp
+      althing/cli/text_file.cpp
       althing/cli/text_output.cpp
       althing/cli/values.cpp
-    LINKS althing_runtime althing_http CLI11::CLI11)
+    LINKS althing_runtime althing_http CLI11::CLI11
+          tomlplusplus::tomlplusplus)
   target_compile_definitions(althing PRIVATE
     ALTHING_VERSION="${PROJECT_VERSION}")
 endif()

@@ -4,6 +4,8 @@
 
 #include <caf/actor_system.hpp>
 #include <caf/actor_system_config.hpp>
+#include <caf/binary_deserializer.hpp>
+#include <caf/binary_serializer.hpp>
 #include <caf/config.hpp>
 #include <caf/error.hpp>
 #include <caf/expected.hpp>
@@ -23,6 +25,7 @@
 
 #  include <caf/meta/load_callback.hpp>
 #  include <caf/meta/type_name.hpp>
+#  include <caf/monitorable_actor.hpp>
 #  include <caf/replies_to.hpp>
 
 #  define ALTHING_ERROR_CODE_ENUM(type) CAF_ERROR_CODE_ENUM(type, "althing")
@@ -37,6 +40,19 @@
     }
 
 #  define ALTHING_INSPECT_ENUM(type)
+
+/// For a type with Protobuf's `SerializeAsString` and `ParseFromString`.
+#  define ALTHING_INSPECT_AS_BYTES(type)                                       \
+    template <class Inspector>                                                 \
+    typename Inspector::result_type inspect(Inspector& f, type& x) {           \
+      auto bytes = x.SerializeAsString();                                      \
+      return f(caf::meta::type_name(#type), bytes,                             \
+               caf::meta::load_callback([&] {                                  \
+                 return x.ParseFromString(bytes)                               \
+                          ? caf::error{}                                       \
+                          : caf::error{caf::sec::runtime_error};               \
+               }));                                                            \
+    }
 
 namespace althing::shim {
 
@@ -123,6 +139,58 @@ inline void use_sharing_scheduler(caf::actor_system_config& config,
   config.set("scheduler.max-threads", threads);
 }
 
+inline caf::error serialize(caf::actor_system& system, caf::message& message,
+                            std::string& bytes) {
+  std::vector<char> buffer;
+  caf::binary_serializer sink{system, buffer};
+  auto failure = sink(message);
+  bytes.assign(buffer.data(), buffer.size());
+  return failure;
+}
+
+inline caf::error deserialize(caf::actor_system& system,
+                              const std::string& bytes, caf::message& message) {
+  caf::binary_deserializer source{system, bytes.data(), bytes.size()};
+  return source(message);
+}
+
+inline std::string render(caf::actor_system& system, const caf::error& error) {
+  return system.render(error);
+}
+
+/// CAF would also complain on standard error of a type that it does not know.
+inline bool knows_types_of(caf::actor_system& system,
+                           const caf::message& message) {
+  const auto& types = system.types();
+  for (size_t i = 0; i < message.size(); ++i)
+    if (types.portable_name(message.type(i)) == types.default_type_name())
+      return false;
+  return true;
+}
+
+inline void enqueue(const caf::strong_actor_ptr& to,
+                    caf::strong_actor_ptr sender, caf::message_id id,
+                    caf::message content) {
+  to->enqueue(std::move(sender), id, std::move(content), nullptr);
+}
+
+/// The base of an actor without a mailbox, which acts on its sender's thread.
+class inline_actor : public caf::monitorable_actor {
+public:
+  explicit inline_actor(caf::actor_config& config) : monitorable_actor(config) {
+  }
+
+  void enqueue(caf::mailbox_element_ptr what, caf::execution_unit*) override {
+    receive(std::move(what->sender), what->mid,
+            what->move_content_to_message());
+  }
+
+protected:
+  virtual void receive(caf::strong_actor_ptr sender, caf::message_id id,
+                       caf::message content)
+    = 0;
+};
+
 /// Calls back, inside the owning actor, when other actors terminate.
 class monitors {
 public:
@@ -130,12 +198,13 @@ public:
     self->set_down_handler([this](caf::down_msg& down) {
       if (auto node = callbacks_.extract(down.source))
         for (auto& [key, callback] : node.mapped())
-          callback();
+          callback(down.reason);
     });
   }
 
   /// `key` tells several monitors of one actor apart.
-  void add(const caf::actor& whom, uint64_t key, std::function<void()> down) {
+  void add(const caf::actor& whom, uint64_t key,
+           std::function<void(const caf::error&)> down) {
     auto& callbacks = callbacks_[whom.address()];
     if (callbacks.empty())
       self_->monitor(whom);
@@ -155,7 +224,8 @@ public:
 
 private:
   caf::scheduled_actor* self_;
-  std::map<caf::actor_addr, std::map<uint64_t, std::function<void()>>>
+  std::map<caf::actor_addr,
+           std::map<uint64_t, std::function<void(const caf::error&)>>>
     callbacks_;
 };
 
@@ -180,6 +250,14 @@ private:
     bool inspect(Inspector& f, type& x) {                                      \
       return f.apply([&x] { return static_cast<uint8_t>(x); },                 \
                      [&x](uint8_t number) { x = static_cast<type>(number); }); \
+    }
+
+#  define ALTHING_INSPECT_AS_BYTES(type)                                       \
+    template <class Inspector>                                                 \
+    bool inspect(Inspector& f, type& x) {                                      \
+      return f.apply(                                                          \
+        [&x] { return x.SerializeAsString(); },                                \
+        [&x](const std::string& bytes) { return x.ParseFromString(bytes); });  \
     }
 
 namespace althing::shim {
@@ -236,19 +314,79 @@ inline void use_sharing_scheduler(caf::actor_system_config& config,
   config.set("caf.scheduler.max-threads", threads);
 }
 
+inline caf::error serialize(caf::actor_system& system, caf::message& message,
+                            std::string& bytes) {
+  caf::byte_buffer buffer;
+  caf::binary_serializer sink{system, buffer};
+  if (!sink.apply(message))
+    return sink.get_error() ? sink.get_error() : caf::sec::runtime_error;
+  bytes.assign(reinterpret_cast<const char*>(buffer.data()), buffer.size());
+  return {};
+}
+
+inline caf::error deserialize(caf::actor_system& system,
+                              const std::string& bytes, caf::message& message) {
+  caf::binary_deserializer source{system, bytes.data(), bytes.size()};
+  if (!source.apply(message))
+    return source.get_error() ? source.get_error() : caf::sec::runtime_error;
+  return {};
+}
+
+inline std::string render(caf::actor_system&, const caf::error& error) {
+  return to_string(error);
+}
+
+inline bool knows_types_of(caf::actor_system&, const caf::message&) {
+  return true;
+}
+
+inline void enqueue(const caf::strong_actor_ptr& to,
+                    caf::strong_actor_ptr sender, caf::message_id id,
+                    caf::message content) {
+  to->enqueue(
+    caf::make_mailbox_element(std::move(sender), id, std::move(content)),
+    nullptr);
+}
+
+class inline_actor : public caf::abstract_actor {
+public:
+  explicit inline_actor(caf::actor_config& config) : abstract_actor(config) {
+  }
+
+  const char* name() const override {
+    return "althing.handle";
+  }
+
+  bool enqueue(caf::mailbox_element_ptr what, caf::scheduler*) override {
+    receive(std::move(what->sender), what->mid, std::move(what->payload));
+    return true;
+  }
+
+protected:
+  virtual void receive(caf::strong_actor_ptr sender, caf::message_id id,
+                       caf::message content)
+    = 0;
+
+private:
+  void force_close_mailbox() override {
+  }
+};
+
 class monitors {
 public:
   explicit monitors(caf::scheduled_actor* self) : self_(self) {
   }
 
-  void add(const caf::actor& whom, uint64_t key, std::function<void()> down) {
+  void add(const caf::actor& whom, uint64_t key,
+           std::function<void(const caf::error&)> down) {
     remove(whom, key);
     auto id = std::pair{whom.address(), key};
-    active_[id] = self_->monitor(whom, [this, id, down](const caf::error&) {
-      auto callback = down;
-      active_.erase(id);
-      callback();
-    });
+    active_[id]
+      = self_->monitor(whom, [this, id, down](const caf::error& reason) {
+          auto callback = down;
+          active_.erase(id);
+          callback(reason);
+        });
   }
 
   void remove(const caf::actor& whom, uint64_t key) {

@@ -47,6 +47,10 @@ Details details_from(const pb::Error& from) {
       to.holders.push_back(detail::from_pb(holder));
   if constexpr (requires { to.limit; })
     to.limit = from.limit();
+  if constexpr (requires { to.stored; }) {
+    to.stored = from.stored();
+    to.requested = from.requested();
+  }
   return to;
 }
 
@@ -87,6 +91,10 @@ pb::Error error_from(errc code, const Details& from) {
       *to.add_holders() = detail::to_pb(holder);
   if constexpr (requires { from.limit; })
     to.set_limit(from.limit);
+  if constexpr (requires { from.stored; }) {
+    to.set_stored(from.stored);
+    to.set_requested(from.requested);
+  }
   return to;
 }
 

@@ -79,6 +79,8 @@ struct fenced_details {
 
 struct outdated_details {
   std::string message{};
+  uint64_t stored = 0;
+  uint64_t requested = 0;
 };
 
 struct unsafe_change_details {

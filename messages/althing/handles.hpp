@@ -9,15 +9,20 @@ template <class... Requests>
 using actor_for
   = caf::typed_actor<shim::signature<typename Requests::result, Requests>...>;
 
-/// Keys, sessions, locks and watches. Follows the leader and retries by itself,
-/// and each write applies at most once.
+/// Keys, sessions, locks, watches, jobs and metrics. Follows the leader and
+/// retries by itself, and each write applies at most once.
 using registry_actor = actor_for<
   put_request, get_request, exists_request, delete_request, children_request,
   list_request, open_session_request, renew_session_request,
   close_session_request, watch_request, cancel_watch_request, status_request,
   transfer_request, ready_request, txn_request, keep_session_request,
   sessions_request, acquire_request, release_request, lock_info_request,
-  locks_request, observe_request, campaign_request, resign_request>;
+  locks_request, observe_request, campaign_request, resign_request,
+  put_job_request, start_job_request, stop_job_request, delete_job_request,
+  get_job_request, contains_job_request, jobs_request, drain_request,
+  rebalance_request, loads_request, call_job_request, lookup_request,
+  pick_actor_request, names_request, metrics_request, pull_request,
+  observe_name_request>;
 
 /// Holds the producer token while its node leads. It forwards nothing:
 /// without the token, every answer is `not_leader`.

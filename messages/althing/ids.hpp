@@ -44,6 +44,9 @@ using epoch = strong_id<struct epoch_tag>;
 /// Random, and new each time that a member starts or joins again.
 using incarnation = strong_id<struct incarnation_tag>;
 
+/// The revision that created the job.
+using job_id = strong_id<struct job_id_tag>;
+
 /// A position in the journal.
 using log_index = strong_id<struct log_index_tag>;
 

@@ -31,6 +31,29 @@ constexpr size_t labels = 32;
 constexpr size_t label_bytes = 256;
 constexpr size_t voters = 7;
 
+constexpr size_t jobs = 10'000;
+constexpr size_t job_instances = 10'000;
+/// Over all jobs that give a number.
+constexpr size_t cluster_instances = 100'000;
+constexpr size_t config_bytes = 64 * kib;
+constexpr size_t type_bytes = 200;
+/// That one member hosts.
+constexpr size_t job_types = 64;
+
+constexpr size_t actor_name_bytes = 256;
+constexpr size_t group_actors = 4'096;
+/// Sent through a handle, or in reply.
+constexpr size_t message_bytes = mib;
+
+constexpr size_t metric_name_bytes = 128;
+constexpr size_t metric_tags = 8;
+/// On one node.
+constexpr size_t series = 65'536;
+/// Distinct pairs of a job and a counter's name, on one node.
+constexpr size_t counter_names = 4'096;
+/// Of one answer about metrics.
+constexpr size_t metrics_bytes = 8 * mib;
+
 constexpr size_t default_quota_bytes = 2 * gib;
 
 constexpr std::chrono::milliseconds min_ttl{500};

@@ -20,6 +20,8 @@ enum class member_status : uint8_t {
   up,
   /// A voter without a live session. Such a worker is not listed at all.
   down,
+  /// Live, but it hands its instances over and takes no more.
+  draining,
 };
 
 using label_map = std::map<std::string, std::string>;
@@ -41,6 +43,7 @@ struct member {
   std::string address{};
   std::string http{};
   label_map labels{};
+  std::vector<std::string> job_types{};
 };
 
 /// Yields this node's `member` once it has joined, or `no_leader`.
@@ -61,7 +64,7 @@ struct members_request {
   using result = members_result;
 };
 
-/// Yields a random live `member` that matches, or `no_server_available`.
+/// Yields a random `member` that is up and matches, or `no_server_available`.
 struct pick_request {
   using result = member;
 

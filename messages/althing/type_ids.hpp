@@ -6,10 +6,13 @@
 #include "althing/caf_shim.hpp"
 #include "althing/errc.hpp"
 #include "althing/error_details.hpp"
+#include "althing/jobs.hpp"
 #include "althing/keys.hpp"
 #include "althing/leaders.hpp"
 #include "althing/locks.hpp"
 #include "althing/members.hpp"
+#include "althing/metrics.hpp"
+#include "althing/named_actors.hpp"
 #include "althing/sessions.hpp"
 #include "althing/transactions.hpp"
 #include "althing/watches.hpp"
@@ -27,6 +30,7 @@ struct watch_ended {
 
 ALTHING_INSPECT_ENUM(errc)
 ALTHING_INSPECT_ENUM(event_kind)
+ALTHING_INSPECT_ENUM(instance_status)
 ALTHING_INSPECT_ENUM(key_type)
 ALTHING_INSPECT_ENUM(member_role)
 ALTHING_INSPECT_ENUM(member_status)
@@ -38,6 +42,7 @@ ALTHING_INSPECT_ENUM(watch_scope)
 ALTHING_INSPECT(cluster_id, x.value)
 ALTHING_INSPECT(epoch, x.value)
 ALTHING_INSPECT(incarnation, x.value)
+ALTHING_INSPECT(job_id, x.value)
 ALTHING_INSPECT(revision, x.value)
 ALTHING_INSPECT(session_id, x.value)
 ALTHING_INSPECT(watch_id, x.value)
@@ -74,7 +79,7 @@ ALTHING_INSPECT(cancel_watch_request, x.id)
 
 ALTHING_INSPECT(node_address, x.name, x.address, x.http)
 ALTHING_INSPECT(member, x.name, x.incarnation, x.role, x.status, x.address,
-                x.http, x.labels)
+                x.http, x.labels, x.job_types)
 ALTHING_INSPECT(joined_request, x.timeout)
 ALTHING_INSPECT(members_request)
 ALTHING_INSPECT(members_result, x.members, x.revision)
@@ -123,6 +128,45 @@ ALTHING_INSPECT(resign_request, x.lock)
 ALTHING_INSPECT(elected, x.grant)
 ALTHING_INSPECT(stand_by, x.lock)
 
+ALTHING_INSPECT(job_spec, x.path, x.type, x.instances, x.every_member, x.labels,
+                x.config, x.stopped)
+ALTHING_INSPECT(job_version, x.id, x.version)
+ALTHING_INSPECT(put_job_request, x.spec, x.version, x.options)
+ALTHING_INSPECT(start_job_request, x.path, x.version, x.options)
+ALTHING_INSPECT(stop_job_request, x.path, x.version, x.options)
+ALTHING_INSPECT(delete_job_request, x.path, x.version, x.options)
+ALTHING_INSPECT(assignment, x.index, x.member, x.status, x.fence, x.restarts,
+                x.last_error)
+ALTHING_INSPECT(job_info, x.spec, x.id, x.version, x.running, x.obstacle,
+                x.assignments)
+ALTHING_INSPECT(get_job_request, x.path, x.stale, x.options)
+ALTHING_INSPECT(contains_job_result, x.contains)
+ALTHING_INSPECT(contains_job_request, x.path, x.stale, x.options)
+ALTHING_INSPECT(jobs_result, x.jobs, x.more)
+ALTHING_INSPECT(jobs_request, x.within, x.limit, x.after, x.stale, x.options)
+ALTHING_INSPECT(member_load, x.member, x.draining, x.instances)
+ALTHING_INSPECT(drain_request, x.member, x.undo, x.options)
+ALTHING_INSPECT(rebalance_request, x.options)
+ALTHING_INSPECT(loads_result, x.loads, x.rebalancing)
+ALTHING_INSPECT(loads_request, x.options)
+ALTHING_INSPECT(call_job_result, x.reply)
+ALTHING_INSPECT(call_job_request, x.path, x.body, x.instance, x.key, x.options)
+ALTHING_INSPECT(registration, x.name, x.id, x.member, x.group)
+ALTHING_INSPECT(name_info, x.name, x.actors)
+ALTHING_INSPECT(lookup_request, x.name, x.stale, x.options)
+ALTHING_INSPECT(pick_actor_request, x.name, x.stale, x.options)
+ALTHING_INSPECT(names_result, x.names, x.more)
+ALTHING_INSPECT(names_request, x.limit, x.after, x.stale, x.options)
+ALTHING_INSPECT(observe_name_request, x.name, x.options)
+ALTHING_INSPECT(name_lost, x.name)
+ALTHING_INSPECT(series, x.job, x.name, x.tags, x.is_gauge, x.value, x.member,
+                x.instance, x.attempt)
+ALTHING_INSPECT(job_metrics, x.job, x.totals, x.rates, x.series)
+ALTHING_INSPECT(metrics_result, x.jobs, x.missing)
+ALTHING_INSPECT(metrics_request, x.jobs, x.prefixes, x.options)
+ALTHING_INSPECT(pull_result, x.series)
+ALTHING_INSPECT(pull_request, x.member, x.jobs, x.prefixes, x.direct, x.options)
+
 ALTHING_INSPECT(not_leader_details, x.message, x.leader, x.epoch)
 ALTHING_INSPECT(no_leader_details, x.message)
 ALTHING_INSPECT(outcome_unknown_details, x.message)
@@ -136,7 +180,7 @@ ALTHING_INSPECT(forbidden_details, x.message)
 ALTHING_INSPECT(type_mismatch_details, x.message, x.key, x.type)
 ALTHING_INSPECT(lock_held_details, x.message, x.lock, x.holders)
 ALTHING_INSPECT(fenced_details, x.message, x.lock, x.token)
-ALTHING_INSPECT(outdated_details, x.message)
+ALTHING_INSPECT(outdated_details, x.message, x.stored, x.requested)
 ALTHING_INSPECT(unsafe_change_details, x.message)
 ALTHING_INSPECT(conflict_details, x.message, x.key, x.revision)
 ALTHING_INSPECT(session_expired_details, x.message, x.session)
@@ -220,6 +264,36 @@ CAF_BEGIN_TYPE_ID_BLOCK(althing_types, ALTHING_FIRST_TYPE_ID + 100)
   ALTHING_ADD_TYPE(resign_request)
   ALTHING_ADD_TYPE(elected)
   ALTHING_ADD_TYPE(stand_by)
+  ALTHING_ADD_TYPE(put_job_request)
+  ALTHING_ADD_TYPE(start_job_request)
+  ALTHING_ADD_TYPE(stop_job_request)
+  ALTHING_ADD_TYPE(delete_job_request)
+  ALTHING_ADD_TYPE(get_job_request)
+  ALTHING_ADD_TYPE(contains_job_request)
+  ALTHING_ADD_TYPE(jobs_request)
+  ALTHING_ADD_TYPE(drain_request)
+  ALTHING_ADD_TYPE(rebalance_request)
+  ALTHING_ADD_TYPE(loads_request)
+  ALTHING_ADD_TYPE(call_job_request)
+  ALTHING_ADD_TYPE(lookup_request)
+  ALTHING_ADD_TYPE(pick_actor_request)
+  ALTHING_ADD_TYPE(names_request)
+  ALTHING_ADD_TYPE(metrics_request)
+  ALTHING_ADD_TYPE(pull_request)
+  ALTHING_ADD_TYPE(job_version)
+  ALTHING_ADD_TYPE(job_info)
+  ALTHING_ADD_TYPE(contains_job_result)
+  ALTHING_ADD_TYPE(jobs_result)
+  ALTHING_ADD_TYPE(member_load)
+  ALTHING_ADD_TYPE(loads_result)
+  ALTHING_ADD_TYPE(call_job_result)
+  ALTHING_ADD_TYPE(name_info)
+  ALTHING_ADD_TYPE(registration)
+  ALTHING_ADD_TYPE(names_result)
+  ALTHING_ADD_TYPE(metrics_result)
+  ALTHING_ADD_TYPE(pull_result)
+  ALTHING_ADD_TYPE(observe_name_request)
+  ALTHING_ADD_TYPE(name_lost)
 CAF_END_TYPE_ID_BLOCK(althing_types)
 #undef ALTHING_ADD_TYPE
 

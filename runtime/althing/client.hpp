@@ -23,13 +23,16 @@ concept one_of = (std::is_same_v<T, Ts> || ...);
 
 /// The requests that have one answer and nothing after it.
 template <class Request>
-concept plain_request
-  = detail::one_of<Request, put_request, get_request, exists_request,
-                   delete_request, children_request, list_request, txn_request,
-                   open_session_request, renew_session_request,
-                   close_session_request, sessions_request, acquire_request,
-                   release_request, lock_info_request, locks_request,
-                   status_request, transfer_request, ready_request>;
+concept plain_request = detail::one_of<
+  Request, put_request, get_request, exists_request, delete_request,
+  children_request, list_request, txn_request, open_session_request,
+  renew_session_request, close_session_request, sessions_request,
+  acquire_request, release_request, lock_info_request, locks_request,
+  status_request, transfer_request, ready_request, put_job_request,
+  start_job_request, stop_job_request, delete_job_request, get_job_request,
+  contains_job_request, jobs_request, drain_request, rebalance_request,
+  loads_request, call_job_request, lookup_request, pick_actor_request,
+  names_request, metrics_request, pull_request>;
 
 struct client_options {
   /// HOST:PORT of any nodes. The client learns of the voters from them.

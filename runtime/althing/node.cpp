@@ -55,6 +55,24 @@ registry_actor node::registry() const {
   return parts_->actors().registry;
 }
 
+names_actor node::names() const {
+  return parts_->actors().host;
+}
+
+locator node::locator() const {
+  return parts_->locator();
+}
+
+recorder node::metrics(job_id job) const {
+  return parts_->metrics(job);
+}
+
+caf::error node::declare_singleton(const std::string& name,
+                                   job_factory factory) const {
+  auto refused = parts_->declare_singleton(name, std::move(factory));
+  return refused ? detail::to_caf_error(*refused) : caf::error{};
+}
+
 althing::client node::client() const {
   return althing::client{std::make_shared<detail::client_core>(parts_, false)};
 }

@@ -2,7 +2,9 @@
 
 #include "althing/client.hpp"
 #include "althing/handles.hpp"
+#include "althing/instances.hpp"
 #include "althing/node_options.hpp"
+#include "althing/registration.hpp"
 
 #include <memory>
 
@@ -32,9 +34,11 @@ public:
 
   ~node();
 
-  /// Leaves the cluster, hands over leadership, answers open requests and waits
-  /// for the node's actors. It blocks, so call it from a thread of the host's
-  /// own and not from an actor. A second call does nothing.
+  /// Stops the instances, leaves the cluster, hands over leadership, answers
+  /// open
+  /// requests and waits for the node's actors. It blocks, so call it from a
+  /// thread of the host's own and not from an actor. A second call does
+  /// nothing.
   void stop();
 
   membership_actor membership() const;
@@ -42,6 +46,26 @@ public:
   leader_actor leader() const;
 
   registry_actor registry() const;
+
+  /// Registers this process's actors under names.
+  names_actor names() const;
+
+  /// Makes handles for jobs and named actors.
+  althing::locator locator() const;
+
+  /// For actors that are no instances. Series without a job are never pulled.
+  recorder metrics(job_id job) const;
+
+  /// Has one instance run among all members that make this call, and returns a
+  /// handle for it. `name` is a job's path, which serves as its type too. A job
+  /// that exists is left as it is. It does not block.
+  template <class Handle = caf::actor>
+  caf::expected<Handle> singleton(const std::string& name,
+                                  job_factory factory) const {
+    if (auto refused = declare_singleton(name, std::move(factory)))
+      return refused;
+    return locator().job<Handle>(name, {.waits = true});
+  }
 
   /// For plain threads. It does not keep the node running.
   althing::client client() const;
@@ -51,6 +75,9 @@ public:
 
 private:
   explicit node(std::shared_ptr<detail::assembly> parts);
+
+  caf::error declare_singleton(const std::string& name,
+                               job_factory factory) const;
 
   std::shared_ptr<detail::assembly> parts_;
 };

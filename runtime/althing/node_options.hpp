@@ -1,5 +1,6 @@
 #pragma once
 
+#include "althing/job_factory.hpp"
 #include "althing/limits.hpp"
 #include "althing/members.hpp"
 
@@ -42,6 +43,16 @@ struct node_options {
   std::vector<std::string> join{};
 
   label_map labels{};
+
+  /// The types of actor that this member can run instances of.
+  std::map<std::string, job_factory> job_types{};
+
+  /// From an instance's exit message until it is killed. A member that is
+  /// suspended gives at most a tenth of its TTL.
+  timespan stop_grace = std::chrono::seconds{5};
+
+  /// Evens out the loads whenever a member joins. The leader's setting counts.
+  bool rebalance_on_join = false;
 
   /// How long this member stays listed once it has fallen silent.
   timespan member_ttl = std::chrono::seconds{5};

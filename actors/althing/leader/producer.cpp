@@ -120,6 +120,8 @@ void producer::append_entry() {
   entry.set_cluster_time_us(
     static_cast<uint64_t>(tenure_->clock->next(node_.now()).count()));
   entry.set_quota_bytes(node_.quota_bytes);
+  entry.set_epoch(tenure_->token.epoch().value);
+  entry.set_rebalance_on_join(node_.rebalance_on_join);
   if (auto voters = std::exchange(tenure_->voters, std::nullopt))
     *entry.mutable_voters() = std::move(*voters);
   std::vector<waiting> included;

@@ -6,12 +6,16 @@
 
 namespace althing::detail {
 
-void member_mirror::start(caller& registry) {
+void member_mirror::start(caller& registry,
+                          std::function<void(const pb::WatchBatch&)> share) {
+  auto changed = [this, share = std::move(share)](const pb::WatchBatch& batch) {
+    on_batch(batch);
+    if (batch.synced() || !batch.events().empty())
+      share(batch);
+  };
   follower_ = follower::start(
     registry, follower::listing_of(std::string{members_key}, pb::Watch::TREE),
-    follower::handlers{.changed
-                       = [this](const auto& batch) { on_batch(batch); },
-                       .relists = true});
+    follower::handlers{.changed = changed, .relists = true});
 }
 
 void member_mirror::on_batch(const pb::WatchBatch& batch) {

@@ -15,7 +15,11 @@ public:
   explicit member_mirror(observer observe) : observe_(std::move(observe)) {
   }
 
-  void start(caller& registry);
+  /// `share` gets each batch that has news, for a mirror in another actor.
+  void start(caller& registry,
+             std::function<void(const pb::WatchBatch&)> share);
+
+  void on_batch(const pb::WatchBatch& batch);
 
   /// The first listing has arrived.
   bool is_synced() const {
@@ -31,7 +35,6 @@ public:
   }
 
 private:
-  void on_batch(const pb::WatchBatch& batch);
   void drop_missing(const pb::WatchBatch& listing);
 
   observer observe_;

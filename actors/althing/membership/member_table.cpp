@@ -11,15 +11,9 @@ namespace althing::detail {
 namespace {
 
 bool matches(const pb::Member& member, const pb::Pick& wanted) {
-  auto has = [&member](const pb::Member::Label& label) {
-    return std::any_of(member.labels().begin(), member.labels().end(),
-                       [&label](const pb::Member::Label& own) {
-                         return own.key() == label.key()
-                                && own.value() == label.value();
-                       });
-  };
-  return (!wanted.has_role() || wanted.role() == member.role())
-         && std::all_of(wanted.labels().begin(), wanted.labels().end(), has);
+  return member.status() == pb::Member::UP
+         && (!wanted.has_role() || wanted.role() == member.role())
+         && has_labels(member, wanted.labels());
 }
 
 std::string describe(const pb::Pick& wanted) {
@@ -32,6 +26,16 @@ std::string describe(const pb::Pick& wanted) {
 }
 
 } // namespace
+
+bool has_labels(const pb::Member& member,
+                const google::protobuf::RepeatedPtrField<pb::Label>& wanted) {
+  const auto& own = member.labels();
+  return std::all_of(wanted.begin(), wanted.end(), [&own](const auto& label) {
+    return std::any_of(own.begin(), own.end(), [&label](const auto& x) {
+      return x.key() == label.key() && x.value() == label.value();
+    });
+  });
+}
 
 member_table::turnover member_table::put(std::string_view key,
                                          const std::string& value) {

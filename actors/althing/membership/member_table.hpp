@@ -9,6 +9,9 @@
 
 namespace althing::detail {
 
+bool has_labels(const pb::Member& member,
+                const google::protobuf::RepeatedPtrField<pb::Label>& wanted);
+
 /// The membership, as decoded from the keys at and below `members_key`.
 class member_table {
 public:

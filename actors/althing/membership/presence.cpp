@@ -13,9 +13,26 @@ constexpr timespan retry_delay = 100ms;
 
 } // namespace
 
-presence::presence(const node_context& node, caller& registry)
-  : node_(node), registry_(registry), incarnation_(node.incarnation),
-    salt_(new_salt(*node.env)) {
+presence::presence(const node_context& node, caller& registry, observer renewed)
+  : node_(node), registry_(registry), renewed_(std::move(renewed)),
+    incarnation_(node.incarnation), salt_(new_salt(*node.env)) {
+}
+
+void presence::set_job_types(std::vector<std::string> types) {
+  job_types_ = std::move(types);
+  join_soon();
+}
+
+void presence::begin_leaving() {
+  is_leaving_ = !job_types_.empty();
+  if (is_leaving_ && session_)
+    join_soon();
+}
+
+void presence::join_soon() {
+  has_news_ = true;
+  if (next_at_ != never)
+    next_at_ = node_.now();
 }
 
 void presence::run() {
@@ -45,19 +62,29 @@ void presence::join() {
   member.set_address(node_.self.address());
   member.set_http(node_.self.http());
   *member.mutable_labels() = to_pb(node_.labels);
+  member.set_process(node_.incarnation.value);
+  for (const auto& type : job_types_)
+    member.add_job_types(type);
+  join.set_leaving(is_leaving_);
+  has_news_ = false;
   registry_.call(std::move(request),
-                 [this, sent_at = node_.now()](pb::Reply& reply) {
-                   on_joined(reply, sent_at);
-                   if (leave_by_ != never)
+                 [this, sent_at = node_.now(),
+                  boot_time = node_.env->boot_time()](pb::Reply& reply) {
+                   on_joined(reply, sent_at, boot_time);
+                   if (leave_by_ != never || has_news_)
                      next_at_ = node_.now();
                  });
 }
 
-void presence::on_joined(const pb::Reply& reply, instant sent_at) {
+void presence::on_joined(const pb::Reply& reply, instant sent_at,
+                         instant sent_at_boot_time) {
   if (!reply.has_error()) {
     session_ = session_id{reply.session().id()};
     next_at_ = sent_at + node_.member_ttl / 3;
     has_reported_wait_ = false;
+    // The last fifth is the margin for clock drift and for stopping.
+    renewed_({session_, make_secret(session_, salt_), node_.member_ttl},
+             sent_at_boot_time + node_.member_ttl / 5 * 4);
     return;
   }
   next_at_ = node_.now() + retry_delay;
@@ -65,6 +92,7 @@ void presence::on_joined(const pb::Reply& reply, instant sent_at) {
     case errc::session_expired:
       node_.log->warn("this member's session expired; joining again");
       session_ = session_id{};
+      renewed_({}, {});
       salt_ = new_salt(*node_.env);
       incarnation_ = althing::incarnation{node_.env->random_id()};
       next_at_ = node_.now();
@@ -81,14 +109,15 @@ void presence::on_joined(const pb::Reply& reply, instant sent_at) {
   }
 }
 
-void presence::leave() {
+void presence::leave(bool closes_session) {
+  closes_session_ = closes_session;
   leave_by_ = std::min(leave_by_, node_.now() + leave_limit);
   if (next_at_ != never)
     next_at_ = node_.now();
 }
 
 void presence::close_session() {
-  if (!session_) {
+  if (!session_ || !closes_session_) {
     hand_over();
     return;
   }

@@ -21,14 +21,16 @@ struct idempotency_bounds {
   size_t weight = 64 * limits::mib;
 };
 
-/// Only tests use other values. `retries`, `idempotency` and `sessions` decide
-/// results, so changing them changes the meaning of a journal.
+/// Only tests use other values. All but `history` and `snapshot_part_weight`
+/// decide results, so changing them changes the meaning of a journal.
 struct registry_bounds {
   history_bounds history;
   retry_bounds retries;
   idempotency_bounds idempotency;
   /// Members can still join when this is reached.
   size_t sessions = 100'000;
+  /// Of a deleted job's totals, on cluster time.
+  std::chrono::microseconds totals_lifetime = std::chrono::hours{24};
   size_t snapshot_part_weight = limits::mib / 2;
 };
 

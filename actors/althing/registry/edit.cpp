@@ -11,15 +11,15 @@ void edit::put(std::string key, std::string value, session_id owner) {
   if (owner)
     state_.sessions.at(owner).keys.insert(next->key);
   if (before)
-    state_.locks.forget(*before);
-  state_.locks.notice(*next);
+    state_.forget(*before);
+  state_.notice(*next);
   note(before ? pb::Event::UPDATE : pb::Event::ADD, std::move(next));
 }
 
 void edit::erase(const record_ptr& current) {
   if (current->owner)
     state_.sessions.at(current->owner).keys.erase(current->key);
-  state_.locks.forget(*current);
+  state_.forget(*current);
   state_.keys.erase(current);
   note(pb::Event::REMOVE, current);
 }

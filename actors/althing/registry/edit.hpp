@@ -5,7 +5,7 @@
 namespace althing::detail {
 
 /// Changes that share one revision, which is taken with the first of them.
-/// It keeps the keys, their sessions, the locks and the history in step, and
+/// It keeps the keys, their sessions, the indexes and the history in step, and
 /// checks no rule: that happens before.
 class edit {
 public:

@@ -3,6 +3,7 @@
 #include "althing/detail/names.hpp"
 #include "althing/registry/edit.hpp"
 #include "althing/registry/key_rules.hpp"
+#include "althing/registry/placement_rules.hpp"
 
 #include <fmt/core.h>
 
@@ -119,7 +120,9 @@ rejection check_room(const registry_state& state, const pb::Claim& claim,
 
 rejection check_fence(const registry_state& state, const pb::Fence& fence) {
   auto token = revision{fence.token()};
-  if (!lock_named(state, fence.lock()).tokens.contains(token))
+  const auto* slot = slot_of_lock(state, fence.lock());
+  if (slot != nullptr ? slot->instance.token() != token.value
+                      : !lock_named(state, fence.lock()).tokens.contains(token))
     return reject::fenced(fence.lock(), token);
   return std::nullopt;
 }

@@ -2,35 +2,17 @@
 
 #include "althing/detail/names.hpp"
 #include "althing/membership/member_table.hpp"
+#include "althing/registry/count_rules.hpp"
+#include "althing/registry/job_reads.hpp"
+#include "althing/registry/name_rules.hpp"
+#include "althing/registry/page_budget.hpp"
+#include "althing/registry/placement_rules.hpp"
 
 #include <fmt/core.h>
 
 namespace althing::detail {
 
 namespace {
-
-/// Says when a page is full.
-class page_budget {
-public:
-  explicit page_budget(const pb::Page& page)
-    : entries_(page.has_limit() ? page.limit() : limits::default_page_entries) {
-  }
-
-  bool take(size_t bytes, pb::Reply& reply) {
-    // The first always fits, or the listing could not go on.
-    if (entries_ == 0 || (bytes > bytes_ && bytes_ < limits::page_bytes)) {
-      reply.set_more(true);
-      return false;
-    }
-    --entries_;
-    bytes_ -= std::min(bytes, bytes_);
-    return true;
-  }
-
-private:
-  uint64_t entries_;
-  size_t bytes_ = limits::page_bytes;
-};
 
 void get(const key_store& keys, const std::string& key, pb::Reply& reply) {
   if (auto found = keys.find(key))
@@ -85,9 +67,23 @@ void sessions(const session_table& table, const pb::Page& page,
   }
 }
 
-void lock(const lock_table& table, const std::string& name, pb::Reply& reply) {
-  if (const auto* found = table.find(name))
+/// So that the lock in an instance's fence can be looked up like any other.
+void show_as_lock(const job_table::slot& slot, const std::string& name,
+                  pb::Lock& to) {
+  to.set_name(name);
+  auto& claim = *to.add_claims();
+  claim.set_session(slot.runner.value);
+  claim.set_holder(slot.instance.member());
+  claim.set_token(slot.instance.token());
+  claim.add_attempts(0);
+}
+
+void lock(const registry_state& state, const std::string& name,
+          pb::Reply& reply) {
+  if (const auto* found = state.locks.find(name))
     found->copy_to(name, *reply.add_locks());
+  else if (const auto* slot = slot_of_lock(state, name))
+    show_as_lock(*slot, name, *reply.add_locks());
   else
     *reply.mutable_error()
       = reject::with(errc::not_found, fmt::format("nobody holds {}", name));
@@ -109,29 +105,62 @@ member_table members_in(const key_store& keys) {
   return table;
 }
 
+rejection dispatch(const registry_state& state, const pb::Request& request,
+                   environment& env, pb::Reply& reply) {
+  switch (request.operation_case()) {
+    case pb::Request::kGet:
+      get(state.keys, request.get().key(), reply);
+      break;
+    case pb::Request::kExists:
+      exists(state.keys, request.exists().key(), reply);
+      break;
+    case pb::Request::kChildren:
+      children(state.keys, request.children(), reply);
+      break;
+    case pb::Request::kList:
+      list(state.keys, request.list(), reply);
+      break;
+    case pb::Request::kSessions:
+      sessions(state.sessions, request.sessions(), reply);
+      break;
+    case pb::Request::kLock:
+      lock(state, request.lock().key(), reply);
+      break;
+    case pb::Request::kLocks:
+      locks(state.locks, request.locks(), reply);
+      break;
+    case pb::Request::kJob:
+      return read_job(state.jobs, request.job(), reply);
+    case pb::Request::kJobs:
+      read_jobs(state.jobs, request.jobs(), reply);
+      break;
+    case pb::Request::kLoads:
+      return read_loads(state, request.loads().key(), reply);
+    case pb::Request::kLookup:
+      return read_name(state.keys, request.lookup().key(), reply);
+    case pb::Request::kPickActor:
+      return pick_actor(state.keys, request.pick_actor().key(), env, reply);
+    case pb::Request::kNames:
+      read_names(state.keys, request.names(), reply);
+      break;
+    case pb::Request::kSavedCounts:
+      return read_saved_counts(state, request.saved_counts(), reply);
+    case pb::Request::kPick:
+      reply = members_in(state.keys).pick(request.pick(), env);
+      break;
+    default:
+      reply = members_in(state.keys).list();
+  }
+  return std::nullopt;
+}
+
 } // namespace
 
 pb::Reply answer_read(const registry_state& state, const pb::Request& request,
                       environment& env) {
   pb::Reply reply;
-  if (request.has_get())
-    get(state.keys, request.get().key(), reply);
-  else if (request.has_exists())
-    exists(state.keys, request.exists().key(), reply);
-  else if (request.has_children())
-    children(state.keys, request.children(), reply);
-  else if (request.has_list())
-    list(state.keys, request.list(), reply);
-  else if (request.has_sessions())
-    sessions(state.sessions, request.sessions(), reply);
-  else if (request.has_lock())
-    lock(state.locks, request.lock().key(), reply);
-  else if (request.has_locks())
-    locks(state.locks, request.locks(), reply);
-  else if (request.has_pick())
-    reply = members_in(state.keys).pick(request.pick(), env);
-  else
-    reply = members_in(state.keys).list();
+  if (auto refused = dispatch(state, request, env, reply))
+    *reply.mutable_error() = std::move(*refused);
   reply.set_revision(state.revision.value);
   return reply;
 }

@@ -3,6 +3,7 @@
 #include "althing/detail/check.hpp"
 #include "althing/detail/names.hpp"
 #include "althing/registry/edit.hpp"
+#include "althing/registry/placement_rules.hpp"
 
 namespace althing::detail {
 
@@ -54,7 +55,7 @@ void renew_session(registry_state& state, session_id id, pb::Reply& reply) {
 
 rejection join(registry_state& state, const pb::Join& request,
                session_id caller, pb::Reply& reply) {
-  const auto& member = request.member();
+  auto member = request.member();
   auto key = member_key(member.name());
   auto current = state.keys.find(key);
   auto holder = current ? current->owner : session_id{};
@@ -73,8 +74,18 @@ rejection join(registry_state& state, const pb::Join& request,
   }
   if (!caller)
     caller = add_session(state, request.session());
-  if (holder != caller)
-    edit{state}.put(std::move(key), member.SerializeAsString(), caller);
+  if (request.leaving())
+    member.set_status(pb::Member::DRAINING);
+  else if (holder == caller)
+    member.set_status(state.jobs.members().at(caller).status());
+  edit change{state};
+  if (auto value = member.SerializeAsString();
+      holder != caller || value != current->value) {
+    change.put(std::move(key), std::move(value), caller);
+    if (state.rebalance_on_join && !request.leaving()
+        && state.jobs.job_count() > 0)
+      request_rebalance(change);
+  }
   renew_session(state, caller, reply);
   return std::nullopt;
 }

@@ -19,7 +19,8 @@ bool is_same_secret(std::string_view left, std::string_view right) {
 rejection session_table::authenticate(session_id id,
                                       std::string_view secret) const {
   auto found = sessions_.find(id);
-  if (found == sessions_.end())
+  // One from a backup has no secret: it only runs out.
+  if (found == sessions_.end() || found->second.secret.empty())
     return reject::session_expired(id);
   if (!is_same_secret(found->second.secret, secret))
     return reject::with(errc::forbidden, "this is not the session's secret");

@@ -129,7 +129,7 @@ void restore_part(registry_state& state, const std::string& bytes) {
     auto restored = make_record(std::move(entry));
     if (restored->owner)
       state.sessions.at(restored->owner).keys.insert(restored->key);
-    state.locks.notice(*restored);
+    state.notice(*restored);
     state.keys.put(std::move(restored));
   }
   for (auto& result : *part.mutable_idempotent_results())

@@ -2,6 +2,7 @@
 
 #include "althing/registry/history.hpp"
 #include "althing/registry/idempotency_table.hpp"
+#include "althing/registry/job_table.hpp"
 #include "althing/registry/key_store.hpp"
 #include "althing/registry/lock_table.hpp"
 #include "althing/registry/retry_table.hpp"
@@ -20,6 +21,7 @@ struct registry_state {
   key_store keys;
   session_table sessions;
   lock_table locks;
+  job_table jobs;
   retry_table retries;
   idempotency_table idempotency;
   detail::history history;
@@ -30,6 +32,19 @@ struct registry_state {
   uint64_t last_sequence = 0;
   /// From the entry being applied.
   uint64_t quota_bytes = 0;
+  althing::epoch epoch;
+  bool rebalance_on_join = false;
+
+  /// Both keep the indexes in step with the keys.
+  void notice(const record& added) {
+    locks.notice(added);
+    jobs.notice(added);
+  }
+
+  void forget(const record& removed) {
+    locks.forget(removed);
+    jobs.forget(removed);
+  }
 };
 
 } // namespace althing::detail

@@ -2,9 +2,13 @@
 
 #include "althing/detail/check.hpp"
 #include "althing/detail/names.hpp"
+#include "althing/registry/count_rules.hpp"
 #include "althing/registry/edit.hpp"
+#include "althing/registry/job_rules.hpp"
 #include "althing/registry/key_rules.hpp"
 #include "althing/registry/lock_rules.hpp"
+#include "althing/registry/name_rules.hpp"
+#include "althing/registry/placement_rules.hpp"
 #include "althing/registry/session_rules.hpp"
 
 namespace althing::detail {
@@ -43,6 +47,26 @@ rejection dispatch(registry_state& state, pb::Request& request,
       return std::nullopt;
     case pb::Request::kJoin:
       return join(state, request.join(), caller, reply);
+    case pb::Request::kChangeJob:
+      return change_job(state, request.change_job(), reply);
+    case pb::Request::kDrain:
+      return drain(state, request.drain(), reply);
+    case pb::Request::kRebalance:
+      request_rebalance(edit{state});
+      return std::nullopt;
+    case pb::Request::kSchedule:
+      return apply_schedule(state, request.schedule());
+    case pb::Request::kChangeInstance:
+      return change_instance(state, request.change_instance(), caller, reply);
+    case pb::Request::kRegisterActor:
+      return register_actor(state, *request.mutable_register_actor(), caller,
+                            reply);
+    case pb::Request::kUnregisterActor:
+      unregister_actor(state, request.unregister_actor(), caller);
+      return std::nullopt;
+    case pb::Request::kSaveCounts:
+      save_counts(state, request.save_counts(), caller);
+      return std::nullopt;
     default:
       // Skipping it would let this replica drift from the others.
       throw fatal_error{"the journal holds a write from a newer release"};
@@ -55,6 +79,7 @@ pb::Reply run(registry_state& state, pb::Request& request) {
     *reply.mutable_error() = std::move(*refused);
   reply.set_revision(state.revision.value);
   grant_waiters(state);
+  ready_successors(state);
   return reply;
 }
 
@@ -62,6 +87,8 @@ pb::Reply run(registry_state& state, pb::Request& request) {
 
 void begin_entry(registry_state& state, const pb::JournalEntry& entry) {
   state.quota_bytes = entry.quota_bytes();
+  state.epoch = epoch{entry.epoch()};
+  state.rebalance_on_join = entry.rebalance_on_join();
   state.time = std::max(
     state.time, cluster_time{static_cast<int64_t>(entry.cluster_time_us())});
   while (auto expired = state.sessions.first_expired(state.time))
@@ -69,7 +96,9 @@ void begin_entry(registry_state& state, const pb::JournalEntry& entry) {
   // Only after all expiries, so that no waiter is granted on its way out.
   end_overdue_waits(state);
   grant_waiters(state);
+  ready_successors(state);
   state.idempotency.expire(state.time);
+  drop_overdue_totals(state);
   if (entry.has_voters())
     set_voters(state, entry.voters());
 }

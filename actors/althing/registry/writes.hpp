@@ -8,7 +8,7 @@
 
 namespace althing::detail {
 
-/// Takes over an entry's time, quota and voters, and expires sessions.
+/// Takes over an entry's time, settings and voters, and expires sessions.
 void begin_entry(registry_state& state, const pb::JournalEntry& entry);
 
 /// Runs a validated write at most once. A refused one changes nothing.

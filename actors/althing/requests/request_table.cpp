@@ -14,12 +14,13 @@ constexpr timespan min_sweep_interval = 5ms;
 /// freed.
 bool is_vital(const pb::Request& request) {
   return request.has_renew_session() || request.has_join()
-         || request.has_withdraw() || request.has_close_session();
+         || request.has_withdraw() || request.has_close_session()
+         || request.change_instance().has_vacate();
 }
 
 bool needs_leader(const pending_request& pending) {
   const auto& request = pending.request;
-  return !request.stale() && !request.has_status()
+  return !request.stale() && !request.has_status() && !request.has_call()
          && (!request.no_forward() || pending.was_sent);
 }
 
@@ -66,6 +67,11 @@ void request_table::insert(const link_ptr& caller, pb::Request&& request) {
 
 void request_table::enqueue(pending_request& pending) {
   pending.resend_at = never;
+  // A call is delivered at most once, so it ends with the connection it took.
+  if (pending.was_sent && pending.request.has_call()) {
+    sweep_at_ = pending.deadline = node_.now();
+    return;
+  }
   if (!std::exchange(pending.is_queued, true))
     (needs_leader(pending) ? queued_ : urgent_).push_back(pending.id());
 }
@@ -139,7 +145,7 @@ void request_table::settle(ticket id, pb::Reply&& reply) {
   auto* pending = find(id);
   if (pending == nullptr)
     return;
-  if (!reply.has_error() || reply.replicated()) {
+  if (!reply.has_error() || reply.replicated() || pending->request.has_call()) {
     answer(*pending, std::move(reply));
     return;
   }
@@ -241,7 +247,8 @@ void request_table::give_up(pending_request& pending, bool has_leader) {
   auto code = errc::no_leader;
   if (pending.doubts > 0)
     code = errc::outcome_unknown;
-  else if (!is_write(pending.request) && pending.was_sent && has_leader)
+  else if (!is_write(pending.request) && pending.was_sent
+           && (has_leader || pending.request.has_call()))
     code = errc::timeout;
   answer(pending, refusal(reject::with(code)));
 }

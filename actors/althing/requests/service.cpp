@@ -41,9 +41,29 @@ void service::admit(const link_ptr& caller, pb::Request&& request) {
   } else if (request.no_forward() && !request.stale()
              && node_.role != pb::CLIENT && !node_.leads_in(view_)) {
     out_.add(caller, request.id(), refusal(reject::not_leader(view_)));
+  } else if (is_errand(request) && run_errand_) {
+    begin_errand(caller, std::move(request));
   } else {
     requests_.admit(caller, std::move(request));
   }
+}
+
+void service::begin_errand(const link_ptr& caller, pb::Request&& request) {
+  auto weight = request.ByteSizeLong();
+  if (errands_.size() >= request_table::max_requests
+      || errand_weight_ >= request_table::max_weight
+      || caller->is_congested()) {
+    out_.add(caller, request.id(), refusal(reject::with(errc::overloaded)));
+    return;
+  }
+  auto id = requests_.new_ticket();
+  errands_[id] = {caller, request.id()};
+  errand_weight_ += weight;
+  run_errand_(std::move(request), [this, id, weight](pb::Reply&& reply) {
+    errand_weight_ -= weight;
+    auto asker = errands_.extract(id).mapped();
+    out_.add(asker.first, asker.second, std::move(reply));
+  });
 }
 
 void service::run() {
@@ -72,6 +92,9 @@ instant service::watches_end_at() const {
 
 void service::stop() {
   requests_.fail_all();
+  for (const auto& [id, asker] : errands_)
+    out_.add(asker.first, asker.second,
+             refusal(reject::with(errc::timeout, "this node is stopping")));
   end_watches(reject::with(errc::no_leader, "this node is stopping"));
   out_.flush();
 }

@@ -15,6 +15,15 @@ public:
 
   virtual ~service() = default;
 
+  /// Gets the requests for which `is_errand` holds. It must not answer from
+  /// within, and must answer by the deadline.
+  using errand_runner
+    = std::function<void(pb::Request, std::function<void(pb::Reply&&)>)>;
+
+  void set_errand_runner(errand_runner runner) {
+    run_errand_ = std::move(runner);
+  }
+
   /// The caller is told of the leader now, and at each change.
   void open(const link_ptr& caller);
 
@@ -70,6 +79,12 @@ private:
   void admit(const link_ptr& caller, pb::Request&& request);
   void send_view(const link& to) const;
 
+  void begin_errand(const link_ptr& caller, pb::Request&& request);
+
+  errand_runner run_errand_;
+  /// The callers and their ids, by ticket.
+  std::map<ticket, std::pair<link_ptr, uint64_t>> errands_;
+  size_t errand_weight_ = 0;
   std::map<link_id, link_ptr> callers_;
   instant leaderless_since_;
 };

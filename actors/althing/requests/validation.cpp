@@ -1,7 +1,9 @@
 #include "althing/requests/validation.hpp"
 
+#include "althing/detail/job_keys.hpp"
 #include "althing/detail/names.hpp"
 #include "althing/limits.hpp"
+#include "althing/requests/job_checks.hpp"
 #include "althing/requests/key_checks.hpp"
 
 namespace althing::detail {
@@ -11,7 +13,7 @@ namespace {
 using std::chrono::milliseconds;
 
 constexpr size_t max_secret_bytes = 128;
-constexpr size_t max_member_bytes = 16 * limits::kib;
+constexpr size_t max_member_bytes = 32 * limits::kib;
 
 rejection check_page_bounds(const pb::Page& page) {
   if (page.has_limit() && page.limit() == 0)
@@ -32,6 +34,13 @@ rejection check_page(pb::Page& page) {
 rejection check_session_page(const pb::Page& page) {
   if (!page.after().empty() && !parse_number(page.after()))
     return reject::invalid_argument("after", "must be a session id");
+  return check_page_bounds(page);
+}
+
+rejection check_job_page(pb::Page& page) {
+  page.set_key(canonical_lock(page.key()));
+  if (auto rule = check_job_scope(page.key()))
+    return reject::invalid_argument("within", *rule);
   return check_page_bounds(page);
 }
 
@@ -62,16 +71,6 @@ rejection check_existing_session(const pb::SessionRef& session,
   return std::nullopt;
 }
 
-template <class Labels>
-rejection check_labels(const Labels& labels) {
-  if (static_cast<size_t>(labels.size()) > limits::labels)
-    return reject::too_large("the labels", limits::labels, "in number");
-  for (const auto& label : labels)
-    if (auto rule = check_label(label.key(), label.value()))
-      return reject::invalid_argument("label", *rule);
-  return std::nullopt;
-}
-
 rejection check_join(pb::Join& join, const link& from) {
   if (from.role == pb::CLIENT)
     return reject::with(errc::forbidden, "a client cannot join as a member");
@@ -83,8 +82,11 @@ rejection check_join(pb::Join& join, const link& from) {
     return reject::too_large("a member's description", max_member_bytes);
   if (!is_printable(member.address()) || !is_printable(member.http()))
     return reject::invalid_argument("address", "must be printable");
-  if (auto refused = check_labels(member.labels()))
+  if (auto refused = check_labels(member.labels(), "label"))
     return refused;
+  for (const auto& type : member.job_types())
+    if (auto rule = check_job_type(type))
+      return reject::invalid_argument("job type", *rule);
   return check_new_session(join.session());
 }
 
@@ -172,7 +174,40 @@ rejection check_operation(pb::Request& request, const link& from) {
     case pb::Request::kJoin:
       return check_join(*request.mutable_join(), from);
     case pb::Request::kPick:
-      return check_labels(request.pick().labels());
+      return check_labels(request.pick().labels(), "label");
+    case pb::Request::kChangeJob:
+      return check_job_change(*request.mutable_change_job());
+    case pb::Request::kJob:
+      return check_job(*request.mutable_job()->mutable_path());
+    case pb::Request::kJobs:
+      return check_job_page(*request.mutable_jobs());
+    case pb::Request::kDrain:
+      return check_member_name(request.drain().member());
+    case pb::Request::kLoads:
+      return request.loads().key().empty()
+               ? std::nullopt
+               : check_member_name(request.loads().key());
+    case pb::Request::kLookup:
+      return check_actor_name(*request.mutable_lookup()->mutable_key());
+    case pb::Request::kPickActor:
+      return check_actor_name(*request.mutable_pick_actor()->mutable_key());
+    case pb::Request::kNames:
+      return check_page_bounds(request.names());
+    case pb::Request::kCall:
+      return check_call(*request.mutable_call());
+    case pb::Request::kMetrics:
+      return check_metrics_query(request.metrics());
+    case pb::Request::kPull:
+      if (auto refused = check_member_name(request.pull().member()))
+        return refused;
+      return check_metrics_query(request.pull().query());
+    case pb::Request::kSchedule:
+    case pb::Request::kChangeInstance:
+    case pb::Request::kRegisterActor:
+    case pb::Request::kUnregisterActor:
+    case pb::Request::kSaveCounts:
+    case pb::Request::kSavedCounts:
+      return check_member_request(request, from);
     case pb::Request::kTransfer:
       if (const auto& to = request.transfer().to(); !to.empty())
         if (auto rule = check_node_name(to))
@@ -180,6 +215,7 @@ rejection check_operation(pb::Request& request, const link& from) {
       return std::nullopt;
     case pb::Request::kRegisterClient:
     case pb::Request::kMembers:
+    case pb::Request::kRebalance:
     case pb::Request::kStatus:
       return std::nullopt;
     case pb::Request::OPERATION_NOT_SET:
@@ -203,10 +239,22 @@ bool is_write(const pb::Request& request) {
     case pb::Request::kCloseSession:
     case pb::Request::kRegisterClient:
     case pb::Request::kJoin:
+    case pb::Request::kChangeJob:
+    case pb::Request::kDrain:
+    case pb::Request::kRebalance:
+    case pb::Request::kSchedule:
+    case pb::Request::kChangeInstance:
+    case pb::Request::kRegisterActor:
+    case pb::Request::kUnregisterActor:
+    case pb::Request::kSaveCounts:
       return true;
     default:
       return false;
   }
+}
+
+bool is_errand(const pb::Request& request) {
+  return request.has_call() || request.has_metrics() || request.has_pull();
 }
 
 rejection validate(pb::Request& request, const link& from) {
@@ -218,7 +266,8 @@ rejection validate(pb::Request& request, const link& from) {
     return reject::too_large("a request", limits::request_bytes);
   if (milliseconds{request.timeout_ms()} > limits::max_timeout)
     return reject::invalid_argument("timeout_ms", "must be at most one hour");
-  if (request.stale() && (is_write(request) || request.has_transfer()))
+  if (request.stale()
+      && (is_write(request) || is_errand(request) || request.has_transfer()))
     return reject::invalid_argument("stale", "applies only to reads");
   if (const auto& secret = request.session();
       !secret.empty()

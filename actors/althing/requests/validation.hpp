@@ -8,6 +8,9 @@ namespace althing::detail {
 /// The request goes through the journal.
 bool is_write(const pb::Request& request);
 
+/// The first member that gets the request sees to it, and not its registry.
+bool is_errand(const pb::Request& request);
+
 /// Brings a request into its canonical form, and checks all that needs no
 /// state. Every node on its way does so: none trusts the one before.
 rejection validate(pb::Request& request, const link& from);

@@ -12,7 +12,8 @@ namespace althing::detail {
 uint64_t actor_tasks::add(running task) {
   auto id = registry_.new_id();
   if (task.owner)
-    monitors_.add(task.owner, id, [this, id] { remove(id); });
+    monitors_.add(task.owner, id,
+                  [this, id](const caf::error&) { remove(id); });
   tasks_.emplace(id, std::move(task));
   return id;
 }
@@ -196,57 +197,6 @@ void actor_tasks::resign(const std::string& lock, const caf::actor& owner,
   tasks_.at(id).candidacy->resign(
     within(limits::default_timeout, std::move(promise)));
   remove(id);
-}
-
-void actor_tasks::observe(observe_request request, const caf::actor& owner,
-                          const promise_of<watch_started>& promise) {
-  auto id = add({owner});
-  lock_observer::handlers on;
-  on.started = [this, id, answer = promise](pb::Reply& reply) mutable {
-    if (!reply.has_error()) {
-      answer.deliver(watch_started{watch_id{id}});
-      return;
-    }
-    answer.deliver(to_caf_error(reply.error()));
-    remove(id);
-  };
-  on.changed = [this, id](std::vector<pb::Lock> states) {
-    show(id, std::move(states), 0);
-  };
-  on.ended = [this, id, owner](const pb::Error& reason) {
-    shim::anon_send(owner, watch_ended{watch_id{id}, to_caf_error(reason)});
-    remove(id);
-  };
-  auto started = lock_observer::start(
-    registry_,
-    to_pb(lock_info_request{std::move(request.lock), false, request.options}),
-    std::move(on));
-  if (auto* task = find(id))
-    task->observer = std::move(started);
-}
-
-void actor_tasks::show(uint64_t id, std::vector<pb::Lock> states, size_t next) {
-  auto* task = find(id);
-  if (task == nullptr)
-    return;
-  if (next == states.size()) {
-    task->observer->acknowledge();
-    return;
-  }
-  auto info = from_pb(states[next]);
-  deliver_(
-    task->owner, std::move(info),
-    [this, id, states = std::move(states), next](bool was_handled) mutable {
-      if (was_handled)
-        show(id, std::move(states), next + 1);
-      else
-        remove(id);
-    });
-}
-
-void actor_tasks::stop_observing(watch_id id) {
-  if (auto* task = find(id.value); task != nullptr && task->observer)
-    remove(id.value);
 }
 
 } // namespace althing::detail

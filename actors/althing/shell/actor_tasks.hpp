@@ -1,18 +1,16 @@
 #pragma once
 
 #include "althing/coordination/candidacy.hpp"
-#include "althing/coordination/lock_observer.hpp"
 #include "althing/shell/delivery.hpp"
 
 namespace althing::detail {
 
-/// The sessions, lock claims, candidacies and observers that actors of this
+/// The sessions, lock claims and candidacies that actors of this
 /// process have asked for. Each is tied to the life of the actor that asked.
 class actor_tasks {
 public:
-  actor_tasks(caller& registry, shim::monitors& monitors,
-              courier<lock_info> deliver)
-    : registry_(registry), monitors_(monitors), deliver_(std::move(deliver)) {
+  actor_tasks(caller& registry, shim::monitors& monitors)
+    : registry_(registry), monitors_(monitors) {
   }
 
   void keep_session(const keep_session_request& request,
@@ -29,11 +27,6 @@ public:
   void resign(const std::string& lock, const caf::actor& owner,
               promise_of<empty_result> promise);
 
-  void observe(observe_request request, const caf::actor& owner,
-               const promise_of<watch_started>& promise);
-
-  void stop_observing(watch_id id);
-
   void clear() {
     tasks_.clear();
   }
@@ -48,11 +41,11 @@ private:
   struct running {
     /// Null if the task outlives whoever asked.
     caf::actor owner;
-    /// One of the four is set.
+    /// One of the three is set.
     std::shared_ptr<kept_session> session{};
     std::shared_ptr<lock_claim> claim{};
     std::shared_ptr<detail::candidacy> candidacy{};
-    std::shared_ptr<lock_observer> observer{};
+
     /// Of a claim.
     althing::session under{};
     /// Of a candidacy.
@@ -69,11 +62,10 @@ private:
   caller::reply_handler within(timespan limit,
                                promise_of<empty_result> promise);
   void tell_tied_holders(const running& kept, session_state state) const;
-  void show(uint64_t id, std::vector<pb::Lock> states, size_t next);
 
   caller& registry_;
   shim::monitors& monitors_;
-  courier<lock_info> deliver_;
+
   std::map<uint64_t, running> tasks_;
 };
 

@@ -20,7 +20,8 @@ void local_watches::start(watch_request request, caf::actor watcher,
   auto id = watch_id{
     registry_.watch(to_pb(std::move(request)), std::move(on_start),
                     [this](pb::WatchBatch& batch) { on_batch(batch); })};
-  monitors_.add(watcher, id.value, [this, id] { cancel(id); });
+  monitors_.add(watcher, id.value,
+                [this, id](const caf::error&) { cancel(id); });
   watches_[id].watcher = std::move(watcher);
 }
 

@@ -2,6 +2,7 @@
 #include "althing/membership/member_mirror.hpp"
 #include "althing/membership/operator_log.hpp"
 #include "althing/membership/presence.hpp"
+#include "althing/shell/linked_shell.hpp"
 #include "althing/shell/spawn.hpp"
 
 #include <list>
@@ -10,15 +11,15 @@ namespace althing::detail {
 
 namespace {
 
-class membership_shell : public shell<internal_membership::base> {
+class membership_shell : public linked_shell<internal_membership::base> {
 public:
   membership_shell(caf::actor_config& config, actor_setup setup)
-    : shell(config, std::move(setup)),
-      registry_(
-        *node().env,
-        [this](pb::Frame frame) { send_to_registry(std::move(frame)); },
-        [this] { touch(); }),
-      presence_(node(), registry_),
+    : linked_shell(config, std::move(setup)),
+      presence_(node(), registry_,
+                [this](const session& current, instant valid_until) {
+                  shim::send(this, actors().host,
+                             standing_changed{current, valid_until});
+                }),
       mirror_([this](const member_table::turnover& change, revision at) {
         on_turnover(change, at);
       }),
@@ -45,10 +46,10 @@ public:
       },
       [this](run_now) { run_and_rearm(); },
       [this](const alarm& rung) { on_alarm(rung); },
-      [this](link_frame& received) { on_frame(received.frame); },
-      [this](leave_cluster) {
-        is_leaving_ = true;
-        presence_.leave();
+      [this](link_frame& received) { on_registry_frame(received.frame); },
+      [this](leave_cluster) { leave(); },
+      [this](job_types_changed& changed) {
+        presence_.set_job_types(std::move(changed.types));
         touch();
       },
     };
@@ -65,8 +66,10 @@ private:
   };
 
   instant run() override {
-    if (!link_)
-      connect();
+    if (connect())
+      mirror_.start(registry_, [this](const pb::WatchBatch& batch) {
+        shim::send(this, actors().metrics, members_changed{batch});
+      });
     // Without a leader there is nobody to take leave of.
     if (is_leaving_ && (presence_.has_left() || !has_had_leader()))
       quit();
@@ -80,7 +83,6 @@ private:
       waiting.answer(false);
     registry_.close();
     subscribers_.clear();
-    link_.reset();
   }
 
   bool has_had_leader() const {
@@ -88,31 +90,25 @@ private:
            || node().now() < leader_seen_at_ + node().election_timeout;
   }
 
-  void connect() {
-    link_ = std::make_shared<link>(
-      link{node().new_link_id(), node().self.name(), node().role,
-           [self = handle()](pb::Frame frame) {
-             shim::anon_send(self, link_frame{nullptr, std::move(frame), {}});
-           }});
-    shim::send(this, actors().registry, link_opened{link_});
-    mirror_.start(registry_);
-  }
-
-  void send_to_registry(pb::Frame frame) {
-    shim::send(this, actors().registry,
-               link_frame{link_, std::move(frame), {}});
-  }
-
-  void on_frame(pb::Frame& frame) {
-    touch();
-    if (frame.has_replies()) {
-      registry_.receive(*frame.mutable_replies());
+  void leave() {
+    if (std::exchange(is_winding_down_, true))
       return;
-    }
-    auto is_news = frame.view().has_leader() || view_.has_leader();
+    presence_.begin_leaving();
+    touch();
+    ask(actors().host, wind_down{}, [this](wound_down result) {
+      if (!result.is_empty)
+        node().log->warn("an instance does not stop, so its successor must "
+                         "wait for this member to expire");
+      is_leaving_ = true;
+      presence_.leave(result.is_empty);
+    });
+  }
+
+  void on_view(const pb::ClusterView& view) override {
+    auto is_news = view.has_leader() || view_.has_leader();
     if (view_.has_leader())
       leader_seen_at_ = node().now();
-    view_ = frame.view();
+    view_ = view;
     log_.on_view(view_);
     if (is_news)
       for (const auto& subscriber : subscribers_)
@@ -136,8 +132,9 @@ private:
         reject::invalid_argument("sender", "is required, to get the events"));
     unsubscribe(subscriber);
     subscribers_.push_back(subscriber);
-    monitors_.add(subscriber, 0,
-                  [this, subscriber] { unsubscribe(subscriber); });
+    monitors_.add(subscriber, 0, [this, subscriber](const caf::error&) {
+      unsubscribe(subscriber);
+    });
     for (const auto& [name, live] : mirror_.table().live())
       shim::anon_send(subscriber,
                       member_joined{from_pb(live), mirror_.revision()});
@@ -215,13 +212,12 @@ private:
     return next;
   }
 
-  link_ptr link_;
-  caller registry_;
   presence presence_;
   member_mirror mirror_;
   operator_log log_;
   pb::ClusterView view_;
   instant leader_seen_at_ = instant::min();
+  bool is_winding_down_ = false;
   bool is_leaving_ = false;
   std::vector<caf::actor> subscribers_;
   shim::monitors monitors_;

@@ -1,6 +1,10 @@
+#include "althing/coordination/lock_observer.hpp"
+#include "althing/coordination/name_observer.hpp"
+#include "althing/jobs/scheduler.hpp"
 #include "althing/registry/replica.hpp"
 #include "althing/requests/relay.hpp"
 #include "althing/shell/actor_tasks.hpp"
+#include "althing/shell/local_observers.hpp"
 #include "althing/shell/local_watches.hpp"
 #include "althing/shell/spawn.hpp"
 
@@ -20,7 +24,10 @@ public:
         },
         [this] { touch(); }),
       monitors_(this), watches_(caller_, monitors_, courier_of<watch_update>()),
-      tasks_(caller_, monitors_, courier_of<lock_info>()) {
+      tasks_(caller_, monitors_),
+      lock_observers_(caller_, monitors_, courier_of<lock_info>()),
+      name_observers_(caller_, monitors_, courier_of<name_info>()),
+      scheduler_(node(), caller_) {
     if (node().role == pb::VOTER)
       service_ = std::make_unique<detail::replica>(
         node(), bounds, [this](const std::string& to, pb::Petition petition) {
@@ -29,12 +36,16 @@ public:
     else
       service_ = std::make_unique<detail::relay>(node());
     own_link_ = std::make_shared<link>(
-      link{node().new_link_id(), node().self.name(), pb::CLIENT,
+      link{node().new_link_id(), node().self.name(), node().role,
            [this](pb::Frame frame) {
              if (frame.has_replies())
                caller_.receive(*frame.mutable_replies());
            }});
     service_->open(own_link_);
+    if (node().role != pb::CLIENT)
+      service_->set_errand_runner([this](pb::Request request, auto done) {
+        run_errand(std::move(request), std::move(done));
+      });
   }
 
   behavior_type make_behavior() override {
@@ -58,7 +69,8 @@ public:
       },
       [this](cancel_watch_request x) {
         watches_.cancel(x.id);
-        tasks_.stop_observing(x.id);
+        lock_observers_.stop(x.id);
+        name_observers_.stop(x.id);
         return empty_result{};
       },
       [this](status_request x) { return call(x); },
@@ -86,7 +98,9 @@ public:
       [this](locks_request& x) { return call(x); },
       [this](observe_request& x) {
         return for_sender<watch_started>([&](const auto& sender, auto promise) {
-          tasks_.observe(std::move(x), sender, promise);
+          lock_observers_.start(
+            to_pb(lock_info_request{std::move(x.lock), false, x.options}),
+            sender, promise);
         });
       },
       [this](campaign_request& x) {
@@ -97,6 +111,29 @@ public:
       [this](const resign_request& x) {
         return for_sender<empty_result>([&](const auto& sender, auto promise) {
           tasks_.resign(x.lock, sender, promise);
+        });
+      },
+      [this](put_job_request& x) { return call(x); },
+      [this](start_job_request& x) { return call(x); },
+      [this](stop_job_request& x) { return call(x); },
+      [this](delete_job_request& x) { return call(x); },
+      [this](get_job_request& x) { return call(x); },
+      [this](contains_job_request& x) { return call(x); },
+      [this](jobs_request& x) { return call(x); },
+      [this](drain_request& x) { return call(x); },
+      [this](rebalance_request& x) { return call(x); },
+      [this](loads_request& x) { return call(x); },
+      [this](call_job_request& x) { return call(x); },
+      [this](lookup_request& x) { return call(x); },
+      [this](pick_actor_request& x) { return call(x); },
+      [this](names_request& x) { return call(x); },
+      [this](metrics_request& x) { return call(x); },
+      [this](pull_request& x) { return call(x); },
+      [this](observe_name_request& x) {
+        return for_sender<watch_started>([&](const auto& sender, auto promise) {
+          name_observers_.start(
+            to_pb(lookup_request{std::move(x.name), false, x.options}), sender,
+            promise);
         });
       },
       [this](const thread_call& x) { x.run(caller_, thread_tasks_); },
@@ -145,6 +182,9 @@ private:
   instant run() override {
     auto next = caller_.run();
     service_->run();
+    if (node().leads_in(service_->view()))
+      scheduler_.run(dynamic_cast<detail::replica&>(*service_).state(),
+                     service_->view());
     return std::min(next, service_->deadline());
   }
 
@@ -152,6 +192,8 @@ private:
     caller_.close();
     service_->stop();
     tasks_.clear();
+    lock_observers_.clear();
+    name_observers_.clear();
     thread_tasks_.clear();
     service_.reset();
   }
@@ -202,6 +244,13 @@ private:
     }
   }
 
+  void run_errand(pb::Request request, std::function<void(pb::Reply&&)> done) {
+    auto runner = request.has_call() ? line_user{actors().router}
+                                     : line_user{actors().metrics};
+    ask(runner, errand{std::move(request)},
+        [done = std::move(done)](errand_done& x) { done(std::move(x.reply)); });
+  }
+
   void send_petition(const std::string& to, pb::Petition petition) {
     if (to == node().self.name()) {
       shim::send(this, actors().leader, local_petition{std::move(petition)});
@@ -233,6 +282,9 @@ private:
   shim::monitors monitors_;
   local_watches watches_;
   actor_tasks tasks_;
+  local_observers<lock_observer, pb::Lock, lock_info> lock_observers_;
+  local_observers<name_observer, pb::Name, name_info> name_observers_;
+  scheduler scheduler_;
   task_store thread_tasks_;
 };
 

@@ -7,6 +7,32 @@
 
 namespace althing::detail {
 
+class door_table;
+class factory_table;
+class ledger;
+class post_box;
+
+/// What a member's actors share with each other and with the host's threads.
+struct hosting_parts {
+  std::shared_ptr<factory_table> factories;
+  std::shared_ptr<ledger> counts;
+  std::shared_ptr<post_box> box;
+  std::shared_ptr<door_table> doors;
+};
+
+/// Beyond their grace, a stop waits this long for instances, and as long again
+/// for their counts to be saved.
+constexpr timespan wind_down_step_limit = 1s;
+
+internal_host spawn_host(caf::actor_system& system, actor_setup setup,
+                         const hosting_parts& parts);
+
+router_actor spawn_router(caf::actor_system& system, actor_setup setup,
+                          const hosting_parts& parts);
+
+metrics_actor spawn_metrics(caf::actor_system& system, actor_setup setup,
+                            const hosting_parts& parts);
+
 internal_registry spawn_registry(caf::actor_system& system, actor_setup setup,
                                  const registry_bounds& bounds);
 

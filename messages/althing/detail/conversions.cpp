@@ -8,16 +8,6 @@ namespace althing::detail {
 
 namespace {
 
-pb::Request request_with(const call_options& options, bool stale = false) {
-  pb::Request request;
-  auto timeout = std::min<timespan>(options.timeout, limits::max_timeout);
-  request.set_timeout_ms(
-    static_cast<uint32_t>(std::max<uint64_t>(to_milliseconds(timeout), 1)));
-  request.set_no_forward(!options.forward);
-  request.set_stale(stale);
-  return request;
-}
-
 /// An empty secret on the wire means no session, so it must not pass as one.
 void present(session&& given, pb::Request& to) {
   to.set_session(given.secret.empty() ? "?" : std::move(given.secret));
@@ -73,6 +63,16 @@ member_role from_pb(pb::Role role) {
 }
 
 } // namespace
+
+pb::Request request_with(const call_options& options, bool stale) {
+  pb::Request request;
+  auto timeout = std::min<timespan>(options.timeout, limits::max_timeout);
+  request.set_timeout_ms(
+    static_cast<uint32_t>(std::max<uint64_t>(to_milliseconds(timeout), 1)));
+  request.set_no_forward(!options.forward);
+  request.set_stale(stale);
+  return request;
+}
 
 uint64_t to_milliseconds(timespan span) {
   auto bounded = std::clamp(span, timespan::zero(), timespan::max() / 2);
@@ -315,8 +315,15 @@ member from_pb(const pb::Member& from) {
             .status = static_cast<member_status>(from.status()),
             .address = from.address(),
             .http = from.http()};
-  for (const auto& label : from.labels())
-    to.labels[label.key()] = label.value();
+  to.labels = from_pb(from.labels());
+  to.job_types = {from.job_types().begin(), from.job_types().end()};
+  return to;
+}
+
+label_map from_pb(const label_list& from) {
+  label_map to;
+  for (const auto& label : from)
+    to[label.key()] = label.value();
   return to;
 }
 

@@ -13,12 +13,12 @@ namespace althing::detail {
 using link_id = strong_id<struct link_id_tag>;
 
 /// Counts bytes that wait in mailboxes, which CAF itself does not bound.
-using gauge = std::atomic<size_t>;
+using byte_gauge = std::atomic<size_t>;
 
 /// Keeps its bytes on a gauge for as long as the message that holds it lives.
 class charge {
 public:
-  charge(std::shared_ptr<gauge> on, size_t bytes)
+  charge(std::shared_ptr<byte_gauge> on, size_t bytes)
     : gauge_(std::move(on)), bytes_(bytes) {
     *gauge_ += bytes_;
   }
@@ -31,7 +31,7 @@ public:
   }
 
 private:
-  std::shared_ptr<gauge> gauge_;
+  std::shared_ptr<byte_gauge> gauge_;
   size_t bytes_;
 };
 
@@ -45,7 +45,11 @@ struct link {
   pb::Role role = pb::CLIENT;
   std::function<void(pb::Frame)> send;
   /// Bytes sent and not yet taken by the other end.
-  std::shared_ptr<gauge> backlog = std::make_shared<gauge>(0);
+  std::shared_ptr<byte_gauge> backlog = std::make_shared<byte_gauge>(0);
+
+  /// Of the process at the other end.
+  althing::incarnation incarnation{};
+  pb::Lane lane = pb::CONTROL;
 
   /// Large answers should wait, or be refused.
   bool is_congested() const {

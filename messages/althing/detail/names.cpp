@@ -94,16 +94,28 @@ std::string member_key(std::string_view name) {
   return descendant_prefix(members_key).append(name);
 }
 
-std::string lock_key(std::string_view lock) {
-  // One segment, so that the lock "a/b" is not found below the lock "a".
-  auto key = descendant_prefix(locks_key);
-  for (auto c : lock) {
+std::string as_segment(std::string_view name) {
+  std::string segment;
+  for (auto c : name) {
     if (c == '/' || c == '%')
-      key += c == '/' ? "%2F" : "%25";
+      segment += c == '/' ? "%2F" : "%25";
     else
-      key += c;
+      segment += c;
   }
-  return key;
+  return segment;
+}
+
+std::string lock_key(std::string_view lock) {
+  return descendant_prefix(locks_key) + as_segment(lock);
+}
+
+std::string as_printable(std::string_view text, size_t max_bytes) {
+  std::string result{text.substr(0, max_bytes)};
+  if (!is_printable(result))
+    std::replace_if(
+      result.begin(), result.end(),
+      [](unsigned char c) { return c < ' ' || c > '~'; }, '?');
+  return result;
 }
 
 std::string claim_key(std::string_view lock, revision since) {

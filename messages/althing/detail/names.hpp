@@ -28,6 +28,9 @@ bool is_utf8(std::string_view text);
 /// UTF-8 without control characters.
 bool is_printable(std::string_view text);
 
+/// Cuts a stranger's text short, and masks what could steer a terminal.
+std::string as_printable(std::string_view text, size_t max_bytes);
+
 /// Checks a key whose trailing slash is gone. Accepts the root, "/".
 broken_rule check_key(std::string_view key);
 
@@ -44,6 +47,9 @@ bool is_reserved(std::string_view key);
 std::string descendant_prefix(std::string_view key);
 
 std::string member_key(std::string_view name);
+
+/// Escapes the slashes, so that the name "a/b" is not found below "a".
+std::string as_segment(std::string_view name);
 
 /// The key below which a lock's claims are. Takes a name in canonical form.
 std::string lock_key(std::string_view lock);

@@ -7,6 +7,7 @@
 #include "althing/detail/journal_types.hpp"
 #include "althing/detail/link.hpp"
 #include "althing/handles.hpp"
+#include "althing/registration.hpp"
 
 #include <caf/allowed_unsafe_message_type.hpp>
 
@@ -114,6 +115,67 @@ struct registry_progress {
 /// Ends the membership in good order, and then the node.
 struct leave_cluster {};
 
+/// The member's session, each time that it is opened, renewed or lost.
+struct standing_changed {
+  /// Its id is 0 while there is none.
+  althing::session session;
+  /// On `environment::boot_time`.
+  instant valid_until;
+};
+
+struct job_types_changed {
+  std::vector<std::string> types;
+};
+
+/// The node has taken on the job's type. Creates the job, unless it exists.
+struct declare_singleton {
+  std::string path;
+};
+
+/// Stops the instances, and saves the counters.
+struct wind_down {};
+
+struct wound_down {
+  /// No instance is left running, so others may start its successors.
+  bool is_empty = false;
+};
+
+/// A batch of the watch on the members' keys.
+struct members_changed {
+  pb::WatchBatch batch;
+};
+
+/// A caller's request that the registry cannot answer.
+struct errand {
+  pb::Request request;
+};
+
+struct errand_done {
+  pb::Reply reply;
+};
+
+/// Asks for a direct connection to a member, which `line_changed` reports on.
+struct open_line {
+  link_id id;
+  pb::Lane lane = pb::MAIL;
+  std::string address;
+};
+
+struct close_line {
+  link_id id;
+};
+
+struct line_changed {
+  link_id id;
+  /// Null once it has failed or was lost.
+  link_ptr link;
+};
+
+/// A hosted actor is down, so it will answer nothing more.
+struct actor_ended {
+  uint64_t actor = 0;
+};
+
 template <class Message>
 using takes = shim::signature<void, Message>;
 
@@ -122,7 +184,8 @@ using blocking_actor
 
 using transport_actor
   = caf::typed_actor<takes<run_now>, takes<send_on_link>, takes<send_to_peers>,
-                     takes<cluster_founded>, takes<view_changed>>;
+                     takes<cluster_founded>, takes<view_changed>,
+                     takes<open_line>, takes<close_line>>;
 
 /// All that the leader actor can ask of a journal, whichever it is. A journal
 /// in turn sends `token_granted` and `token_revoked` to the leader actor, and
@@ -153,7 +216,22 @@ using internal_registry = registry_actor::extend<
 
 using internal_membership
   = membership_actor::extend<takes<run_now>, takes<alarm>, takes<link_frame>,
-                             takes<leave_cluster>>;
+                             takes<leave_cluster>, takes<job_types_changed>>;
+
+/// Hosts instances and named actors.
+using internal_host
+  = names_actor::extend<takes<run_now>, takes<alarm>, takes<link_frame>,
+                        takes<standing_changed>, takes<declare_singleton>,
+                        shim::signature<wound_down, wind_down>>;
+
+/// What the actors have in common that talk straight to other members.
+using line_user
+  = caf::typed_actor<takes<run_now>, takes<alarm>, takes<link_frame>,
+                     takes<line_changed>, shim::signature<errand_done, errand>>;
+
+using router_actor = line_user::extend<takes<actor_ended>>;
+
+using metrics_actor = line_user::extend<takes<members_changed>>;
 
 /// Filled in before any actor gets its first message.
 struct wiring {
@@ -162,6 +240,9 @@ struct wiring {
   /// Null in a client.
   internal_leader leader;
   internal_membership membership;
+  internal_host host;
+  router_actor router;
+  metrics_actor metrics;
   /// Null in all but voters.
   journal_actor journal;
   peer_listener peers;
@@ -177,7 +258,9 @@ struct wiring {
   X(local_petition) X(local_verdict) X(index_reply) X(registry_progress)       \
   X(leave_cluster) X(append_request) X(confirm_request) X(hand_over_request)   \
   X(token_granted) X(token_revoked) X(committed_entries) X(capture_part)       \
-  X(snapshot_part) X(thread_call)
+  X(snapshot_part) X(thread_call) X(standing_changed) X(job_types_changed)     \
+  X(declare_singleton) X(wind_down) X(wound_down) X(members_changed) X(errand) \
+  X(errand_done) X(open_line) X(close_line) X(line_changed) X(actor_ended)
 
 #define ALTHING_ALLOW(name) CAF_ALLOW_UNSAFE_MESSAGE_TYPE(althing::detail::name)
 #define ALTHING_ADD(name) CAF_ADD_TYPE_ID(althing_local, (althing::detail::name))

@@ -32,6 +32,33 @@ pb::Error not_leader(const pb::ClusterView& view) {
   return error;
 }
 
+pb::Error not_a_member(std::string_view caller) {
+  auto error = with(errc::not_a_member,
+                    fmt::format("{} is not a member of the cluster", caller));
+  error.set_caller(std::string{caller});
+  return error;
+}
+
+pb::Error caller_not_leader(std::string_view caller,
+                            const pb::ClusterView& view) {
+  auto error = not_leader(view);
+  error.set_code(static_cast<uint32_t>(errc::caller_not_leader));
+  error.set_message(fmt::format(
+    "only the leader pulls metrics, and that is {}, not {}",
+    view.has_leader() ? view.leader().name() : "nobody now", caller));
+  error.set_caller(std::string{caller});
+  return error;
+}
+
+pb::Error outdated(uint64_t stored, uint64_t requested) {
+  auto error = with(errc::outdated,
+                    fmt::format("version {} is not above the stored version {}",
+                                requested, stored));
+  error.set_stored(stored);
+  error.set_requested(requested);
+  return error;
+}
+
 pb::Error not_owner(std::string_view key, session_id owner, session_id caller) {
   auto error = with(errc::not_owner,
                     fmt::format("{} belongs to session {}", key, owner.value));

@@ -28,6 +28,13 @@ pb::Error with(errc code, std::string_view message = {});
 
 pb::Error not_leader(const pb::ClusterView& view);
 
+pb::Error not_a_member(std::string_view caller);
+
+pb::Error caller_not_leader(std::string_view caller,
+                            const pb::ClusterView& view);
+
+pb::Error outdated(uint64_t stored, uint64_t requested);
+
 pb::Error not_owner(std::string_view key, session_id owner, session_id caller);
 
 pb::Error type_mismatch(std::string_view key, pb::KeyType stored);

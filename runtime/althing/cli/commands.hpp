@@ -4,6 +4,7 @@
 // throws a `command_error`.
 
 #include "althing/cli/exit_status.hpp"
+#include "althing/jobs.hpp"
 #include "althing/locks.hpp"
 #include "althing/node_options.hpp"
 #include "althing/pb/registry.pb.h"
@@ -57,6 +58,32 @@ struct lock_command {
   std::vector<std::string> words;
 };
 
+struct apply_command {
+  connection_flags flags;
+  std::string file;
+};
+
+struct drain_command {
+  connection_flags flags;
+  drain_request drain;
+  /// For it to complete; 0 to only begin it.
+  timespan wait{};
+};
+
+struct rebalance_command {
+  connection_flags flags;
+  timespan wait{};
+};
+
+struct metrics_command {
+  connection_flags flags;
+  /// Ids or paths.
+  std::vector<std::string> jobs;
+  std::vector<std::string> prefixes;
+  std::string member;
+  bool is_direct = false;
+};
+
 /// For an error that the cluster, or the way to it, has given.
 command_error refusal_error(const connection_flags& flags,
                             const pb::Error& error);
@@ -65,11 +92,15 @@ void run(const dev_command& command);
 
 void run(node_command command);
 
-void run(client_command command);
+void run(const client_command& command);
 
 void run(ephemeral_command command);
 
 void run(const elect_command& command);
+void run(const apply_command& command);
+void run(const drain_command& command);
+void run(const rebalance_command& command);
+void run(const metrics_command& command);
 
 /// Returns the status of the command that it ran.
 int run(const lock_command& command);

@@ -44,10 +44,7 @@ inline CLI::Option* add_revision(CLI::App& to, const std::string& flag,
                   });
 }
 
-/// Both return what the flags are read into, which must outlive the action.
+/// Returns what the flags are read into, which must outlive the action.
 std::shared_ptr<void> add_node_commands(CLI::App& app, action& chosen);
-std::shared_ptr<void>
-add_client_commands(CLI::App& app, action& chosen,
-                    const std::vector<std::string>& command_words);
 
 } // namespace althing::detail::cli

@@ -1,5 +1,5 @@
+#include "althing/cli/connected_commands.hpp"
 #include "althing/cli/exit_status.hpp"
-#include "althing/cli/flags.hpp"
 
 #include <iostream>
 
@@ -26,14 +26,16 @@ std::vector<std::string> take_command_words(CLI::App& app, int& argc,
 }
 
 int parse_and_run(int argc, char** argv) {
-  CLI::App app{"A cluster runtime for CAF: membership, keys and locks",
+  CLI::App app{"A cluster runtime for CAF: membership, keys, locks and jobs",
                "althing"};
   app.set_version_flag("--version", "althing " ALTHING_VERSION);
   app.require_subcommand(0, 1);
   action chosen;
   auto node_flags = add_node_commands(app, chosen);
   std::vector<std::string> command_words;
-  auto client_flags = add_client_commands(app, chosen, command_words);
+  connected_commands connected{app, chosen};
+  auto client_flags = add_client_commands(connected, command_words);
+  auto job_flags = add_job_commands(connected);
   command_words = take_command_words(app, argc, argv);
   try {
     app.parse(argc, argv);

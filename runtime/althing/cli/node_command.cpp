@@ -1,4 +1,5 @@
 #include "althing/cli/commands.hpp"
+#include "althing/cli/echo_job.hpp"
 #include "althing/cli/exit_status.hpp"
 #include "althing/cli/runtime_host.hpp"
 #include "althing/cli/signals.hpp"
@@ -62,6 +63,7 @@ void run(node_command command) {
   auto sockets = listen_on(*http_address);
   if (options.advertise_http.empty())
     options.advertise_http = advertised_http(options, sockets.address);
+  options.job_types["echo"] = echo_factory();
   auto log = options.logger = make_logger(options.name);
   std::promise<std::string> failure;
   auto reason = failure.get_future();

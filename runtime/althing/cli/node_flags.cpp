@@ -68,6 +68,8 @@ private:
     add_duration(node, "--election-timeout",
                  "How long a leader may be silent (300ms)",
                  options.election_timeout);
+    node.add_flag("--rebalance-on-join", options.rebalance_on_join,
+                  "Even out the loads whenever a member joins");
     add_text(node, "--quota", "SIZE", "Of all keys and values (2GiB)",
              [&](const auto& text) {
                options.quota_bytes = parse_size("--quota", text);

@@ -1,6 +1,7 @@
 #include "althing/cli/text_output.hpp"
 
 #include "althing/cli/exit_status.hpp"
+#include "althing/cli/tables.hpp"
 #include "althing/system/descriptor.hpp"
 
 #include <fmt/format.h>
@@ -10,31 +11,6 @@ namespace althing::detail::cli {
 namespace {
 
 using http::json;
-
-using table = std::vector<std::vector<std::string>>;
-
-std::string cell(const json& value) {
-  if (value.is_null())
-    return "-";
-  return value.is_string() ? value.get<std::string>() : value.dump();
-}
-
-std::string aligned(const table& rows) {
-  std::vector<size_t> widths;
-  for (const auto& row : rows) {
-    widths.resize(std::max(widths.size(), row.size()));
-    for (size_t column = 0; column < row.size(); ++column)
-      widths[column] = std::max(widths[column], row[column].size());
-  }
-  std::string text;
-  for (const auto& row : rows) {
-    for (size_t column = 0; column < row.size(); ++column)
-      text += fmt::format("{:{}}", row[column], widths[column] + 2);
-    text.resize(text.find_last_not_of(' ') + 1);
-    text += '\n';
-  }
-  return text;
-}
 
 /// Quoted and escaped, so that no value can steer the terminal.
 std::string quoted_value(const json& entry) {
@@ -61,13 +37,9 @@ std::string status_text(const json& status) {
 std::string members_text(const json& members) {
   table rows{{"NAME", "ROLE", "STATUS", "ADDRESS", "HTTP", "LABELS"}};
   for (const auto& member : members) {
-    std::vector<std::string> labels;
-    for (const auto& label : member["labels"].items())
-      labels.push_back(label.key() + "=" + cell(label.value()));
     rows.push_back({cell(member["name"]), cell(member["role"]),
                     cell(member["status"]), cell(member["address"]),
-                    cell(member["http"]),
-                    fmt::format("{}", fmt::join(labels, ","))});
+                    cell(member["http"]), labels_cell(member["labels"])});
   }
   return aligned(rows);
 }
@@ -118,8 +90,10 @@ std::string txn_text(const json& txn) {
 
 } // namespace
 
-std::string to_text(pb::Request::OperationCase operation, const json& result) {
-  switch (operation) {
+std::string to_text(const pb::Request& request, const json& result) {
+  if (auto text = job_result_text(request, result))
+    return *text;
+  switch (request.operation_case()) {
     case pb::Request::kStatus:
       return status_text(result);
     case pb::Request::kMembers:

@@ -5,10 +5,18 @@
 
 #include "althing/http/json.hpp"
 
+#include <optional>
+
 namespace althing::detail::cli {
 
-std::string to_text(pb::Request::OperationCase operation,
-                    const http::json& result);
+std::string to_text(const pb::Request& request, const http::json& result);
+
+/// Empty unless the request concerns jobs, names or one member's metrics.
+std::optional<std::string> job_result_text(const pb::Request& request,
+                                           const http::json& result);
+
+/// The listing of `jobs` gives their paths.
+std::string totals_text(const http::json& metrics, const http::json& jobs);
 
 std::string event_text(const http::json& event);
 

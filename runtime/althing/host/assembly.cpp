@@ -2,8 +2,12 @@
 
 #include "althing/detail/check.hpp"
 #include "althing/host/option_checks.hpp"
+#include "althing/hosting/factory_table.hpp"
 #include "althing/journal/journal_actor.hpp"
 #include "althing/membership/presence.hpp"
+#include "althing/metrics/ledger.hpp"
+#include "althing/requests/job_checks.hpp"
+#include "althing/shell/post_box.hpp"
 #include "althing/shell/spawn.hpp"
 
 #include <spdlog/sinks/stdout_sinks.h>
@@ -13,7 +17,8 @@ namespace althing::detail {
 namespace {
 
 /// Beyond taking leave, only a hung disk or name server makes a stop slow.
-constexpr timespan stop_limit = presence::leave_limit + 10s;
+constexpr timespan stop_limit
+  = presence::leave_limit + 2 * wind_down_step_limit + 10s;
 
 std::shared_ptr<spdlog::logger> logger_for(const node_options& options) {
   if (options.logger)
@@ -68,6 +73,7 @@ caf::expected<assembly::pointer> guarded(const rejection& refused,
 void register_types(caf::actor_system_config& config) {
   shim::register_types<caf::id_block::althing_errors>(config);
   shim::register_types<caf::id_block::althing_types>(config);
+  shim::register_local_types<caf::id_block::althing_names>();
   shim::register_local_types<caf::id_block::althing_local>();
 }
 
@@ -82,6 +88,8 @@ assembly::assembly(std::shared_ptr<environment> env,
   node_->member_ttl = options.member_ttl;
   node_->election_timeout = options.election_timeout;
   node_->quota_bytes = options.quota_bytes;
+  node_->rebalance_on_join = options.rebalance_on_join;
+  node_->stop_grace = options.stop_grace;
   lifeline_ = std::make_shared<lifeline>(
     [log = node_->log, tell_host = options.on_failure](const caf::error& why) {
       if (tell_host)
@@ -94,8 +102,16 @@ assembly::assembly(std::shared_ptr<environment> env,
 caf::expected<assembly::pointer>
 assembly::start_node(platform& machine, node_options options,
                      const node_tuning& tuning) {
-  return guarded(check_options(options), [&] {
+  auto factories = std::make_shared<factory_table>();
+  auto refused = check_options(options);
+  for (const auto& [type, factory] : options.job_types)
+    refused = refused ? refused : factories->add(type, factory);
+  return guarded(refused, [&] {
     pointer parts{new assembly{machine.make_environment(), options}};
+    parts->hosting_
+      = {factories, std::make_shared<ledger>(parts->node_),
+         std::make_shared<post_box>(machine.system(), parts->node_),
+         std::make_shared<door_table>()};
     auto& node = *parts->node_;
     node.role = options.join.empty() ? pb::VOTER : pb::WORKER;
     options.listen
@@ -160,6 +176,9 @@ void assembly::launch(platform& machine, const transport_plan& plan,
   if (node_->role != pb::CLIENT) {
     actors_->leader = keep(spawn_leader(machine.system(), setup));
     actors_->membership = keep(spawn_membership(machine.system(), setup));
+    actors_->host = keep(spawn_host(machine.system(), setup, hosting_));
+    actors_->router = keep(spawn_router(machine.system(), setup, hosting_));
+    actors_->metrics = keep(spawn_metrics(machine.system(), setup, hosting_));
   }
   auto transport = machine.spawn_transport(setup, plan);
   actors_->transport = caf::actor_cast<transport_actor>(transport.front());
@@ -167,9 +186,31 @@ void assembly::launch(platform& machine, const transport_plan& plan,
   lifeline_->tie(std::exchange(spawned_, {}));
   if (actors_->journal)
     shim::anon_send(actors_->journal, run_now{});
-  if (actors_->membership)
-    shim::anon_send(actors_->membership, run_now{});
+  if (actors_->membership) {
+    shim::anon_send(actors_->membership,
+                    job_types_changed{hosting_.factories->types()});
+    shim::anon_send(actors_->metrics, run_now{});
+  }
   shim::anon_send(actors_->transport, run_now{});
+}
+
+locator assembly::locator() const {
+  return hosting_.box->locator();
+}
+
+recorder assembly::metrics(job_id job) const {
+  return hosting_.counts->for_job(job);
+}
+
+rejection assembly::declare_singleton(const std::string& name,
+                                      job_factory factory) const {
+  auto path = name;
+  if (auto refused = check_job(path))
+    return refused;
+  if (auto refused = hosting_.factories->add(path, std::move(factory)))
+    return refused;
+  shim::anon_send(actors_->host, detail::declare_singleton{path});
+  return std::nullopt;
 }
 
 std::unique_ptr<channel>
@@ -199,7 +240,7 @@ void assembly::stop() {
   if (has_stopped())
     return;
   begin_stop();
-  if (!lifeline_->wait(stop_limit))
+  if (!lifeline_->wait(node_->stop_grace + stop_limit))
     node_->log->warn("gave up waiting for the node's actors to end");
 }
 

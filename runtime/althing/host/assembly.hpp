@@ -4,8 +4,11 @@
 #include "althing/host/lifeline.hpp"
 #include "althing/host/platform.hpp"
 #include "althing/journal/tuning.hpp"
+#include "althing/locator.hpp"
 #include "althing/node_options.hpp"
+#include "althing/recorder.hpp"
 #include "althing/registry/bounds.hpp"
+#include "althing/shell/spawn.hpp"
 
 namespace althing::detail {
 
@@ -39,6 +42,12 @@ public:
     return *node_;
   }
 
+  /// These three are not for a client.
+  althing::locator locator() const;
+  recorder metrics(job_id job) const;
+  rejection declare_singleton(const std::string& name,
+                              job_factory factory) const;
+
   /// `receive` is called on any thread.
   std::unique_ptr<channel> open_channel(channel::receiver receive) const;
 
@@ -69,6 +78,7 @@ private:
 
   std::shared_ptr<node_context> node_ = std::make_shared<node_context>();
   std::shared_ptr<wiring> actors_ = std::make_shared<wiring>();
+  hosting_parts hosting_;
   std::vector<caf::actor> spawned_;
   std::shared_ptr<lifeline> lifeline_;
 };

@@ -75,6 +75,8 @@ rejection check_settings(const node_options& options) {
   if (options.election_timeout < 60ms || options.election_timeout > 60s)
     return reject::invalid_argument("election_timeout",
                                     "must be from 60 ms to 60 s");
+  if (options.stop_grace < 0s || options.stop_grace > 1h)
+    return reject::invalid_argument("stop_grace", "must be from 0 to 1 h");
   if (options.quota_bytes == 0)
     return reject::invalid_argument("quota_bytes", "must be above 0");
   if (options.labels.size() > limits::labels)

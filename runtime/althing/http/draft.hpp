@@ -13,6 +13,8 @@ struct draft {
   parameters given;
   const node_context& node;
   call result{};
+  /// A required field. It is told of last, as it may only be misspelt.
+  std::string missing{};
 
   pb::Request& request() {
     return result.request;
@@ -35,6 +37,10 @@ struct draft {
   }
 };
 
+[[noreturn]] inline void no_such_route() {
+  throw bad_request{reject::with(errc::not_found, "there is no such route")};
+}
+
 // Each reads the parameters of one route.
 
 void acquire_lock(draft& from);
@@ -42,5 +48,13 @@ void acquire_lock(draft& from);
 void release_lock(draft& from);
 
 void get_lock(draft& from);
+void put_job(draft& from);
+void delete_job(draft& from);
+void get_jobs(draft& from);
+void act_on_job(draft& from);
+void get_metrics(draft& from);
+void get_of_member(draft& from);
+void begin_drain(draft& from);
+void undo_drain(draft& from);
 
 } // namespace althing::detail::http

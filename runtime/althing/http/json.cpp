@@ -2,6 +2,7 @@
 
 #include "althing/detail/names.hpp"
 #include "althing/detail/rejections.hpp"
+#include "althing/http/json_parts.hpp"
 
 #include <absl/strings/escaping.h>
 #include <fmt/core.h>
@@ -22,10 +23,6 @@ const char* role_name(pb::Role role) {
   return role == pb::VOTER ? "voter" : "worker";
 }
 
-json text_or_null(const std::string& text) {
-  return text.empty() ? json{} : json(text);
-}
-
 template <class Message>
 json leader_of(const Message& message) {
   if (!message.has_leader())
@@ -34,13 +31,6 @@ json leader_of(const Message& message) {
   return {{"name", leader.name()},
           {"address", leader.address()},
           {"http", text_or_null(leader.http())}};
-}
-
-void add_value(json& to, const std::string& value) {
-  if (is_utf8(value))
-    to["value"] = value;
-  else
-    to["value_base64"] = absl::Base64Escape(value);
 }
 
 json claim_json(const pb::Claim& claim) {
@@ -53,18 +43,18 @@ json claim_json(const pb::Claim& claim) {
   return result;
 }
 
-template <class Items, class Render>
-json array_of(const Items& items, Render render) {
-  auto result = json::array();
-  for (const auto& item : items)
-    result.push_back(render(item));
-  return result;
-}
-
 json details_of(const pb::Error& error) {
   switch (code_of(error)) {
     case errc::not_leader:
       return {{"leader", leader_of(error)}, {"epoch", error.epoch()}};
+    case errc::not_a_member:
+      return {{"caller", error.caller()}};
+    case errc::caller_not_leader:
+      return {{"caller", error.caller()},
+              {"leader", leader_of(error)},
+              {"epoch", error.epoch()}};
+    case errc::outdated:
+      return {{"stored", error.stored()}, {"requested", error.requested()}};
     case errc::not_owner:
       return {{"key", error.key()},
               {"owner", session_json(error.owner())},
@@ -98,16 +88,16 @@ json details_of(const pb::Error& error) {
 }
 
 json member_json(const pb::Member& member) {
-  auto labels = json::object();
-  for (const auto& label : member.labels())
-    labels[label.key()] = label.value();
-  return {{"name", member.name()},
-          {"incarnation", member.incarnation()},
-          {"role", role_name(member.role())},
-          {"status", member.status() == pb::Member::UP ? "up" : "down"},
-          {"address", member.address()},
-          {"http", text_or_null(member.http())},
-          {"labels", std::move(labels)}};
+  const auto* status = member.status() == pb::Member::UP ? "up" : "down";
+  return {
+    {"name", member.name()},
+    {"incarnation", member.incarnation()},
+    {"role", role_name(member.role())},
+    {"status", member.status() == pb::Member::DRAINING ? "draining" : status},
+    {"address", member.address()},
+    {"http", text_or_null(member.http())},
+    {"labels", labels_json(member.labels())},
+    {"job_types", array_of(member.job_types(), std::identity{})}};
 }
 
 json status_json(const pb::Reply& reply) {
@@ -144,13 +134,14 @@ json outcome_json(const pb::TxnOutcome& outcome, uint64_t revision) {
   return result;
 }
 
-json page(const char* name, json items, const pb::Reply& reply) {
-  return {{name, std::move(items)},
-          {"more", reply.more()},
-          {"revision", reply.revision()}};
-}
-
 } // namespace
+
+void add_value(json& to, const std::string& value, const std::string& name) {
+  if (is_utf8(value))
+    to[name] = value;
+  else
+    to[name + "_base64"] = absl::Base64Escape(value);
+}
 
 std::string to_line(const json& value) {
   return value.dump(-1, ' ', false, json::error_handler_t::replace) + '\n';
@@ -195,13 +186,15 @@ json to_json(const pb::Lock& lock) {
   return result;
 }
 
-json to_json(pb::Request::OperationCase operation, const pb::Reply& reply) {
+json to_json(const pb::Request& request, const pb::Reply& reply) {
+  if (auto result = job_result_json(request, reply); !result.is_null())
+    return result;
   const auto& session = reply.session();
   auto item_json = [](const auto& item) { return to_json(item); };
   auto result_json = [&reply](const pb::TxnOutcome& outcome) {
     return outcome_json(outcome, reply.revision());
   };
-  switch (operation) {
+  switch (request.operation_case()) {
     case pb::Request::kPut:
       return {{"key", reply.key()}, {"revision", reply.revision()}};
     case pb::Request::kGet:

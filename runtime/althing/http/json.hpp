@@ -21,8 +21,8 @@ json to_json(const pb::Event& event);
 
 json to_json(const pb::Lock& lock);
 
-/// The result of an operation that has succeeded.
-json to_json(pb::Request::OperationCase operation, const pb::Reply& reply);
+/// The result of a request that has succeeded.
+json to_json(const pb::Request& request, const pb::Reply& reply);
 
 /// What a watch says when it starts, and when it has nothing else to say.
 std::string progress_line(uint64_t revision);

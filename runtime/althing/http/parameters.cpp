@@ -3,6 +3,7 @@
 #include "althing/detail/names.hpp"
 
 #include <absl/strings/escaping.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <charconv>
@@ -45,7 +46,7 @@ std::string percent_decode(std::string_view text, std::string_view field) {
   return decoded;
 }
 
-json parse_json(std::string_view text) {
+json parse_json(std::string_view text, std::string_view field) {
   using event = json::parse_event_t;
   // The parser would keep the last of two equal names, and drop the first.
   std::vector<std::set<std::string>> names;
@@ -63,10 +64,24 @@ json parse_json(std::string_view text) {
       refuse(content.get<std::string>(), "must be given only once");
     return true;
   };
-  auto parsed = json::parse(text, check, false);
-  if (parsed.is_discarded())
-    refuse("body", "must be valid JSON");
-  return parsed;
+  try {
+    return json::parse(text, check);
+  } catch (const json::parse_error& failure) {
+    auto before = text.substr(0, failure.byte - 1);
+    refuse(field,
+           fmt::format("must be valid JSON, and is not from line {} on",
+                       1 + std::count(before.begin(), before.end(), '\n')));
+  } catch (const json::exception&) {
+    refuse(field, "must be valid JSON, with numbers that are in range");
+  }
+}
+
+std::optional<json> parse_stored(std::string_view text) {
+  try {
+    return parse_json(text);
+  } catch (const bad_request&) {
+    return std::nullopt;
+  }
 }
 
 parameters::parameters(std::string_view query) {
@@ -102,6 +117,13 @@ std::optional<parameters::field> parameters::take(const std::string& name) {
   if (!taken || taken.mapped().content.is_null())
     return std::nullopt;
   return std::move(taken.mapped());
+}
+
+std::optional<json> parameters::any(const std::string& name) {
+  auto given = take(name);
+  if (!given)
+    return std::nullopt;
+  return std::optional<json>{std::in_place, std::move(given->content)};
 }
 
 std::optional<std::string> parameters::text(const std::string& name) {

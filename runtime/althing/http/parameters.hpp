@@ -18,7 +18,10 @@ struct bad_request {
 std::string percent_decode(std::string_view text, std::string_view field);
 
 /// Within the limit on nesting.
-json parse_json(std::string_view text);
+json parse_json(std::string_view text, std::string_view field = "body");
+
+/// For JSON that any client may have stored. Empty if it is not valid.
+std::optional<json> parse_stored(std::string_view text);
 
 /// A request's query parameters and body fields. Each is taken once, so that
 /// whatever is left over can be refused by name.
@@ -28,6 +31,11 @@ public:
 
   /// An empty body has no fields.
   void add_fields_of(std::string_view body);
+
+  void add_fields(json& object);
+
+  /// Of whatever type.
+  std::optional<json> any(const std::string& name);
 
   std::optional<std::string> text(const std::string& name);
 
@@ -53,7 +61,6 @@ private:
     bool is_from_query;
   };
 
-  void add_fields(json& object);
   std::optional<field> take(const std::string& name);
 
   std::multimap<std::string, field> values_;

@@ -15,10 +15,6 @@ namespace {
 
 constexpr std::string_view keys_route = "/v1/keys";
 
-[[noreturn]] void no_such_route() {
-  throw bad_request{reject::with(errc::not_found, "there is no such route")};
-}
-
 response json_response(const json& value) {
   return {.body = to_line(value)};
 }
@@ -124,7 +120,8 @@ void ready(draft& from) {
   from.request().set_timeout_ms(1000);
   from.result.render = [&node = from.node](const pb::Reply& reply) {
     for (const auto& member : reply.members())
-      if (member.name() == node.self.name() && member.status() == pb::Member::UP
+      if (member.name() == node.self.name()
+          && member.status() != pb::Member::DOWN
           && member.incarnation() == node.member_incarnation)
         return json_response({{"ready", true}});
     return respond_with(
@@ -178,7 +175,26 @@ const std::array table{
         x.request().mutable_members();
         x.allow_stale();
       }},
+  row{"GET", "/v1/members", true, get_of_member},
+  row{"POST", "/v1/members", true, begin_drain},
+  row{"DELETE", "/v1/members", true, undo_drain},
   row{"GET", "/v1/pick", false, pick},
+  row{"PUT", "/v1/jobs", true, put_job},
+  row{"GET", "/v1/jobs", true, get_jobs},
+  row{"POST", "/v1/jobs", true, act_on_job},
+  row{"DELETE", "/v1/jobs", true, delete_job},
+  row{"POST", "/v1/rebalance", false,
+      [](draft& x) { x.request().mutable_rebalance(); }},
+  row{"GET", "/v1/rebalance", false,
+      [](draft& x) { x.request().mutable_loads(); }},
+  row{"GET", "/v1/names", false,
+      [](draft& x) { x.read_page(*x.request().mutable_names()); }},
+  row{"GET", "/v1/names", true,
+      [](draft& x) {
+        x.request().mutable_lookup()->set_key(x.rest);
+        x.allow_stale();
+      }},
+  row{"GET", "/v1/metrics", false, get_metrics},
   row{"POST", "/v1/leader/transfer", false,
       [](draft& x) {
         x.request().mutable_transfer()->set_to(x.given.text("to").value_or(""));
@@ -230,19 +246,23 @@ call read_call(request& incoming, const node_context& node) {
     percent_decode(path.substr(found.prefix.size()), "path"),
     std::move(incoming.body),
     parameters{target.substr(std::min(path.size() + 1, target.size()))}, node};
-  if (found.read != put_key)
+  if (found.read != put_key && found.read != act_on_job)
     from.given.add_fields_of(from.body);
   found.read(from);
   read_common(from);
+  if (!from.missing.empty())
+    refuse(from.missing, "is required");
+  if (from.request().has_call() && !incoming.idempotency_key.empty())
+    refuse("Idempotency-Key",
+           "does not apply to a call, which is never repeated");
   if (found.method != "GET")
     from.request().set_session(std::move(incoming.session));
   if (found.method != "GET" && !incoming.idempotency_key.empty())
     make_idempotent(from.request(), std::move(incoming.idempotency_key));
   if (!from.result.render)
-    from.result.render
-      = [operation = from.request().operation_case()](const pb::Reply& reply) {
-          return json_response(to_json(operation, reply));
-        };
+    from.result.render = [asked = from.request()](const pb::Reply& reply) {
+      return json_response(to_json(asked, reply));
+    };
   return std::move(from.result);
 }
 

@@ -47,7 +47,7 @@ caf::error simulation::launch(const std::string& name, Start start) {
   auto& own = processes_.at(name);
   own.running = std::move(*started);
   own.failure = {};
-  own.actors = {first, system().latest_actor_id()};
+  adopt(first, name);
   return {};
 }
 
@@ -133,21 +133,24 @@ simulated_machine& simulation::machine(const std::string& name) {
   return *own;
 }
 
+void simulation::adopt(caf::actor_id first, const std::string& name) {
+  for (auto id = first; id <= system().latest_actor_id(); ++id)
+    owners_[id] = name;
+}
+
 bool simulation::run_one_actor() {
-  auto is_paused = [this](caf::actor_id id) {
-    return std::any_of(paused_.begin(), paused_.end(), [&](const auto& name) {
-      const auto& range = processes_.at(name).actors;
-      return id >= range.first && id <= range.second;
-    });
-  };
   auto count = system_.ready_actors();
   auto start = count == 0 ? 0 : random_.below(count);
   for (size_t step = 0; step < count; ++step) {
     auto index = (start + step) % count;
-    if (paused_.empty() || !is_paused(system_.id_of_ready(index))) {
-      system_.run_ready(index);
-      return true;
-    }
+    auto owner = owners_.find(system_.id_of_ready(index));
+    if (owner != owners_.end() && paused_.contains(owner->second))
+      continue;
+    auto first = system().latest_actor_id() + 1;
+    system_.run_ready(index);
+    if (owner != owners_.end())
+      adopt(first, owner->second);
+    return true;
   }
   return false;
 }

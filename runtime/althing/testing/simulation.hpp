@@ -90,8 +90,6 @@ private:
     node_options options;
     detail::assembly::pointer running;
     caf::error failure;
-    /// The ids of its actors lie in between.
-    std::pair<caf::actor_id, caf::actor_id> actors;
   };
 
   template <class Start>
@@ -99,11 +97,16 @@ private:
 
   bool run_one_actor();
 
+  /// Gives the actors from this id on, which are new, to the process.
+  void adopt(caf::actor_id first, const std::string& name);
+
   seeded_random random_;
   std::ostringstream log_;
   std::shared_ptr<spdlog::logger> logger_;
   testing::network network_;
   std::map<std::string, process> processes_;
+  /// An actor belongs to the process whose actor spawned it.
+  std::map<caf::actor_id, std::string> owners_;
   std::set<std::string> paused_;
   caf::actor_system_config config_;
   // Last, so that it ends the actors while all that they use still exists.

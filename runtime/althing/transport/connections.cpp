@@ -95,16 +95,22 @@ void connections::on_closed(link_id id) {
 
 link_id connections::dial(const std::string& address, const pb::Hello& hello) {
   auto id = node_.new_link_id();
+  dial(id, address, hello);
+  return id;
+}
+
+void connections::dial(link_id id, const std::string& address,
+                       const pb::Hello& hello) {
   connections_.try_emplace(id);
   sockets_.connect(id, address, opening_bytes(hello));
-  return id;
 }
 
 void connections::greet(link_id id, const pb::Hello& hello) {
   sockets_.transmit(id, opening_bytes(hello));
 }
 
-std::shared_ptr<gauge> connections::establish(link_id id, size_t max_frame) {
+std::shared_ptr<byte_gauge> connections::establish(link_id id,
+                                                   size_t max_frame) {
   auto& established = connections_.at(id);
   established.is_established = true;
   established.silence = {};

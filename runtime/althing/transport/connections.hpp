@@ -62,11 +62,14 @@ public:
 
   link_id dial(const std::string& address, const pb::Hello& hello);
 
+  /// With an id that another actor has drawn.
+  void dial(link_id id, const std::string& address, const pb::Hello& hello);
+
   /// Answers the hello of an accepted connection.
   void greet(link_id id, const pb::Hello& hello);
 
   /// Returns the gauge of the bytes that wait to be sent.
-  std::shared_ptr<gauge> establish(link_id id, size_t max_frame);
+  std::shared_ptr<byte_gauge> establish(link_id id, size_t max_frame);
 
   /// Frames go out together at the next `flush`. An unknown id is ignored.
   void send(link_id id, const pb::Frame& frame);
@@ -91,8 +94,8 @@ private:
     std::string draft;
     timespan silence{};
     timespan quiet{};
-    std::shared_ptr<gauge> unhandled = std::make_shared<gauge>(0);
-    std::shared_ptr<gauge> backlog = std::make_shared<gauge>(0);
+    std::shared_ptr<byte_gauge> unhandled = std::make_shared<byte_gauge>(0);
+    std::shared_ptr<byte_gauge> backlog = std::make_shared<byte_gauge>(0);
     size_t unsent = 0;
   };
 

@@ -32,6 +32,12 @@ std::optional<std::string> refuse_guest(const pb::Hello& own,
                                         const pb::Hello& guest) {
   if (auto reason = refuse_either(own, guest))
     return reason;
+  if (is_direct(guest.lane())) {
+    if (guest.role() == pb::CLIENT || guest.cluster() == 0
+        || own.cluster() == 0)
+      return "only members of one cluster exchange letters";
+    return std::nullopt;
+  }
   if (guest.role() != pb::CLIENT && own.role() != pb::VOTER)
     return fmt::format("{} is a worker", own.node().name());
   // A caller that knows a cluster must not take another for it later.

@@ -7,6 +7,12 @@
 
 namespace althing::detail {
 
+/// Any member may dial any other on such a lane, as a member and not as a
+/// voter.
+inline bool is_direct(pb::Lane lane) {
+  return lane == pb::MAIL || lane == pb::METRICS;
+}
+
 /// Why a node that introduces itself as `own` will not keep a connection that
 /// `guest` has opened.
 std::optional<std::string> refuse_guest(const pb::Hello& own,

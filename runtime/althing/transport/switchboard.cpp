@@ -30,8 +30,10 @@ pb::Lane lane_for(const pb::Frame& frame) {
   return is_bulk ? pb::BULK : pb::CONTROL;
 }
 
-bool may_send(pb::Role guest, const pb::Frame& frame) {
-  if (guest != pb::VOTER)
+bool may_send(const link& guest, const pb::Frame& frame) {
+  if (is_direct(guest.lane))
+    return frame.has_mail() && frame.mail().receipts().empty();
+  if (guest.role != pb::VOTER)
     return frame.has_requests();
   return frame.has_raft() || frame.has_petition() || frame.has_verdict();
 }
@@ -61,6 +63,31 @@ void switchboard::send_to_peer(const std::string& name,
   lines_.send(peers_.route(name, lane_for(frame)), frame);
 }
 
+void switchboard::open_line(link_id id, pb::Lane lane,
+                            const std::string& address) {
+  auto hello = own_;
+  hello.set_lane(lane);
+  hello.clear_directory();
+  hello.clear_charter();
+  direct_lines_[id] = {lane};
+  lines_.dial(id, address, hello);
+}
+
+void switchboard::close_line(link_id id) {
+  if (direct_lines_.erase(id) > 0)
+    lines_.close(id);
+}
+
+void switchboard::on_line_answer(link_id id, const pb::Hello& answer) {
+  if (refuse_host(own_, answer)) {
+    hang_up(id);
+    return;
+  }
+  auto& line = direct_lines_.at(id);
+  line.link = establish(id, answer, line.lane, max_frame_bytes);
+  routes_.line_changed(line.lane, id, line.link);
+}
+
 void switchboard::on_founded(const pb::Charter& charter) {
   *own_.mutable_charter() = charter;
   own_.set_cluster(charter.cluster());
@@ -78,42 +105,57 @@ void switchboard::on_hello(link_id id, const pb::Hello& hello) {
     on_peer_answer(*slot, hello);
   else if (uplink_ && uplink_->address_of(id) != nullptr)
     on_uplink_answer(id, hello);
+  else if (direct_lines_.contains(id))
+    on_line_answer(id, hello);
   else
     on_guest(id, hello);
 }
 
 void switchboard::on_guest(link_id id, const pb::Hello& hello) {
+  auto is_peer = hello.role() == pb::VOTER && !is_direct(hello.lane());
   auto answer = own_;
-  if (hello.role() != pb::VOTER) {
+  if (!is_peer) {
     answer.clear_directory();
     answer.clear_charter();
   }
   auto reason = refuse_guest(own_, hello);
   answer.set_refusal(reason.value_or(""));
   lines_.greet(id, answer);
-  if (hello.role() == pb::VOTER)
+  if (is_peer)
     on_voter_guest(hello);
   if (reason) {
     lines_.close(id);
     return;
   }
-  auto is_voter = hello.role() == pb::VOTER;
-  auto link = establish(id, hello,
-                        is_voter ? max_frame_bytes : max_request_frame_bytes);
-  guests_[id] = {link, hello.incarnation()};
-  if (!is_voter) {
+  auto link = guests_[id]
+    = establish(id, hello, hello.lane(),
+                is_peer ? max_frame_bytes : max_request_frame_bytes);
+  if (is_peer) {
+    routes_.peer_met(hello, false);
+    routes_.peer_linked(link->name);
+  } else if (!is_direct(link->lane)) {
     routes_.caller_opened(link);
     return;
   }
-  routes_.peer_met(hello, false);
-  routes_.peer_linked(link->name);
+  drop_earlier_guests(*link);
+}
+
+void switchboard::drop_earlier_guests(const link& latest) {
   std::vector<link_id> outdated;
-  for (const auto& [other, known] : guests_)
-    if (known.link->role == pb::VOTER && known.link->name == link->name
-        && known.incarnation != hello.incarnation())
-      outdated.push_back(other);
-  for (auto other : outdated)
-    hang_up(other);
+  for (const auto& [id, other] : guests_) {
+    if (id == latest.id || other->name != latest.name
+        || other->role != latest.role)
+      continue;
+    // What is still to be read of a line must not overtake the next one.
+    auto is_replaced = is_direct(latest.lane) && other->lane == latest.lane
+                       && other->incarnation == latest.incarnation;
+    auto is_from_earlier_run
+      = !is_direct(latest.lane) && other->incarnation != latest.incarnation;
+    if (is_replaced || is_from_earlier_run)
+      outdated.push_back(id);
+  }
+  for (auto id : outdated)
+    hang_up(id);
 }
 
 void switchboard::on_voter_guest(const pb::Hello& hello) {
@@ -167,15 +209,16 @@ void switchboard::on_uplink_answer(link_id id, const pb::Hello& answer) {
   complaints_.erase(address);
   own_.set_cluster(answer.cluster());
   *own_.mutable_voters() = answer.voters();
-  uplink_link_ = establish(id, answer, max_frame_bytes);
+  uplink_link_ = establish(id, answer, pb::CONTROL, max_frame_bytes);
   routes_.uplink_changed(uplink_link_);
 }
 
 link_ptr switchboard::establish(link_id id, const pb::Hello& other,
-                                size_t max_frame) {
+                                pb::Lane lane, size_t max_frame) {
   auto backlog = lines_.establish(id, max_frame);
   return std::make_shared<link>(link{id, other.node().name(), other.role(),
-                                     routes_.sender_for(id, backlog), backlog});
+                                     routes_.sender_for(id, backlog), backlog,
+                                     incarnation{other.incarnation()}, lane});
 }
 
 void switchboard::on_frame(link_id id, pb::Frame&& frame, charge_ptr cost) {
@@ -184,8 +227,11 @@ void switchboard::on_frame(link_id id, pb::Frame&& frame, charge_ptr cost) {
     return;
   link_ptr from;
   if (auto found = guests_.find(id); found != guests_.end()) {
-    if (may_send(found->second.link->role, frame))
-      from = found->second.link;
+    if (may_send(*found->second, frame))
+      from = found->second;
+  } else if (auto line = direct_lines_.find(id); line != direct_lines_.end()) {
+    if (frame.has_mail() && frame.mail().letters().empty())
+      from = line->second.link;
   } else if (uplink_ && uplink_->current() == id) {
     if (frame.has_replies() || frame.has_view())
       from = uplink_link_;
@@ -203,11 +249,15 @@ void switchboard::hang_up(link_id id) {
 
 void switchboard::on_lost(link_id id) {
   if (auto gone = guests_.extract(id)) {
-    const auto& link = *gone.mapped().link;
+    const auto& link = *gone.mapped();
+    if (is_direct(link.lane))
+      return;
     if (link.role == pb::VOTER)
       routes_.peer_lost(link.name);
     else
       routes_.caller_closed(id);
+  } else if (auto line = direct_lines_.extract(id)) {
+    routes_.line_changed(line.mapped().lane, id, nullptr);
   } else if (auto* slot = peers_.find(id)) {
     if (slot->is_established)
       routes_.peer_lost(slot->peer.name());

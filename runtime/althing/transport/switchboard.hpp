@@ -24,7 +24,7 @@ public:
     virtual ~routes() = default;
     /// What lets another actor send on a connection.
     virtual std::function<void(pb::Frame)>
-    sender_for(link_id id, std::shared_ptr<gauge> backlog) = 0;
+    sender_for(link_id id, std::shared_ptr<byte_gauge> backlog) = 0;
     virtual void deliver(link_ptr from, pb::Frame&& frame, charge_ptr cost) = 0;
     virtual void caller_opened(link_ptr caller) = 0;
     virtual void caller_closed(link_id caller) = 0;
@@ -32,6 +32,9 @@ public:
     virtual void peer_met(const pb::Hello& hello, bool was_dialed) = 0;
     virtual void peer_linked(const std::string& name) = 0;
     virtual void peer_lost(const std::string& name) = 0;
+
+    /// `line` is null once it has failed or was lost.
+    virtual void line_changed(pb::Lane lane, link_id id, link_ptr line) = 0;
   };
 
   switchboard(const node_context& node, const transport_plan& plan,
@@ -44,6 +47,11 @@ public:
 
   void send_to_peer(const std::string& name, const pb::Frame& frame);
 
+  /// Dials another member on a direct lane.
+  void open_line(link_id id, pb::Lane lane, const std::string& address);
+
+  void close_line(link_id id);
+
   void on_founded(const pb::Charter& charter);
 
   void on_view(const pb::ClusterView& view);
@@ -52,9 +60,10 @@ public:
   instant run();
 
 private:
-  struct guest {
-    link_ptr link;
-    uint64_t incarnation = 0;
+  struct direct_line {
+    pb::Lane lane = pb::MAIL;
+    /// Null until it is answered.
+    link_ptr link{};
   };
 
   void on_hello(link_id id, const pb::Hello& hello) override;
@@ -65,7 +74,10 @@ private:
   void on_voter_guest(const pb::Hello& hello);
   void on_peer_answer(peer_dialer::slot& slot, const pb::Hello& answer);
   void on_uplink_answer(link_id id, const pb::Hello& answer);
-  link_ptr establish(link_id id, const pb::Hello& other, size_t max_frame);
+  void on_line_answer(link_id id, const pb::Hello& answer);
+  void drop_earlier_guests(const link& latest);
+  link_ptr establish(link_id id, const pb::Hello& other, pb::Lane lane,
+                     size_t max_frame);
   void hang_up(link_id id);
   void complain(const std::string& address, const std::string& reason);
 
@@ -76,7 +88,8 @@ private:
   peer_dialer peers_;
   std::optional<uplink_dialer> uplink_;
   link_ptr uplink_link_;
-  std::map<link_id, guest> guests_;
+  std::map<link_id, link_ptr> guests_;
+  std::map<link_id, direct_line> direct_lines_;
   /// The incarnation and cluster that each voter last introduced itself with.
   std::map<std::string, std::pair<uint64_t, uint64_t>> introductions_;
   std::map<std::string, std::string> complaints_;

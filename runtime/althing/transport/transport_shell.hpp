@@ -32,6 +32,10 @@ protected:
       },
       [this](const cluster_founded& x) { board().on_founded(x.charter); },
       [this](const view_changed& x) { board().on_view(x.view); },
+      [this](const open_line& x) {
+        board().open_line(x.id, x.lane, x.address);
+      },
+      [this](close_line x) { board().close_line(x.id); },
       [this](const alarm& rung) { this->on_alarm(rung); },
       std::move(more)...,
     };
@@ -56,7 +60,7 @@ protected:
 
 private:
   std::function<void(pb::Frame)>
-  sender_for(link_id id, std::shared_ptr<gauge> backlog) override {
+  sender_for(link_id id, std::shared_ptr<byte_gauge> backlog) override {
     return [self = this->actors().transport, id,
             backlog = std::move(backlog)](pb::Frame frame) {
       auto cost = std::make_shared<charge>(backlog, frame.ByteSizeLong());
@@ -69,6 +73,8 @@ private:
     link_frame message{std::move(from), std::move(frame), std::move(cost)};
     if (message.frame.has_raft())
       shim::anon_send(this->actors().peers, std::move(message));
+    else if (auto lane = message.from->lane; message.frame.has_mail())
+      shim::anon_send(user_of(lane), std::move(message));
     else if (message.frame.has_petition())
       shim::anon_send(this->actors().leader, std::move(message));
     else
@@ -98,6 +104,15 @@ private:
 
   void peer_lost(const std::string& name) override {
     shim::anon_send(this->actors().peers, detail::peer_lost{name});
+  }
+
+  void line_changed(pb::Lane lane, link_id id, link_ptr line) override {
+    shim::anon_send(user_of(lane), detail::line_changed{id, std::move(line)});
+  }
+
+  line_user user_of(pb::Lane lane) const {
+    return lane == pb::MAIL ? line_user{this->actors().router}
+                            : line_user{this->actors().metrics};
   }
 
   std::optional<switchboard> board_;

@@ -120,8 +120,8 @@ protected:
     sockets[id].is_reading = enabled;
   }
 
-  std::function<void(pb::Frame)> sender_for(link_id,
-                                            std::shared_ptr<gauge>) override {
+  std::function<void(pb::Frame)>
+  sender_for(link_id, std::shared_ptr<byte_gauge>) override {
     return {};
   }
 
@@ -144,6 +144,9 @@ protected:
   }
 
   void peer_linked(const std::string&) override {
+  }
+
+  void line_changed(pb::Lane, link_id, link_ptr) override {
   }
 
   void peer_lost(const std::string& name) override {

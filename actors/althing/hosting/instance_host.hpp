@@ -1,0 +1,100 @@
+#pragma once
+
+#include "althing/coordination/follower.hpp"
+#include "althing/detail/node_context.hpp"
+#include "althing/hosting/member_standing.hpp"
+
+#include <variant>
+
+namespace althing::detail {
+
+/// Runs the instances that are assigned to this member. One starts only with a
+/// fresh token, and its place is vacated only once its actor is down.
+class instance_host {
+public:
+  class runner {
+  public:
+    virtual ~runner() = default;
+
+    /// Returns what the actor is known by, or why there is none.
+    virtual std::variant<uint64_t, std::string>
+    start(const pb::Job& job, uint64_t index, revision token) = 0;
+
+    /// No message reaches it from here on. Both lead to `on_down`.
+    virtual void ask_to_stop(uint64_t actor) = 0;
+    virtual void kill(uint64_t actor) = 0;
+  };
+
+  instance_host(const node_context& node, caller& registry,
+                const member_standing& standing, runner& actors)
+    : node_(node), registry_(registry), standing_(standing), runner_(actors) {
+  }
+
+  /// The session is another, or is suspended, or no longer is.
+  void on_standing();
+
+  void on_down(uint64_t actor, const std::string& reason);
+
+  /// Stops all instances, for good.
+  void wind_down();
+
+  bool has_actors() const {
+    return !running_.empty();
+  }
+
+private:
+  using name = std::pair<std::string, uint64_t>;
+
+  struct instance {
+    /// Empty unless it is assigned here.
+    std::optional<pb::Assignment> assignment;
+    /// Set while the registry has this member as the one that runs it.
+    revision token;
+    /// A write is under way. They go one at a time, so none overtakes another.
+    bool is_busy = false;
+    /// Still to be reported.
+    std::optional<pb::ChangeInstance> news;
+    uint64_t actor = 0;
+    /// The job's id and generation, of the last start.
+    std::pair<uint64_t, uint64_t> started_as;
+    instant started_at;
+    instant kill_at = never;
+    instant start_at;
+    timespan backoff{};
+    caller::timer timer;
+  };
+
+  struct followed_job {
+    std::shared_ptr<follower> task;
+    pb::Job job;
+  };
+
+  void on_assignments(const pb::WatchBatch& batch);
+  void follow(const std::string& path);
+  void advance_all(const std::string& path);
+  void advance(const name& which);
+  void stop(const name& which, instance& target);
+  void start(const name& which, instance& target, const pb::Job& job);
+  void on_granted(const name& which, instance& target, revision token);
+  void note_crash(const name& which, instance& target,
+                  const std::string& reason);
+  void write(const name& which, instance& target, pb::ChangeInstance change);
+  void wake_at(const name& which, instance& target, instant due);
+  void forget(const name& which);
+
+  /// Null unless the instance should run here.
+  const pb::Job* wanted_job(const name& which, const instance& target) const;
+
+  const node_context& node_;
+  caller& registry_;
+  const member_standing& standing_;
+  runner& runner_;
+  session_id session_;
+  std::shared_ptr<follower> assignments_;
+  std::map<std::string, followed_job> jobs_;
+  std::map<name, instance> instances_;
+  std::map<uint64_t, name> running_;
+  bool is_winding_down_ = false;
+};
+
+} // namespace althing::detail

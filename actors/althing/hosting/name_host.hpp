@@ -1,0 +1,75 @@
+#pragma once
+
+#include "althing/detail/node_context.hpp"
+#include "althing/hosting/member_standing.hpp"
+#include "althing/requests/caller.hpp"
+
+namespace althing::detail {
+
+/// Keeps this member's named actors in the registry, through suspensions and
+/// into a new session.
+class name_host {
+public:
+  static constexpr size_t max_registrations = 65'536;
+
+  /// By the id of a registration.
+  class doors {
+  public:
+    virtual ~doors() = default;
+
+    /// Lets messages reach the actor, and returns what they must be addressed
+    /// with. That is new each time: a door that was shut never opens again.
+    virtual uint64_t open(uint64_t id) = 0;
+
+    virtual void shut(uint64_t door) = 0;
+
+    /// The registration has ended. If it is lost, nobody asked for that.
+    virtual void ended(uint64_t id, bool is_lost) = 0;
+  };
+
+  name_host(const node_context& node, caller& registry,
+            const member_standing& standing, doors& actors)
+    : node_(node), registry_(registry), standing_(standing), doors_(actors) {
+  }
+
+  size_t size() const {
+    return entries_.size();
+  }
+
+  /// After any error, the actor is not registered or soon will not be.
+  void add(pb::Registration wanted, timespan timeout,
+           caller::reply_handler added);
+
+  void remove(uint64_t id, timespan timeout, caller::reply_handler removed);
+
+  void on_standing();
+
+private:
+  struct entry {
+    pb::Registration registration;
+    /// Set while the registry has it.
+    session_id session{};
+    bool is_wanted = true;
+    bool is_busy = false;
+    /// Of the request that waits.
+    caller::reply_handler answer{};
+    caller::timer timer{};
+  };
+
+  void await(uint64_t id, timespan timeout, caller::reply_handler answer);
+  void answer(entry& of, pb::Reply& reply);
+  void give_up(uint64_t id, bool is_lost);
+  void shut(entry& of);
+  void advance(uint64_t id);
+  void on_registered(uint64_t id, session_id session, pb::Reply& reply);
+
+  const node_context& node_;
+  caller& registry_;
+  const member_standing& standing_;
+  doors& doors_;
+  std::map<uint64_t, entry> entries_;
+  /// The registry has said so, and the standing is yet to.
+  session_id expired_;
+};
+
+} // namespace althing::detail

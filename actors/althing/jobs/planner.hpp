@@ -1,0 +1,14 @@
+#pragma once
+
+#include "althing/registry/job_table.hpp"
+
+namespace althing::detail {
+
+/// Keeps a schedule within the size of one request.
+constexpr int max_moves = 4'096;
+
+/// The next moves toward the placement that the jobs ask for. With none left,
+/// and a rebalance asked for at `rebalance`, those that even the loads out.
+pb::Schedule plan(const job_table& jobs, revision rebalance);
+
+} // namespace althing::detail

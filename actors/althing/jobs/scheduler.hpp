@@ -1,0 +1,28 @@
+#pragma once
+
+#include "althing/detail/node_context.hpp"
+#include "althing/registry/state.hpp"
+#include "althing/requests/caller.hpp"
+
+namespace althing::detail {
+
+/// Places instances while its node leads. It remembers nothing that matters: a
+/// successor goes on from what the registry holds.
+class scheduler {
+public:
+  scheduler(const node_context& node, caller& registry)
+    : node_(node), registry_(registry) {
+  }
+
+  /// Cheap unless something has changed.
+  void run(const registry_state& state, const pb::ClusterView& view);
+
+private:
+  const node_context& node_;
+  caller& registry_;
+  /// The epoch and the changes that need no further schedule.
+  std::pair<epoch, uint64_t> planned_;
+  bool is_busy_ = false;
+};
+
+} // namespace althing::detail

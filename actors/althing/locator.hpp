@@ -1,0 +1,62 @@
+#pragma once
+
+#include "althing/calls.hpp"
+#include "althing/limits.hpp"
+
+#include <caf/actor.hpp>
+#include <caf/actor_cast.hpp>
+#include <caf/message.hpp>
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+
+namespace althing {
+
+namespace detail {
+class post_box;
+} // namespace detail
+
+/// Which actor a handle sends each message to. With none of the first three
+/// set, the actors take turns.
+struct route {
+  /// An instance's index, or the id of a registration in a group.
+  std::optional<uint64_t> instance{};
+  /// Messages with one key go to one actor, from every node, for as long as the
+  /// number of actors stays the same. It is called on the sender's thread.
+  std::function<std::string(const caf::message&)> key{};
+  /// To every actor. A request gets the first error, or else an empty answer.
+  bool to_all = false;
+  /// Holds messages until the timeout even if there is no such job or name yet.
+  bool waits = false;
+  /// For holding a message during a hand-over and for the answer, together.
+  timespan timeout = std::chrono::seconds{10};
+};
+
+/// Makes local handles for actors that may be anywhere in the cluster. They are
+/// cheap, and stay valid when the actors move. `Handle` may be a typed actor,
+/// which is not checked. A malformed path or name shows in each answer.
+class locator {
+public:
+  locator() = default;
+
+  template <class Handle = caf::actor>
+  Handle job(const std::string& path, route how = {}) const {
+    return caf::actor_cast<Handle>(make(true, path, std::move(how)));
+  }
+
+  template <class Handle = caf::actor>
+  Handle named(const std::string& name, route how = {}) const {
+    return caf::actor_cast<Handle>(make(false, name, std::move(how)));
+  }
+
+private:
+  friend class detail::post_box;
+
+  caf::actor make(bool is_job, std::string name, route how) const;
+
+  std::shared_ptr<detail::post_box> box_;
+};
+
+} // namespace althing

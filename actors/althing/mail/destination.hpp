@@ -1,0 +1,71 @@
+#pragma once
+
+#include "althing/mail/lane.hpp"
+
+#include <set>
+
+namespace althing::detail {
+
+/// All that this node sends to one job or name. It chooses a place for each
+/// parcel, holds it while nobody is there, and refuses it if nobody will be.
+class destination {
+public:
+  /// After an actor has gone, a successor is expected for this long.
+  static constexpr timespan hand_over_time = 1s;
+
+  destination(destination_name name, caller& registry, exchange& lines,
+              std::shared_ptr<byte_gauge> weight)
+    : name_(std::move(name)), registry_(registry), lines_(lines),
+      weight_(std::move(weight)), mirror_(registry, name_) {
+  }
+
+  void add(parcel_ptr item);
+
+  /// Says when to call it again, if nothing else happens.
+  instant run();
+
+  /// Nothing waits, and no answer is outstanding.
+  bool is_idle();
+
+  void fail_all(const pb::Error& reason);
+
+private:
+  using parcel_filter = std::function<bool(parcel_ptr&)>;
+
+  lane& lane_at(uint64_t place);
+  bool route(const parcel_ptr& item);
+  void copy_to_all(const parcel_ptr& item);
+  std::optional<uint64_t> choose(const parcel& item);
+  bool is_usable(uint64_t place);
+
+  /// Returns false if its parcels lack an actor.
+  bool advance(uint64_t place, lane& target);
+
+  /// Drops each waiting parcel for which the filter returns true.
+  void take_waiting(const parcel_filter& filter);
+
+  void expire();
+  void probe();
+  void on_probed(uint64_t last_sequence, const pb::Reply& reply);
+
+  destination_name name_;
+  caller& registry_;
+  exchange& lines_;
+  std::shared_ptr<byte_gauge> weight_;
+  target_mirror mirror_;
+  std::deque<parcel_ptr> unrouted_;
+  std::map<uint64_t, lane> lanes_;
+  /// The lanes in which something waits.
+  std::set<uint64_t> busy_;
+  uint64_t last_sequence_ = 0;
+  std::optional<uint64_t> last_chosen_;
+  instant expire_at_ = never;
+  instant probe_at_;
+  uint64_t probed_sequence_ = 0;
+  bool is_probing_ = false;
+};
+
+/// Of all parcels of one node that are not yet answered.
+constexpr size_t max_parcel_weight = 64 * limits::mib;
+
+} // namespace althing::detail

@@ -1,0 +1,30 @@
+// The part of validation that concerns jobs, named actors and metrics. Each
+// check also brings its argument into canonical form.
+
+#pragma once
+
+#include "althing/detail/link.hpp"
+#include "althing/detail/rejections.hpp"
+
+namespace althing::detail {
+
+rejection
+check_labels(const google::protobuf::RepeatedPtrField<pb::Label>& labels,
+             std::string_view field);
+
+rejection check_job(std::string& path);
+
+rejection check_actor_name(std::string& name);
+
+rejection check_member_name(const std::string& name);
+
+rejection check_job_change(pb::ChangeJob& change);
+
+rejection check_call(pb::Call& call);
+
+rejection check_metrics_query(const pb::MetricsQuery& query);
+
+/// For the requests that only a member's own actors make.
+rejection check_member_request(pb::Request& request, const link& from);
+
+} // namespace althing::detail

@@ -1,0 +1,72 @@
+#include "althing/shell/local_names.hpp"
+
+#include "althing/detail/names.hpp"
+#include "althing/requests/job_checks.hpp"
+#include "althing/shell/post_box.hpp"
+
+namespace althing::detail {
+
+void local_names::add(register_request request,
+                      promise_of<registration> promise) {
+  auto refused = check_actor_name(request.name);
+  if (!refused && by_actor_.contains({request.actor.id(), request.name})
+      && request.group)
+    refused = reject::invalid_argument("actor", "is in this group already");
+  if (!refused && host_.size() >= name_host::max_registrations)
+    refused
+      = reject::with(errc::overloaded, "this member has too many named actors");
+  if (refused) {
+    promise.deliver(to_caf_error(*refused));
+    return;
+  }
+  auto id = node_.env->random_id();
+  entries_[id] = {request.actor, request.name, request.group};
+  // A second try at a unique name is for the registry to refuse.
+  by_actor_.try_emplace({request.actor.id(), request.name}, id);
+  monitors_.add(request.actor, id, [this, id](const caf::error&) {
+    if (auto found = entries_.find(id); found != entries_.end()) {
+      shim::anon_send(actors_.router, actor_ended{found->second.door});
+      host_.remove(id, limits::max_timeout, [](pb::Reply&) {});
+    }
+  });
+  pb::Registration wanted;
+  wanted.set_name(request.name);
+  wanted.set_id(id);
+  wanted.set_group(request.group);
+  host_.add(std::move(wanted), request.timeout,
+            [promise](pb::Reply& reply) { fulfil(promise, reply); });
+}
+
+void local_names::remove(const unregister_request& request,
+                         promise_of<empty_result> promise) {
+  auto found
+    = by_actor_.find({request.actor.id(), canonical_lock(request.name)});
+  if (found == by_actor_.end())
+    promise.deliver(empty_result{});
+  else
+    host_.remove(found->second, request.timeout,
+                 [promise](pb::Reply& reply) { fulfil(promise, reply); });
+}
+
+uint64_t local_names::open(uint64_t id) {
+  auto& target = entries_.at(id);
+  target.door = node_.env->random_id();
+  table_.open(target.door, target.handle);
+  return target.door;
+}
+
+void local_names::shut(uint64_t door) {
+  table_.shut(door);
+}
+
+void local_names::ended(uint64_t id, bool is_lost) {
+  auto gone = std::move(entries_.extract(id).mapped());
+  monitors_.remove(gone.handle, id);
+  if (auto found = by_actor_.find({gone.handle.id(), gone.name});
+      found != by_actor_.end() && found->second == id)
+    by_actor_.erase(found);
+  if (is_lost)
+    shim::anon_send(gone.handle, name_lost{gone.name});
+}
+
+} // namespace althing::detail

@@ -1,0 +1,114 @@
+#pragma once
+
+#include "althing/detail/node_context.hpp"
+#include "althing/detail/protocol.hpp"
+#include "althing/detail/rejections.hpp"
+#include "althing/locator.hpp"
+#include "althing/mail/parcel.hpp"
+
+#include <absl/container/btree_map.h>
+#include <caf/make_actor.hpp>
+
+#include <mutex>
+
+namespace althing::detail {
+
+template <class Actor, class... Arguments>
+caf::actor make_inline_actor(caf::actor_system& system,
+                             Arguments&&... arguments) {
+  caf::actor_config config;
+  return caf::make_actor<Actor, caf::actor>(
+    system.next_actor_id(), system.node(), &system, config,
+    std::forward<Arguments>(arguments)...);
+}
+
+/// Where other threads leave things for the router actor. Only the first wakes
+/// it, so a message costs no turn of an actor on its way.
+class post_box : public std::enable_shared_from_this<post_box> {
+public:
+  struct contents {
+    std::vector<parcel_ptr> parcels;
+    /// Of hosted actors, by the number of the delivery.
+    std::vector<std::pair<uint64_t, caf::message>> answers;
+  };
+
+  post_box(caf::actor_system& system, std::shared_ptr<const node_context> node)
+    : system_(system), node_(std::move(node)) {
+  }
+
+  caf::actor_system& system() const {
+    return system_;
+  }
+
+  /// Of the parcels that are not yet answered.
+  const std::shared_ptr<byte_gauge>& weight() const {
+    return weight_;
+  }
+
+  althing::locator locator();
+
+  void open(router_actor router);
+
+  /// Returns what was left.
+  contents close();
+
+  rejection post(const parcel_ptr& item, timespan timeout);
+
+  void post_answer(uint64_t delivery, caf::message answer);
+
+  contents take();
+
+  /// For a plain send, whose sender cannot be told.
+  void report_loss(const caf::error& reason);
+
+private:
+  void wake(std::unique_lock<std::mutex>& lock);
+
+  caf::actor_system& system_;
+  std::shared_ptr<const node_context> node_;
+  std::shared_ptr<byte_gauge> weight_ = std::make_shared<byte_gauge>(0);
+  std::mutex mutex_;
+  /// Null once it is closed.
+  router_actor router_;
+  contents contents_;
+  instant quiet_until_;
+  size_t unreported_losses_ = 0;
+};
+
+/// The hosted actors that letters may reach, by what those are addressed with.
+/// The host actor and the router actor share it.
+class door_table {
+public:
+  void open(uint64_t door, const caf::actor& hosted) {
+    std::lock_guard lock{mutex_};
+    actors_[door] = caf::actor_cast<caf::strong_actor_ptr>(hosted);
+  }
+
+  /// Whatever the actor is sent after this comes behind all its letters.
+  void shut(uint64_t door) {
+    std::lock_guard lock{mutex_};
+    actors_.erase(door);
+  }
+
+  void shut_all() {
+    std::lock_guard lock{mutex_};
+    actors_.clear();
+  }
+
+  /// Returns whether the door is open.
+  bool deliver(uint64_t door, const caf::strong_actor_ptr& sender,
+               caf::message_id id, caf::message content) {
+    std::lock_guard lock{mutex_};
+    auto found = actors_.find(door);
+    if (found != actors_.end())
+      shim::enqueue(found->second, sender, id, std::move(content));
+    return found != actors_.end();
+  }
+
+private:
+  // Recursive, as an actor without a mailbox runs within `deliver`.
+  std::recursive_mutex mutex_;
+  absl::btree_map<uint64_t, caf::strong_actor_ptr> actors_;
+};
+
+} // namespace althing::detail

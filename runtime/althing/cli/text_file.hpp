@@ -1,0 +1,19 @@
+// Reads the files that people write. A failure is a `command_error`.
+
+#pragma once
+
+#include "althing/http/json.hpp"
+
+namespace althing::detail::cli {
+
+/// "-" is standard input. Stops one byte past the limit, which is enough to be
+/// refused.
+std::string read_input(const std::string& path, size_t limit);
+
+/// As UTF-8 with plain line feeds, whatever an editor has made of it.
+std::string as_plain_text(std::string bytes);
+
+/// Throws a `bad_request` that names the line.
+http::json parse_toml(const std::string& text);
+
+} // namespace althing::detail::cli

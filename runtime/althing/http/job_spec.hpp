@@ -1,0 +1,12 @@
+// The JSON form of a job's spec, shared by HTTP and the command line.
+
+#pragma once
+
+#include "althing/http/parameters.hpp"
+
+namespace althing::detail::http {
+
+/// Takes `version` and the fields of the spec.
+void read_job_spec(parameters& given, pb::ChangeJob& change);
+
+} // namespace althing::detail::http
