@@ -1,14 +1,18 @@
-# Raft and its files, which include no CAF header.
+# Raft, its files and backups, which include no CAF header.
 althing_library(althing_journal
   SOURCES
+    althing/journal/change_queue.cpp
     althing/journal/founding.cpp
     althing/journal/raft_journal.cpp
     althing/journal/raft_snapshots.cpp
+    althing/journal/voter_rules.cpp
+    althing/raft/configuration.cpp
     althing/raft/core.cpp
     althing/raft/election.cpp
     althing/raft/follower.cpp
     althing/raft/leader.cpp
     althing/raft/log.cpp
+    althing/raft/reconfiguration.cpp
     althing/raft/replication.cpp
     althing/storage/log_store.cpp
     althing/storage/posix_directory.cpp

@@ -2,11 +2,13 @@
 
 // What passes between any journal and the actors above it.
 
+#include "althing/calls.hpp"
 #include "althing/detail/producer_token.hpp"
 #include "althing/pb/common.pb.h"
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <variant>
 #include <vector>
@@ -35,9 +37,36 @@ struct hand_over {
   std::string to;
 };
 
+/// Random, and chosen when a voter's data directory is first used.
+using directory_id = strong_id<struct directory_id_tag>;
+
+/// Answered when it is committed. Made by the two functions below.
+struct voter_change {
+  bool removes = false;
+  std::string name;
+  std::string address;
+  directory_id directory;
+  uint64_t request = 0;
+};
+
+/// Adds a learner, which becomes a voter once it has caught up, or records the
+/// address of one that is there.
+inline voter_change enlist_voter(std::string name, std::string address,
+                                 directory_id directory) {
+  return {false, std::move(name), std::move(address), directory, 0};
+}
+
+/// Removes a voter or a learner. `request` is random, and the same in each
+/// retry, which then succeeds and leaves alone whoever has the name by now. 0
+/// is never taken for a retry.
+inline voter_change remove_voter(std::string name, uint64_t request = 0) {
+  return {true, std::move(name), {}, {}, request};
+}
+
 using append_request = authorized<append_entry>;
 using confirm_request = authorized<confirm_token>;
 using hand_over_request = authorized<hand_over>;
+using voter_change_request = authorized<voter_change>;
 
 using index_or_error = std::variant<log_index, pb::Error>;
 using index_callback = std::function<void(index_or_error)>;
@@ -70,6 +99,40 @@ struct snapshot_part {
   std::string bytes;
   bool first = false;
   bool last = false;
+};
+
+/// How far a voter or a learner has got, as the leader sees it.
+struct replication_status {
+  /// Durable there.
+  log_index match;
+  /// In entries.
+  uint64_t lag = 0;
+  /// Empty if it has not answered this leader yet.
+  std::optional<timespan> silence;
+  bool is_receiving_snapshot = false;
+};
+
+struct voter_status {
+  std::string name;
+  std::string address;
+  bool is_learner = false;
+  /// Only the leader knows.
+  std::optional<replication_status> replication;
+};
+
+/// One node's view.
+struct journal_status {
+  althing::epoch epoch;
+  /// Empty if none is known.
+  std::string leader;
+  log_index last;
+  log_index commit;
+  log_index applied;
+  log_index snapshot;
+  /// The last voter change is not known to be committed.
+  bool is_changing = false;
+  /// Sorted by name, with this node.
+  std::vector<voter_status> voters;
 };
 
 } // namespace althing::detail

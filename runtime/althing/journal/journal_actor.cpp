@@ -25,8 +25,9 @@ public:
       [this](run_now) { run_and_rearm(); },
       [this](link_frame& received) {
         if (auto* open = journal())
-          open->receive(received.from->name,
-                        std::move(*received.frame.mutable_raft()));
+          open->receive(
+            {received.from->name, directories_[received.from->name]},
+            std::move(*received.frame.mutable_raft()));
       },
       [this](const peer_met& met) { on_peer_met(met); },
       [this](const peer_lost& lost) {
@@ -71,17 +72,13 @@ private:
   }
 
   void start_raft() {
-    raft::settings settings;
-    settings.self = node().self.name();
-    for (const auto& voter : setup_->founding.voters())
-      settings.voters.push_back(voter.name());
+    auto settings = setup_->founding.raft_settings();
     settings.election_timeout = node().election_timeout;
     settings.disk_timeout
       = std::max(settings.disk_timeout, 4 * node().election_timeout);
-    known_[settings.self] = node().self;
-    journal_
-      = std::make_unique<raft_journal>(std::move(settings), setup_->tuning,
-                                       *node().env, setup_->store, as_host());
+    known_[settings.self.name] = node().self;
+    journal_ = std::make_unique<raft_journal>(
+      settings, setup_->tuning, *node().env, setup_->store, as_host());
     announce({}, epoch{});
   }
 
@@ -92,9 +89,11 @@ private:
   void on_peer_met(const peer_met& met) {
     touch();
     known_[met.hello.node().name()] = met.hello.node();
-    if (met.was_dialed)
-      if (auto complaint = setup_->founding.meet(met.hello))
-        node().log->warn("{}", *complaint);
+    if (!met.was_dialed)
+      directories_[met.hello.node().name()]
+        = directory_id{met.hello.directory()};
+    else if (auto complaint = setup_->founding.meet(met.hello))
+      node().log->warn("{}", *complaint);
   }
 
   static caf::error unfounded() {
@@ -189,11 +188,30 @@ private:
       [then = std::move(then)](snapshot_part& part) { then(std::move(part)); });
   }
 
+  void configuration_changed(const pb::Configuration& latest) override {
+    setup_->founding.follow(latest);
+  }
+
+  void configuration_committed(const pb::Configuration&) override {
+  }
+
+  void removed(const std::string& notice) override {
+    throw fatal_error{notice};
+  }
+
+  void log_synced(timespan) override {
+  }
+
+  void entry_committed(timespan) override {
+  }
+
   std::optional<raft_journal_setup> setup_;
   bool is_opening_ = false;
   std::unique_ptr<raft_journal> journal_;
   /// As the voters describe themselves, with their HTTP addresses.
   std::map<std::string, pb::NodeAddress> known_;
+  /// Of the voters that have dialed this one.
+  std::map<std::string, directory_id> directories_;
 };
 
 } // namespace

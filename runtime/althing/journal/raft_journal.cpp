@@ -8,21 +8,26 @@ namespace althing::detail {
 
 namespace {
 
+/// Entries beyond these, while none commits, go untimed.
+constexpr size_t max_timed_entries = 4096;
+
 pb::Error deposed() {
   return reject::with(errc::not_leader, "the producer token is not current");
 }
 
 } // namespace
 
-raft_journal::raft_journal(raft::settings settings,
+raft_journal::raft_journal(const raft::settings& settings,
                            const journal_tuning& tuning, environment& env,
                            std::shared_ptr<storage::voter_store> store,
                            host& owner)
-  : tuning_(tuning), store_(std::move(store)), host_(owner),
-    core_(std::move(settings), env, store_->take_recovered()) {
+  : tuning_(tuning), store_(std::move(store)), host_(owner), env_(env),
+    core_(settings, env, store_->take_recovered()),
+    changes_(core_, env, settings.election_timeout) {
 }
 
-void raft_journal::receive(const std::string& from, pb::RaftMessage&& message) {
+void raft_journal::receive(const raft::peer_id& from,
+                           pb::RaftMessage&& message) {
   core_.receive(from, std::move(message));
   follow_leadership();
 }
@@ -34,7 +39,10 @@ void raft_journal::link_lost(const std::string& peer) {
 index_or_error raft_journal::append(const append_request& request) {
   if (!issuer_.accepts(request) || core_.is_transferring())
     return deposed();
-  return core_.propose(request.body().bytes);
+  auto index = core_.propose(request.body().bytes);
+  if (appended_at_.size() < max_timed_entries)
+    appended_at_.emplace_back(index, env_.now());
+  return index;
 }
 
 void raft_journal::confirm(const confirm_request& request,
@@ -47,7 +55,7 @@ void raft_journal::confirm(const confirm_request& request,
 
 void raft_journal::hand_over(const hand_over_request& request,
                              std::function<void(rejection)> done) {
-  if (!issuer_.accepts(request) || hand_over_done_) {
+  if (!issuer_.accepts(request) || hand_over_done_ || core_.is_removed()) {
     done(deposed());
     return;
   }
@@ -66,10 +74,34 @@ void raft_journal::hand_over(const hand_over_request& request,
   }
 }
 
+void raft_journal::change_voters(const voter_change_request& request,
+                                 std::function<void(rejection)> done) {
+  if (issuer_.accepts(request))
+    changes_.add(request.body(), std::move(done));
+  else
+    done(deposed());
+}
+
+journal_status raft_journal::status() const {
+  return {epoch{core_.current_term().value},
+          core_.leader_name(),
+          core_.log().last().index,
+          core_.commit(),
+          applied_,
+          core_.snapshot().index,
+          !core_.is_configuration_committed(),
+          core_.voter_statuses()};
+}
+
 instant raft_journal::run() {
   core_.tick();
   follow_leadership();
-  carry_out(core_.take_work());
+  do {
+    auto work = core_.take_work();
+    report_configuration();
+    carry_out(std::move(work));
+  } while (changes_.advance());
+  report_commits();
   answer_confirmations();
   if (hand_over_done_ && !core_.is_transferring())
     std::exchange(hand_over_done_, nullptr)(reject::no_server_available(
@@ -78,6 +110,7 @@ instant raft_journal::run() {
   if (is_snapshot_due())
     capture(0);
   compact();
+  report_removal();
   return core_.deadline();
 }
 
@@ -89,6 +122,8 @@ void raft_journal::follow_leadership() {
     host_.revoke();
     for (auto& [round, done] : std::exchange(confirmations_, {}))
       done(deposed());
+    changes_.abandon(deposed());
+    appended_at_.clear();
     if (hand_over_done_)
       std::exchange(hand_over_done_, nullptr)(std::nullopt);
   }
@@ -111,6 +146,35 @@ void raft_journal::answer_confirmations() {
     confirmations_.front().second(core_.commit());
 }
 
+void raft_journal::report_configuration() {
+  const auto& log = core_.log();
+  if (const auto& latest = log.configuration_at(log.last().index);
+      reported_latest_ != latest) {
+    reported_latest_ = latest;
+    host_.configuration_changed(core_.configuration());
+  }
+  if (const auto& committed = log.configuration_at(core_.commit());
+      reported_committed_ != committed) {
+    reported_committed_ = committed;
+    host_.configuration_committed(core_.committed_configuration());
+  }
+}
+
+void raft_journal::report_commits() {
+  for (; !appended_at_.empty() && appended_at_.front().first <= core_.commit();
+       appended_at_.pop_front())
+    host_.entry_committed(env_.now() - appended_at_.front().second);
+}
+
+void raft_journal::report_removal() {
+  // This node's callers first get the answers that it has.
+  if (has_reported_removal_ || core_.is_leader() || applied_ < core_.commit()
+      || !core_.is_removed())
+    return;
+  has_reported_removal_ = true;
+  host_.removed(raft::removal_notice(store_->identity().name()));
+}
+
 void raft_journal::carry_out(raft::work work) {
   if (!work.messages.empty())
     host_.transmit(std::move(work.messages));
@@ -120,7 +184,10 @@ void raft_journal::carry_out(raft::work work) {
       [store = store_, write = std::move(*work.write)] {
         store->log().append(write);
       },
-      [this] { core_.written(); });
+      [this, began = env_.now()] {
+        core_.written();
+        host_.log_synced(env_.now() - began);
+      });
   for (auto& read : work.chunk_reads)
     read_chunk(read.number, [this, to = std::move(read.to)](auto chunk) {
       if (chunk)

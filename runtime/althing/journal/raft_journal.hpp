@@ -1,6 +1,7 @@
 #pragma once
 
 #include "althing/detail/rejections.hpp"
+#include "althing/journal/change_queue.hpp"
 #include "althing/journal/tuning.hpp"
 #include "althing/raft/core.hpp"
 #include "althing/storage/voter_store.hpp"
@@ -35,13 +36,25 @@ public:
     virtual void restore(snapshot_part part, callback then) = 0;
     virtual void capture(bool first, std::function<void(snapshot_part)> then)
       = 0;
+    /// The last configuration in the log, which may yet be undone. Comes in the
+    /// first `run`, and before any message to a new peer.
+    virtual void configuration_changed(const pb::Configuration& latest) = 0;
+    /// Comes in the first `run` too, and may skip some in between.
+    virtual void configuration_committed(const pb::Configuration& committed)
+      = 0;
+    /// This node was removed, leads no more, and should stop. Comes once.
+    virtual void removed(const std::string& notice) = 0;
+    /// From handing a write to the log's queue until it was durable.
+    virtual void log_synced(timespan took) = 0;
+    /// From `append` until the commit, on the leader.
+    virtual void entry_committed(timespan took) = 0;
   };
 
-  raft_journal(raft::settings settings, const journal_tuning& tuning,
+  raft_journal(const raft::settings& settings, const journal_tuning& tuning,
                environment& env, std::shared_ptr<storage::voter_store> store,
                host& owner);
 
-  void receive(const std::string& from, pb::RaftMessage&& message);
+  void receive(const raft::peer_id& from, pb::RaftMessage&& message);
 
   void link_lost(const std::string& peer);
 
@@ -51,6 +64,13 @@ public:
 
   void hand_over(const hand_over_request& request,
                  std::function<void(rejection)> done);
+
+  /// Answered within ten election timeouts. After `not_leader` or
+  /// `outcome_unknown`, the same change may safely go to the next leader.
+  void change_voters(const voter_change_request& request,
+                     std::function<void(rejection)> done);
+
+  journal_status status() const;
 
   /// Does all that is due, and says when more will be.
   instant run();
@@ -63,6 +83,9 @@ private:
   // raft_journal.cpp
   void follow_leadership();
   void answer_confirmations();
+  void report_configuration();
+  void report_commits();
+  void report_removal();
   void carry_out(raft::work work);
   void deliver();
 
@@ -74,18 +97,26 @@ private:
   bool is_snapshot_due() const;
   void capture(uint64_t number);
   void store_own(pb::SnapshotChunk chunk);
-  void on_snapshot_saved(raft::position covers);
+  void on_snapshot_saved(const raft::snapshot_point& saved);
   void compact();
 
   journal_tuning tuning_;
   std::shared_ptr<storage::voter_store> store_;
   host& host_;
+  environment& env_;
   raft::core core_;
+  change_queue changes_;
 
   token_issuer issuer_;
   std::pair<std::string, epoch> announced_;
   std::deque<std::pair<uint64_t, index_callback>> confirmations_;
   std::function<void(rejection)> hand_over_done_;
+  std::deque<std::pair<log_index, instant>> appended_at_;
+
+  /// What the host was told last. Empty before the first `run`.
+  std::optional<raft::configuration_ptr> reported_latest_;
+  std::optional<raft::configuration_ptr> reported_committed_;
+  bool has_reported_removal_ = false;
 
   /// Handed to the registry, and applied by it.
   log_index delivered_;
@@ -94,7 +125,7 @@ private:
   bool is_restoring_ = false;
 
   /// The position and size of the snapshot being taken.
-  std::optional<raft::position> capturing_;
+  std::optional<raft::snapshot_point> capturing_;
   size_t captured_bytes_ = 0;
   size_t snapshot_bytes_ = 0;
   log_index compact_to_;

@@ -80,14 +80,18 @@ bool raft_journal::is_snapshot_due() const {
 void raft_journal::capture(uint64_t number) {
   if (number == 0) {
     // The registry handles this request after all that was delivered.
-    capturing_ = {delivered_, core_.log().term_at(delivered_).value()};
+    const auto& log = core_.log();
+    capturing_ = {{delivered_, log.term_at(delivered_).value()},
+                  log.configuration_at(delivered_)};
     captured_bytes_ = 0;
   }
   host_.capture(number == 0, [this, number](snapshot_part part) {
-    ALTHING_CHECK(part.covers == capturing_->index);
+    ALTHING_CHECK(part.covers == capturing_->covers.index);
     captured_bytes_ += part.bytes.size();
     pb::SnapshotChunk chunk;
-    *chunk.mutable_covers() = raft::to_pb(*capturing_);
+    *chunk.mutable_covers() = raft::to_pb(capturing_->covers);
+    if (capturing_->configuration)
+      *chunk.mutable_configuration() = *capturing_->configuration;
     chunk.set_number(number);
     chunk.set_data(std::move(part.bytes));
     chunk.set_last(part.last);
@@ -113,8 +117,9 @@ void raft_journal::store_own(pb::SnapshotChunk chunk) {
     });
 }
 
-void raft_journal::on_snapshot_saved(raft::position covers) {
-  core_.snapshot_saved(covers);
+void raft_journal::on_snapshot_saved(const raft::snapshot_point& saved) {
+  auto covers = saved.covers;
+  core_.snapshot_saved(saved);
   compact_to_ = core_.log().step_back(covers.index, tuning_.retained_weight);
   host_.on_disk(
     disk_queue::log,

@@ -27,8 +27,8 @@ core::core(raft::settings settings, environment& env, recovered disk)
   election_at_ = env_.now() + settings_.heartbeat() / 5 * rank_without({});
 }
 
-void core::receive(const std::string& from, pb::RaftMessage&& message) {
-  if (from == settings_.self || !admit_term(from, message))
+void core::receive(const peer_id& from, pb::RaftMessage&& message) {
+  if (!screen(from, message) || !admit_term(from, message))
     return;
   auto of = term{message.term()};
   switch (message.body_case()) {
@@ -54,15 +54,18 @@ void core::receive(const std::string& from, pb::RaftMessage&& message) {
       on_chunk(*message.mutable_snapshot_chunk());
       break;
     case pb::RaftMessage::kStandNow:
-      if (is_voter(settings_.self) && !is_leader())
+      if (may_stand() && !is_leader())
         stand(false);
+      // A removed leader is asked for no vote, and would miss the new term.
+      if (!is_voter(from))
+        send(from).mutable_heartbeat_reply();
       break;
     default:
       on_reply(from, message);
   }
 }
 
-bool core::admit_term(const std::string& from, const pb::RaftMessage& message) {
+bool core::admit_term(const peer_id& from, const pb::RaftMessage& message) {
   // These two carry a term that nobody has entered yet.
   if (message.vote_request().pre()
       || (message.vote_reply().pre() && message.vote_reply().granted()))
@@ -79,7 +82,7 @@ bool core::admit_term(const std::string& from, const pb::RaftMessage& message) {
 
 void core::enter_term(term next) {
   state_.term = next;
-  state_.vote.clear();
+  state_.vote = {};
   state_unsubmitted_ = true;
   verified_ = acknowledged_ = log_index{};
   must_acknowledge_ = false;
@@ -89,10 +92,9 @@ void core::enter_term(term next) {
 
 void core::link_lost(const std::string& peer) {
   if (auto* self = std::get_if<leader>(&role_)) {
-    auto found = self->peers.find(peer);
-    if (found != self->peers.end()
-        && found->second.mode == progress::phase::replicating)
-      found->second.enter(progress::phase::probing, found->second.next);
+    for (auto& [id, known] : self->peers)
+      if (id.name == peer && known.mode == progress::phase::replicating)
+        known.enter(progress::phase::probing, known.next);
   } else if (leader_name() == peer) {
     // The leader has probably died. Without the stagger, the votes would split.
     role_ = follower{};
@@ -132,13 +134,14 @@ void core::forget_writes_after(log_index index) {
   durable_ = std::min(durable_, index);
 }
 
-void core::snapshot_saved(position covers) {
+void core::snapshot_saved(const snapshot_point& saved) {
+  auto covers = saved.covers;
   if (covers.index <= snapshot_.index)
     return;
   snapshot_ = covers;
   if (!log_.contains(covers)) {
     ALTHING_CHECK(covers.index > state_.commit && !is_leader());
-    log_ = raft::log{covers};
+    log_.rebase(saved);
     submitted_ = durable_ = covers.index;
   }
   state_.commit = std::max(state_.commit, covers.index);
@@ -182,17 +185,18 @@ void core::take_write() {
   work_.write = std::move(write);
 }
 
-pb::RaftMessage& core::send(const std::string& to) {
-  auto& message = work_.messages.emplace_back(envelope{to, {}}).message;
+pb::RaftMessage& core::send(const peer_id& to) {
+  auto& message = work_.messages.emplace_back(envelope{to.name, {}}).message;
   message.set_term(state_.term.value);
+  message.set_addressee(to.directory.value);
   return message;
 }
 
 std::string core::leader_name() const {
   if (is_leader())
-    return settings_.self;
+    return settings_.self.name;
   const auto* self = std::get_if<follower>(&role_);
-  return self != nullptr ? self->leader : std::string{};
+  return self != nullptr ? self->leader.name : std::string{};
 }
 
 bool core::is_state_durable() const {
@@ -202,15 +206,6 @@ bool core::is_state_durable() const {
 bool core::is_disk_stuck() const {
   return write_started_at_
          && env_.now() - *write_started_at_ > settings_.disk_timeout;
-}
-
-bool core::is_voter(const std::string& name) const {
-  const auto& voters = settings_.voters;
-  return std::find(voters.begin(), voters.end(), name) != voters.end();
-}
-
-size_t core::majority() const {
-  return settings_.voters.size() / 2 + 1;
 }
 
 } // namespace althing::detail::raft

@@ -11,14 +11,14 @@ namespace althing::detail::raft {
 
 /// Raft without I/O: events go in, and `take_work` says what to do. The member
 /// functions are defined by concern in `core.cpp`, `election.cpp`,
-/// `follower.cpp`, `leader.cpp` and `replication.cpp`.
+/// `follower.cpp`, `leader.cpp`, `replication.cpp` and `reconfiguration.cpp`.
 class core {
 public:
   core(raft::settings settings, environment& env, recovered disk);
 
   // -- events -----------------------------------------------------------------
 
-  void receive(const std::string& from, pb::RaftMessage&& message);
+  void receive(const peer_id& from, pb::RaftMessage&& message);
 
   /// A connection to or from the peer broke, so messages may have been lost.
   void link_lost(const std::string& peer);
@@ -29,13 +29,13 @@ public:
   /// The last `log_write` is durable.
   void written();
 
-  void send_chunk(const std::string& to, pb::SnapshotChunk chunk);
+  void send_chunk(const peer_id& to, pb::SnapshotChunk chunk);
 
   /// The last `chunk_write` is done, and the store needs chunk `wanted` next.
   void chunk_stored(log_index snapshot, uint64_t wanted);
 
   /// A snapshot, taken here or received, is durable.
-  void snapshot_saved(position covers);
+  void snapshot_saved(const snapshot_point& saved);
 
   /// Forgets entries up to `index`, which the snapshot must cover.
   void compact(log_index index);
@@ -53,6 +53,16 @@ public:
 
   /// An empty name picks the voter that is furthest along.
   transfer_start transfer(const std::string& to);
+
+  /// It leads, is not handing over, and has committed both an entry of its own
+  /// term and the last configuration.
+  bool can_reconfigure() const;
+
+  /// `next` holds at once, and may differ by one voter at most.
+  log_index reconfigure(pb::Configuration next);
+
+  /// How many voters of `among` have answered `round` or a later one.
+  size_t count_answers(const pb::Configuration& among, uint64_t round) const;
 
   // -- results ----------------------------------------------------------------
 
@@ -85,6 +95,21 @@ public:
 
   bool is_transferring() const;
 
+  /// The last one in the log.
+  const pb::Configuration& configuration() const;
+
+  /// Empty on a node that joins, until it has committed an entry.
+  const pb::Configuration& committed_configuration() const;
+
+  bool is_configuration_committed() const {
+    return log_.configuration_index() <= state_.commit;
+  }
+
+  /// This node's removal is committed. That is final.
+  bool is_removed() const;
+
+  std::vector<voter_status> voter_statuses() const;
+
   bool is_sending_snapshot() const;
 
   /// Compacting beyond this would force a snapshot on a follower that is live.
@@ -92,41 +117,42 @@ public:
 
 private:
   struct follower {
-    std::string leader;
+    peer_id leader;
     instant heard_at;
   };
 
   struct candidate {
     bool pre = true;
     /// For the next term.
-    std::set<std::string> pre_votes;
+    std::set<peer_id> pre_votes;
     /// In this term; empty unless this node stood in it.
-    std::set<std::string> votes;
+    std::set<peer_id> votes;
     instant ask_again_at;
   };
 
   struct leader {
-    std::map<std::string, progress> peers;
+    /// With one that is being removed, until that is committed.
+    std::map<peer_id, progress> peers;
     /// The entry that opened the term.
     log_index first;
     instant heartbeat_at;
     uint64_t round = 0;
     bool round_wanted = false;
-    std::string transfer_to;
+    peer_id transfer_to;
     instant transfer_deadline;
     bool transfer_told = false;
+    /// It has been removed, and only waits for its successor.
+    bool is_leaving = false;
   };
 
   // core.cpp
-  pb::RaftMessage& send(const std::string& to);
-  bool admit_term(const std::string& from, const pb::RaftMessage& message);
+  pb::RaftMessage& send(const peer_id& to);
+  bool admit_term(const peer_id& from, const pb::RaftMessage& message);
   void enter_term(term next);
   void forget_writes_after(log_index index);
   void take_write();
   bool is_state_durable() const;
   bool is_disk_stuck() const;
-  bool is_voter(const std::string& name) const;
-  size_t majority() const;
 
   // election.cpp
   void become_follower();
@@ -135,18 +161,18 @@ private:
   void stand(bool pre);
   void ask_for_votes(candidate& self);
   void count_votes();
+  bool is_majority(const std::set<peer_id>& votes) const;
   void tick_election();
   bool is_loyal() const;
-  void yield_to(const std::string& rival, position rival_last);
-  void on_pre_vote(const std::string& from, term asked, position last);
-  void on_vote(const std::string& from, position last);
-  void on_vote_reply(const std::string& from, term of,
-                     const pb::VoteReply& reply);
+  void yield_to(const peer_id& rival, position rival_last);
+  void on_pre_vote(const peer_id& from, term asked, position last);
+  void on_vote(const peer_id& from, position last);
+  void on_vote_reply(const peer_id& from, term of, const pb::VoteReply& reply);
 
   // follower.cpp
-  void follow(const std::string& name);
-  void on_append(const std::string& from, pb::Append& append);
-  void on_heartbeat(const std::string& from, const pb::Heartbeat& heartbeat);
+  void follow(const peer_id& id);
+  void on_append(const peer_id& from, pb::Append& append);
+  void on_heartbeat(const peer_id& from, const pb::Heartbeat& heartbeat);
   void on_chunk(pb::SnapshotChunk& chunk);
   void acknowledge();
 
@@ -161,13 +187,22 @@ private:
                             uint64_t (*value_of)(const progress&)) const;
 
   // replication.cpp
-  void on_reply(const std::string& from, const pb::RaftMessage& message);
+  void on_reply(const peer_id& from, const pb::RaftMessage& message);
   void on_accepted(progress& peer, const pb::Accepted& reply);
   void on_rejected(progress& peer, const pb::Rejected& reply);
   void on_heartbeat_reply(progress& peer, uint64_t round);
-  void replicate(const std::string& name, progress& peer);
-  void install(const std::string& name, progress& peer);
-  pb::Append& send_append(const std::string& name, progress& peer);
+  void replicate(const peer_id& id, progress& peer);
+  void install(const peer_id& id, progress& peer);
+  pb::Append& send_append(const peer_id& id, progress& peer);
+
+  // reconfiguration.cpp
+  const pb::Configuration& configuration_at(log_index index) const;
+  bool is_voter(const peer_id& id) const;
+  bool may_stand() const;
+  bool screen(const peer_id& from, const pb::RaftMessage& message);
+  void track_peers(leader& self, progress::phase mode);
+  void conclude_change(leader& self);
+  void promote_learner(leader& self);
 
   raft::settings settings_;
   environment& env_;
@@ -176,6 +211,7 @@ private:
   position snapshot_;
   std::variant<follower, candidate, leader> role_;
   work work_;
+  bool is_dismissed_ = false;
 
   instant election_at_;
   /// Drawn once per term, since the timer restarts with every message.

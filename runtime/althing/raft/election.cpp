@@ -25,10 +25,10 @@ void core::restart_election_timer() {
 
 int64_t core::rank_without(const std::string& gone) const {
   int64_t rank = 0;
-  for (const auto& name : settings_.voters) {
-    if (name == settings_.self)
+  for (const auto& peer : configuration().peers()) {
+    if (peer.name() == settings_.self.name)
       break;
-    rank += name != gone ? 1 : 0;
+    rank += !peer.learner() && peer.name() != gone ? 1 : 0;
   }
   return rank;
 }
@@ -39,8 +39,7 @@ void core::tick_election() {
   if (now < election_at_) {
     if (self != nullptr && now >= self->ask_again_at)
       ask_for_votes(*self);
-  } else if (is_voter(settings_.self) && is_state_durable()
-             && !is_disk_stuck()) {
+  } else if (may_stand() && is_state_durable() && !is_disk_stuck()) {
     stand(true);
   } else {
     if (self == nullptr)
@@ -67,10 +66,11 @@ void core::stand(bool pre) {
 
 void core::ask_for_votes(candidate& self) {
   self.ask_again_at = env_.now() + settings_.heartbeat();
-  for (const auto& name : settings_.voters) {
-    if ((self.pre ? self.pre_votes : self.votes).contains(name))
+  for (const auto& peer : configuration().peers()) {
+    auto id = id_of(peer);
+    if (peer.learner() || (self.pre ? self.pre_votes : self.votes).contains(id))
       continue;
-    auto& message = send(name);
+    auto& message = send(id);
     if (self.pre)
       message.set_term(state_.term.next().value);
     message.mutable_vote_request()->set_pre(self.pre);
@@ -82,10 +82,17 @@ void core::count_votes() {
   const auto& self = std::get<candidate>(role_);
   // Its own vote counts only from the disk. A sole voter could otherwise lead
   // twice in one term, with a crash in between.
-  if (self.votes.size() >= majority() && is_state_durable())
+  if (is_majority(self.votes) && is_state_durable())
     become_leader();
-  else if (self.pre && self.pre_votes.size() >= majority())
+  else if (self.pre && is_majority(self.pre_votes))
     stand(false);
+}
+
+bool core::is_majority(const std::set<peer_id>& votes) const {
+  size_t count = 0;
+  for (const auto& id : votes)
+    count += is_voter(id) ? 1 : 0;
+  return count >= majority_of(configuration());
 }
 
 bool core::is_loyal() const {
@@ -94,11 +101,11 @@ bool core::is_loyal() const {
   // Shorter than the timeout, since followers hear a leader at different times.
   auto loyalty = settings_.election_timeout - 2 * settings_.heartbeat();
   const auto* self = std::get_if<follower>(&role_);
-  return self != nullptr && !self->leader.empty()
+  return self != nullptr && self->leader
          && env_.now() - self->heard_at < loyalty;
 }
 
-void core::on_pre_vote(const std::string& from, term asked, position last) {
+void core::on_pre_vote(const peer_id& from, term asked, position last) {
   auto granted
     = asked > state_.term && !log_.last().is_ahead_of(last) && !is_loyal();
   // A refusal carries this node's term, which a lagging candidate must learn.
@@ -111,7 +118,7 @@ void core::on_pre_vote(const std::string& from, term asked, position last) {
   }
 }
 
-void core::yield_to(const std::string& rival, position rival_last) {
+void core::yield_to(const peer_id& rival, position rival_last) {
   // Only once: a rival that cannot hear would ask for ever.
   if (has_yielded_)
     return;
@@ -127,8 +134,8 @@ void core::yield_to(const std::string& rival, position rival_last) {
   election_at_ = std::max(election_at_, env_.now() + 2 * settings_.heartbeat());
 }
 
-void core::on_vote(const std::string& from, position last) {
-  auto is_free = state_.vote.empty() && leader_name().empty();
+void core::on_vote(const peer_id& from, position last) {
+  auto is_free = !state_.vote && leader_name().empty();
   auto granted
     = (is_free || state_.vote == from) && !log_.last().is_ahead_of(last);
   if (granted && is_free) {
@@ -140,7 +147,7 @@ void core::on_vote(const std::string& from, position last) {
   send(from).mutable_vote_reply()->set_granted(granted);
 }
 
-void core::on_vote_reply(const std::string& from, term of,
+void core::on_vote_reply(const peer_id& from, term of,
                          const pb::VoteReply& reply) {
   auto* self = std::get_if<candidate>(&role_);
   if (self == nullptr || !reply.granted() || !is_voter(from))

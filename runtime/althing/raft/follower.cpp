@@ -7,17 +7,17 @@
 
 namespace althing::detail::raft {
 
-void core::follow(const std::string& name) {
+void core::follow(const peer_id& id) {
   ALTHING_CHECK(!is_leader());
   // The slots are shared out among those who do not lead.
-  if (leader_name() != name)
+  if (leader_name() != id.name)
     election_delay_ = {};
-  role_ = follower{name, env_.now()};
+  role_ = follower{id, env_.now()};
   has_yielded_ = false;
   restart_election_timer();
 }
 
-void core::on_append(const std::string& from, pb::Append& append) {
+void core::on_append(const peer_id& from, pb::Append& append) {
   auto previous = from_pb(append.previous());
   // What is committed matches any leader's log, even if it is compacted here.
   if (previous.index > state_.commit && !log_.contains(previous)) {
@@ -41,15 +41,15 @@ void core::on_append(const std::string& from, pb::Append& append) {
   must_acknowledge_ = must_acknowledge_ || append.probe();
 }
 
-void core::on_heartbeat(const std::string& from,
-                        const pb::Heartbeat& heartbeat) {
+void core::on_heartbeat(const peer_id& from, const pb::Heartbeat& heartbeat) {
   // The leader names no more than this node has reported as durable.
   auto commit = log_index{heartbeat.commit()};
   if (commit > log_.last().index)
     throw fatal_error{fmt::format(
       "this voter once acknowledged entry {}, but its log ends at {}: its data "
-      "directory was rolled back, so it must not vote",
-      commit.value, log_.last().index.value)};
+      "directory was rolled back, so it must not vote. {}",
+      commit.value, log_.last().index.value,
+      how_to_rejoin(settings_.self.name))};
   state_.commit = std::max(state_.commit, commit);
   send(from).mutable_heartbeat_reply()->set_round(heartbeat.round());
 }
@@ -73,21 +73,22 @@ void core::chunk_stored(log_index snapshot, uint64_t wanted) {
     must_acknowledge_ = true;
     return;
   }
-  auto& reply = *send(leader_name()).mutable_snapshot_reply();
+  auto& reply
+    = *send(std::get<follower>(role_).leader).mutable_snapshot_reply();
   reply.set_index(snapshot.value);
   reply.set_wanted(wanted);
 }
 
 void core::acknowledge() {
-  auto to = leader_name();
-  if (to.empty())
+  const auto* self = std::get_if<follower>(&role_);
+  if (self == nullptr || !self->leader)
     return;
   auto verified = std::max(verified_, state_.commit);
   auto durable = std::min(verified, durable_);
   if (!std::exchange(must_acknowledge_, false) && durable <= acknowledged_)
     return;
   acknowledged_ = durable;
-  auto& reply = *send(to).mutable_accepted();
+  auto& reply = *send(self->leader).mutable_accepted();
   reply.set_verified(verified.value);
   reply.set_durable(durable.value);
 }

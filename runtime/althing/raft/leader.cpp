@@ -11,18 +11,13 @@ void core::become_leader() {
   leader self;
   self.first = log_.last().index.next();
   self.heartbeat_at = env_.now() + settings_.heartbeat();
-  for (const auto* names : {&settings_.voters, &settings_.learners}) {
-    for (const auto& name : *names) {
-      if (name == settings_.self)
-        continue;
-      auto& peer = self.peers[name];
-      peer.next = self.first;
-      peer.heard_at = peer.asked_at = env_.now();
-    }
-  }
+  track_peers(self, progress::phase::replicating);
   role_ = std::move(self);
-  // Earlier terms' entries commit only behind an entry of this one.
-  propose(make_payload({}));
+  // Earlier terms' entries commit only behind an entry of this one. The very
+  // first also names the founders, for nodes that join later.
+  auto is_recorded = log_.configuration_at(log_.last().index) != nullptr;
+  log_.append({state_.term, make_payload({}),
+               is_recorded ? nullptr : share(settings_.founders)});
 }
 
 log_index core::propose(payload bytes) {
@@ -48,11 +43,12 @@ uint64_t core::confirmed_round() const {
 
 transfer_start core::transfer(const std::string& to) {
   auto& self = std::get<leader>(role_);
-  if (!to.empty() && !is_voter(to))
+  const auto* named = find_peer(configuration(), to);
+  if (!to.empty() && (named == nullptr || named->learner()))
     return transfer_start::not_a_voter;
-  const std::pair<const std::string, progress>* best = nullptr;
+  const std::pair<const peer_id, progress>* best = nullptr;
   for (const auto& peer : self.peers) {
-    auto fits = to.empty() ? is_voter(peer.first) : peer.first == to;
+    auto fits = is_voter(peer.first) && (to.empty() || peer.first.name == to);
     auto standing = [](const progress& of) {
       return std::pair{of.match, of.round};
     };
@@ -70,32 +66,33 @@ transfer_start core::transfer(const std::string& to) {
 
 bool core::is_transferring() const {
   const auto* self = std::get_if<leader>(&role_);
-  return self != nullptr && !self->transfer_to.empty();
+  return self != nullptr && (self->transfer_to || self->is_leaving);
 }
 
 void core::tick_leader(leader& self) {
   auto now = env_.now();
   if (now < self.heartbeat_at)
     return;
-  size_t active = 1;
-  for (const auto& [name, peer] : self.peers)
-    active += is_voter(name) && is_active(peer) ? 1 : 0;
-  if (active < majority() || is_disk_stuck()) {
+  size_t active = is_voter(settings_.self) ? 1 : 0;
+  for (const auto& [id, peer] : self.peers)
+    active += is_voter(id) && is_active(peer) ? 1 : 0;
+  if (active < majority_of(configuration()) || is_disk_stuck()
+      || (self.is_leaving && now >= self.transfer_deadline)) {
     become_follower();
     return;
   }
   if (now >= self.transfer_deadline)
-    self.transfer_to.clear();
+    self.transfer_to = {};
   self.transfer_told = false;
+  self.heartbeat_at = now + settings_.heartbeat();
   start_round(self);
 }
 
 void core::start_round(leader& self) {
   ++self.round;
   self.round_wanted = false;
-  self.heartbeat_at = env_.now() + settings_.heartbeat();
-  for (const auto& [name, peer] : self.peers) {
-    auto& heartbeat = *send(name).mutable_heartbeat();
+  for (const auto& [id, peer] : self.peers) {
+    auto& heartbeat = *send(id).mutable_heartbeat();
     heartbeat.set_round(self.round);
     heartbeat.set_commit(std::min(peer.match, state_.commit).value);
   }
@@ -103,18 +100,19 @@ void core::start_round(leader& self) {
 
 void core::lead(leader& self) {
   advance_commit(self);
+  conclude_change(self);
+  promote_learner(self);
   // Reads that arrive during one round share the next. Rounds for reads leave
   // the timer alone, as it also runs the leader's checks on itself.
-  if (self.round_wanted && confirmed_round() == self.round) {
-    auto due = self.heartbeat_at;
+  if (self.round_wanted && confirmed_round() == self.round)
     start_round(self);
-    self.heartbeat_at = due;
-  }
-  for (auto& [name, peer] : self.peers) {
-    replicate(name, peer);
-    if (name == self.transfer_to && peer.match == log_.last().index
+  // No successor will tell a removed leader what became of its last entries.
+  auto may_go = !self.is_leaving || state_.commit == log_.last().index;
+  for (auto& [id, peer] : self.peers) {
+    replicate(id, peer);
+    if (id == self.transfer_to && may_go && peer.match == log_.last().index
         && !std::exchange(self.transfer_told, true))
-      send(name).mutable_stand_now();
+      send(id).mutable_stand_now();
   }
 }
 
@@ -132,12 +130,14 @@ bool core::is_active(const progress& peer) const {
 
 uint64_t core::held_by_majority(const leader& self, uint64_t own,
                                 uint64_t (*value_of)(const progress&)) const {
-  std::vector<uint64_t> values{own};
-  for (const auto& [name, peer] : self.peers)
-    if (is_voter(name))
+  std::vector<uint64_t> values;
+  if (is_voter(settings_.self))
+    values.push_back(own);
+  for (const auto& [id, peer] : self.peers)
+    if (is_voter(id))
       values.push_back(value_of(peer));
   std::sort(values.begin(), values.end(), std::greater{});
-  return values[majority() - 1];
+  return values.at(majority_of(configuration()) - 1);
 }
 
 } // namespace althing::detail::raft

@@ -22,11 +22,14 @@ void append_to(entry_list& list, const std::vector<log_entry>& entries) {
     auto& added = *list.Add();
     added.set_term(entry.term.value);
     added.set_payload(*entry.bytes);
+    if (entry.configuration)
+      *added.mutable_configuration() = *entry.configuration;
   }
 }
 
 log_entry from_pb(pb::LogEntry&& from) {
-  return {term{from.term()}, make_payload(std::move(*from.mutable_payload()))};
+  return {term{from.term()}, make_payload(std::move(*from.mutable_payload())),
+          configuration_in(from)};
 }
 
 position log::last() const {
@@ -72,9 +75,19 @@ log_index log::step_back(log_index index, size_t weight) const {
   return index;
 }
 
+const configuration_ptr& log::configuration_at(log_index index) const {
+  ALTHING_CHECK(index >= base_.index);
+  auto found = configurations_.rbegin();
+  while (found->first > index)
+    ++found;
+  return found->second;
+}
+
 void log::append(log_entry entry) {
   ALTHING_CHECK(entry.term >= last().term);
   auto total = total_weight_at(last().index) + entry.weight();
+  if (entry.configuration)
+    configurations_.emplace_back(last().index.next(), entry.configuration);
   slots_.push_back({std::move(entry), total});
 }
 
@@ -82,6 +95,8 @@ void log::truncate_after(log_index index) {
   ALTHING_CHECK(index >= base_.index);
   while (last().index > index)
     slots_.pop_back();
+  while (configuration_index() > index)
+    configurations_.pop_back();
 }
 
 void log::compact(log_index index) {
@@ -90,6 +105,16 @@ void log::compact(log_index index) {
     base_ = {base_.index.next(), slots_.front().entry.term};
     base_weight_ = slots_.front().total_weight;
   }
+  while (configurations_.size() > 1 && configurations_[1].first <= index)
+    configurations_.pop_front();
+}
+
+void log::rebase(const snapshot_point& snapshot) {
+  if (contains(snapshot.covers))
+    compact(snapshot.covers.index);
+  else
+    *this = log{snapshot.covers};
+  configurations_.front().second = snapshot.configuration;
 }
 
 const log::slot& log::at(log_index index) const {

@@ -3,6 +3,7 @@
 #include "althing/detail/journal_types.hpp"
 #include "althing/ids.hpp"
 #include "althing/pb/raft.pb.h"
+#include "althing/raft/configuration.hpp"
 
 #include <deque>
 #include <optional>
@@ -30,6 +31,8 @@ position from_pb(const pb::LogPosition& from);
 struct log_entry {
   raft::term term;
   payload bytes;
+  /// Null in most entries.
+  configuration_ptr configuration = nullptr;
 
   /// Counts bookkeeping too, so that empty entries are bounded as well.
   size_t weight() const {
@@ -41,6 +44,12 @@ using entry_list = google::protobuf::RepeatedPtrField<pb::LogEntry>;
 
 void append_to(entry_list& list, const std::vector<log_entry>& entries);
 log_entry from_pb(pb::LogEntry&& from);
+
+/// What a snapshot stands for in the log.
+struct snapshot_point {
+  position covers;
+  configuration_ptr configuration = nullptr;
+};
 
 /// The entries that follow a base, which a snapshot covers.
 class log {
@@ -76,12 +85,24 @@ public:
   /// itself and `index`.
   log_index step_back(log_index index, size_t weight) const;
 
+  /// The last one up to `index`, or null. Not below the base.
+  const configuration_ptr& configuration_at(log_index index) const;
+
+  /// Where the last configuration is, or at most the base if no entry has one.
+  log_index configuration_index() const {
+    return configurations_.back().first;
+  }
+
   void append(log_entry entry);
 
   void truncate_after(log_index index);
 
   /// Makes `index` the base.
   void compact(log_index index);
+
+  /// Makes the snapshot the base. A log that lacks the snapshot's last entry
+  /// was superseded by it, and is emptied.
+  void rebase(const snapshot_point& snapshot);
 
 private:
   struct slot {
@@ -96,6 +117,8 @@ private:
   position base_;
   size_t base_weight_ = 0;
   std::deque<slot> slots_;
+  /// The base's, and then those of the entries.
+  std::deque<std::pair<log_index, configuration_ptr>> configurations_{1};
 };
 
 } // namespace althing::detail::raft

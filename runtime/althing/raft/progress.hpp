@@ -30,7 +30,9 @@ struct progress {
   log_index next;
   log_index commit_sent;
   uint64_t round = 0;
+  /// Starts as the present, which gives the follower time to answer.
   instant heard_at;
+  bool has_answered = false;
   /// Messages get lost, so whatever is unanswered for long is asked again.
   instant asked_at;
   /// A probe or a chunk should go out.
@@ -39,6 +41,9 @@ struct progress {
   size_t in_flight_weight = 0;
   log_index snapshot;
   uint64_t chunk = 0;
+  /// A learner that gets this far in time has caught up.
+  log_index goal;
+  instant goal_deadline;
 
   void enter(phase new_mode, log_index new_next) {
     mode = new_mode;

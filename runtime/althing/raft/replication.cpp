@@ -6,12 +6,13 @@ namespace althing::detail::raft {
 
 using phase = progress::phase;
 
-void core::on_reply(const std::string& from, const pb::RaftMessage& message) {
+void core::on_reply(const peer_id& from, const pb::RaftMessage& message) {
   auto* self = std::get_if<leader>(&role_);
   if (self == nullptr || !self->peers.contains(from))
     return;
   auto& peer = self->peers.at(from);
   peer.heard_at = env_.now();
+  peer.has_answered = true;
   if (message.has_accepted()) {
     on_accepted(peer, message.accepted());
   } else if (message.has_rejected()) {
@@ -69,18 +70,18 @@ void core::on_heartbeat_reply(progress& peer, uint64_t round) {
     peer.ask = true;
 }
 
-void core::replicate(const std::string& name, progress& peer) {
+void core::replicate(const peer_id& id, progress& peer) {
   if (peer.mode != phase::installing && peer.next <= log_.base().index) {
     peer.enter(phase::installing, peer.next);
     peer.snapshot = log_index{};
   }
   if (peer.mode == phase::installing) {
-    install(name, peer);
+    install(id, peer);
     return;
   }
   if (std::exchange(peer.ask, false)) {
     peer.asked_at = env_.now();
-    send_append(name, peer).set_probe(true);
+    send_append(id, peer).set_probe(true);
   }
   if (peer.mode != phase::replicating)
     return;
@@ -90,7 +91,7 @@ void core::replicate(const std::string& name, progress& peer) {
       peer.asked_at = env_.now();
     auto entries
       = log_.slice(peer.next, log_.last().index, settings_.append_weight);
-    append_to(*send_append(name, peer).mutable_entries(), entries);
+    append_to(*send_append(id, peer).mutable_entries(), entries);
     auto last = log_index{peer.next.value + entries.size() - 1};
     auto weight
       = log_.weight_after(peer.next.previous()) - log_.weight_after(last);
@@ -100,12 +101,12 @@ void core::replicate(const std::string& name, progress& peer) {
   }
   // The follower's callers are waiting to hear of the commit.
   if (peer.commit_sent < std::min(state_.commit, peer.next.previous()))
-    send_append(name, peer);
+    send_append(id, peer);
 }
 
-pb::Append& core::send_append(const std::string& name, progress& peer) {
+pb::Append& core::send_append(const peer_id& id, progress& peer) {
   auto previous = peer.next.previous();
-  auto& append = *send(name).mutable_append();
+  auto& append = *send(id).mutable_append();
   *append.mutable_previous()
     = to_pb({previous, log_.term_at(previous).value()});
   append.set_commit(state_.commit.value);
@@ -113,7 +114,7 @@ pb::Append& core::send_append(const std::string& name, progress& peer) {
   return append;
 }
 
-void core::install(const std::string& name, progress& peer) {
+void core::install(const peer_id& id, progress& peer) {
   if (peer.snapshot != snapshot_.index) {
     peer.snapshot = snapshot_.index;
     peer.chunk = 0;
@@ -122,11 +123,11 @@ void core::install(const std::string& name, progress& peer) {
   if (peer.ask && is_active(peer)) {
     peer.ask = false;
     peer.asked_at = env_.now();
-    work_.chunk_reads.push_back({name, peer.chunk});
+    work_.chunk_reads.push_back({id, peer.chunk});
   }
 }
 
-void core::send_chunk(const std::string& to, pb::SnapshotChunk chunk) {
+void core::send_chunk(const peer_id& to, pb::SnapshotChunk chunk) {
   auto* self = std::get_if<leader>(&role_);
   if (self == nullptr || !self->peers.contains(to))
     return;
@@ -149,7 +150,7 @@ bool core::is_sending_snapshot() const {
 log_index core::compaction_limit() const {
   auto limit = snapshot_.index;
   if (const auto* self = std::get_if<leader>(&role_))
-    for (const auto& [name, peer] : self->peers)
+    for (const auto& [id, peer] : self->peers)
       if (peer.mode != phase::installing && is_active(peer))
         limit = std::min(limit, peer.match);
   return limit;

@@ -11,11 +11,11 @@
 namespace althing::detail::raft {
 
 struct settings {
-  std::string self;
-  /// In the same order on every node: it staggers their elections.
-  std::vector<std::string> voters;
-  /// They get the log, but neither stand nor count.
-  std::vector<std::string> learners;
+  peer_id self;
+  /// Holds until the log has a configuration. Empty on a node that joins.
+  pb::Configuration founders;
+  /// Only tests keep a learner from becoming a voter.
+  bool promotes_learners = true;
   /// The shortest silence after which a follower stands.
   timespan election_timeout = 300ms;
   /// A leader whose write takes longer steps down.
@@ -32,7 +32,7 @@ struct settings {
 
 struct hard_state {
   raft::term term;
-  std::string vote;
+  peer_id vote;
   /// May lag: it only lets a restarted node apply entries sooner.
   log_index commit;
 };
@@ -59,7 +59,7 @@ struct envelope {
 
 /// To be read from the current snapshot, for `core::send_chunk`.
 struct chunk_read {
-  std::string to;
+  peer_id to;
   uint64_t number = 0;
 };
 

@@ -59,4 +59,15 @@ public:
 /// Creates the directory if need be, and locks it until the result is gone.
 std::shared_ptr<directory> open_posix_directory(const std::string& path);
 
+struct directory_view {
+  /// Refuses every change.
+  std::shared_ptr<directory> files;
+  /// A node has the directory, so its files may change while they are read.
+  bool is_in_use = false;
+};
+
+/// Needs only the right to read. Unless a node is running there already, none
+/// can start until the result is gone.
+directory_view view_posix_directory(const std::string& path);
+
 } // namespace althing::detail::storage

@@ -41,25 +41,44 @@ log_store::log_store(directory& dir, uint64_t salt, uint64_t segment_size)
 }
 
 raft::recovered log_store::recover() {
+  auto found = replay(true);
+  if (file_)
+    repair_tail();
+  else
+    start_segment(0);
+  return found;
+}
+
+raft::recovered log_store::survey() {
+  return replay(false);
+}
+
+std::pair<std::string, uint64_t> log_store::tail() const {
+  ALTHING_CHECK(!segments_.empty());
+  return {name_of(segments_.back().sequence), end_};
+}
+
+raft::recovered log_store::replay(bool repairs) {
   raft::log log;
   for (const auto& name : dir_.list()) {
     if (auto sequence = sequence_of(name)) {
-      open_segment(*sequence);
+      open_segment(*sequence, repairs);
       replay_segment(log);
     }
   }
   if (is_closed_)
     report_next_missing();
-  if (file_)
-    repair_tail();
-  else
-    start_segment(0);
-  return {
-    {raft::term{state_.term()}, state_.vote(), log_index{state_.commit()}},
-    std::move(log)};
+  if (file_) {
+    if (!file_->is_torn_from(end_))
+      file_->report_damage(end_, "a record fails its checksum");
+    torn_bytes_ = file_->end_of_data(end_) - end_;
+  }
+  raft::peer_id vote{state_.vote(), directory_id{state_.vote_directory()}};
+  return {{raft::term{state_.term()}, vote, log_index{state_.commit()}},
+          std::move(log)};
 }
 
-void log_store::open_segment(uint64_t sequence) {
+void log_store::open_segment(uint64_t sequence, bool repairs) {
   if (file_ && sequence != segments_.back().sequence + 1)
     report_next_missing();
   auto next = record_file::open(dir_, name_of(sequence), file_kind::log,
@@ -71,7 +90,7 @@ void log_store::open_segment(uint64_t sequence) {
   if (next.raw().size() < header.size())
     next.report_damage(next.raw().size(), "the file was cut short");
   // A crash may have come before the mark was written, or before it was synced.
-  if (file_)
+  if (file_ && repairs)
     close_segment();
   is_closed_ = false;
   segments_.push_back({sequence, log_index{}});
@@ -103,9 +122,7 @@ void log_store::replay_segment(raft::log& log) {
 }
 
 void log_store::repair_tail() {
-  if (!file_->is_torn_from(end_))
-    file_->report_damage(end_, "a record fails its checksum");
-  torn_bytes_ = file_->erase_from(end_);
+  file_->erase_from(end_);
   // The last record may be only in the page cache. If its sync failed, the
   // kernel even takes it for clean, so it is written again.
   auto& raw = file_->raw();
@@ -117,7 +134,8 @@ void log_store::append(const raft::log_write& write) {
   pb::LogRecord record;
   auto& state = *record.mutable_state();
   state.set_term(write.state.term.value);
-  state.set_vote(write.state.vote);
+  state.set_vote(write.state.vote.name);
+  state.set_vote_directory(write.state.vote.directory.value);
   state.set_commit(write.state.commit.value);
   *record.mutable_previous() = raft::to_pb(write.previous);
   raft::append_to(*record.mutable_entries(), write.entries);

@@ -19,7 +19,14 @@ public:
   /// Replays all segments, or starts the first. Call it once, before the rest.
   raft::recovered recover();
 
-  /// What recovery cut off.
+  /// In place of `recover`: finds the same, but changes no file. Nothing can be
+  /// appended afterwards.
+  raft::recovered survey();
+
+  /// The file and the offset where the intact records end.
+  std::pair<std::string, uint64_t> tail() const;
+
+  /// What recovery cut off, or would.
   size_t torn_bytes() const {
     return torn_bytes_;
   }
@@ -36,7 +43,8 @@ private:
     log_index highest;
   };
 
-  void open_segment(uint64_t sequence);
+  raft::recovered replay(bool repairs);
+  void open_segment(uint64_t sequence, bool repairs);
   void replay_segment(raft::log& log);
   void repair_tail();
   void close_segment();

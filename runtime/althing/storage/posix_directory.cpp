@@ -108,15 +108,17 @@ void create_durably(const fs::path& path) {
 
 class posix_directory : public directory {
 public:
-  explicit posix_directory(std::string path) : path_(std::move(path)) {
-    create_durably(path_);
-    fd_ = open_directory(path_);
-    if (::flock(fd_.get(), LOCK_EX | LOCK_NB) == 0)
-      return;
+  posix_directory(std::string path, bool is_writable)
+    : path_(std::move(path)), fd_(open_directory(path_)),
+      is_writable_(is_writable) {
+  }
+
+  bool try_lock() {
+    if (::flock(fd_.get(), (is_writable_ ? LOCK_EX : LOCK_SH) | LOCK_NB) == 0)
+      return true;
     if (errno != EWOULDBLOCK)
       fail("lock", path_);
-    throw fatal_error{fmt::format(
-      "the data directory {} is locked: another node is using it", path_)};
+    return false;
   }
 
   std::string path() const override {
@@ -135,19 +137,22 @@ public:
   }
 
   std::unique_ptr<file> open(const std::string& name) override {
-    return open_with(name, 0);
+    return open_with(name, is_writable_ ? O_RDWR : O_RDONLY);
   }
 
   std::unique_ptr<file> create(const std::string& name) override {
-    return open_with(name, O_CREAT | O_TRUNC);
+    ALTHING_CHECK(is_writable_);
+    return open_with(name, O_RDWR | O_CREAT | O_TRUNC);
   }
 
   void rename(const std::string& from, const std::string& to) override {
+    ALTHING_CHECK(is_writable_);
     if (::renameat(fd_.get(), from.c_str(), fd_.get(), to.c_str()) != 0)
       fail("rename", path_of(from));
   }
 
   void remove(const std::string& name) override {
+    ALTHING_CHECK(is_writable_);
     if (::unlinkat(fd_.get(), name.c_str(), 0) != 0)
       fail("remove", path_of(name));
   }
@@ -159,8 +164,7 @@ public:
 
 private:
   std::unique_ptr<file> open_with(const std::string& name, int flags) {
-    descriptor fd{
-      ::openat(fd_.get(), name.c_str(), O_RDWR | O_CLOEXEC | flags, 0600)};
+    descriptor fd{::openat(fd_.get(), name.c_str(), O_CLOEXEC | flags, 0600)};
     if (!fd)
       fail("open", path_of(name));
     return std::make_unique<posix_file>(std::move(fd), path_of(name));
@@ -168,12 +172,23 @@ private:
 
   std::string path_;
   descriptor fd_;
+  bool is_writable_;
 };
 
 } // namespace
 
 std::shared_ptr<directory> open_posix_directory(const std::string& path) {
-  return std::make_shared<posix_directory>(path);
+  create_durably(path);
+  auto opened = std::make_shared<posix_directory>(path, true);
+  if (!opened->try_lock())
+    throw fatal_error{fmt::format(
+      "the data directory {} is locked: another node is using it", path)};
+  return opened;
+}
+
+directory_view view_posix_directory(const std::string& path) {
+  auto opened = std::make_shared<posix_directory>(path, false);
+  return {opened, !opened->try_lock()};
 }
 
 } // namespace althing::detail::storage

@@ -209,7 +209,7 @@ bool record_file::is_torn_from(uint64_t offset) {
               > head->blank_sectors;
 }
 
-size_t record_file::erase_from(uint64_t offset) {
+void record_file::erase_from(uint64_t offset) {
   auto length = end_of_data(offset) - offset;
   // The header goes last: half of one before a body would read as damage.
   if (length > header_size) {
@@ -217,7 +217,6 @@ size_t record_file::erase_from(uint64_t offset) {
     file_->sync();
   }
   file_->write(offset, std::string(std::min(length, header_size), '\0'));
-  return length;
 }
 
 void record_file::report_damage(uint64_t offset, std::string_view what) const {

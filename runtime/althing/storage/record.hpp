@@ -71,9 +71,11 @@ public:
   /// `offset` on, given that no intact record starts there.
   bool is_torn_from(uint64_t offset);
 
-  /// Overwrites what is left from `offset` on with zeros, and returns how many
-  /// bytes that was.
-  size_t erase_from(uint64_t offset);
+  /// Only zeros follow. At least `offset`.
+  uint64_t end_of_data(uint64_t offset);
+
+  /// Overwrites what is left from `offset` on with zeros.
+  void erase_from(uint64_t offset);
 
   [[noreturn]] void report_damage(uint64_t offset, std::string_view what) const;
 
@@ -84,9 +86,6 @@ public:
 private:
   record_file(directory& dir, std::string name, std::unique_ptr<file> opened,
               uint64_t salt);
-
-  /// Only zeros follow. At least `offset`.
-  uint64_t end_of_data(uint64_t offset);
 
   directory* dir_;
   std::string name_;

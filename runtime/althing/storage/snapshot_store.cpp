@@ -17,7 +17,7 @@ snapshot_store::snapshot_store(directory& dir, uint64_t salt)
   : dir_(dir), salt_(salt) {
 }
 
-raft::position snapshot_store::recover() {
+raft::snapshot_point snapshot_store::recover() {
   auto names = dir_.list();
   if (std::find(names.begin(), names.end(), file_name) == names.end())
     return {};
@@ -30,9 +30,12 @@ raft::position snapshot_store::recover() {
     offsets.push_back(record.end);
     record = file.read(record.end);
   } while (!record.is_final);
-  current_ = snapshot{
-    std::move(file), raft::from_pb(header.covers()), {}, std::move(offsets)};
-  return current_->covers;
+  current_
+    = snapshot{std::move(file),
+               {raft::from_pb(header.covers()), raft::configuration_in(header)},
+               {},
+               std::move(offsets)};
+  return current_->point;
 }
 
 std::optional<pb::SnapshotChunk> snapshot_store::read(uint64_t number) {
@@ -40,7 +43,9 @@ std::optional<pb::SnapshotChunk> snapshot_store::read(uint64_t number) {
     return std::nullopt;
   auto record = current_->file.read(current_->offsets[number]);
   pb::SnapshotChunk chunk;
-  *chunk.mutable_covers() = raft::to_pb(current_->covers);
+  *chunk.mutable_covers() = raft::to_pb(current_->point.covers);
+  if (current_->point.configuration)
+    *chunk.mutable_configuration() = *current_->point.configuration;
   chunk.set_number(number);
   chunk.set_data(std::move(record.body));
   chunk.set_last(record.is_final);
@@ -64,15 +69,21 @@ snapshot_store::receipt snapshot_store::store(std::optional<snapshot>& draft,
                                               raft::term source,
                                               const pb::SnapshotChunk& chunk) {
   auto covers = raft::from_pb(chunk.covers());
-  if (!draft || draft->covers != covers || draft->source != source) {
+  if (!draft || draft->point.covers != covers || draft->source != source) {
     if (chunk.number() != 0)
       return {};
     draft.reset();
     auto file = record_file::create(dir_, name, file_kind::snapshot, salt_);
     pb::SnapshotHeader header;
     *header.mutable_covers() = chunk.covers();
+    if (chunk.has_configuration())
+      *header.mutable_configuration() = chunk.configuration();
     auto end = file.write(header_size, header.SerializeAsString());
-    draft = snapshot{std::move(file), covers, source, {}, end};
+    draft = snapshot{std::move(file),
+                     {covers, raft::configuration_in(chunk)},
+                     source,
+                     {},
+                     end};
   }
   if (chunk.number() != draft->offsets.size())
     return {draft->offsets.size(), std::nullopt};
@@ -86,13 +97,13 @@ snapshot_store::receipt snapshot_store::store(std::optional<snapshot>& draft,
     return {draft->offsets.size(), std::nullopt};
   }
   auto finished = std::exchange(draft, std::nullopt);
-  if (current_ && current_->covers.index >= covers.index) {
+  if (current_ && current_->point.covers.index >= covers.index) {
     dir_.remove(name + std::string{temporary_suffix});
   } else {
     finished->file.publish(std::string{file_name});
     current_ = std::move(finished);
   }
-  return {0, current_->covers};
+  return {0, current_->point};
 }
 
 } // namespace althing::detail::storage

@@ -14,13 +14,14 @@ public:
   struct receipt {
     uint64_t wanted = 0;
     /// Set when the snapshot is complete and durable.
-    std::optional<raft::position> saved;
+    std::optional<raft::snapshot_point> saved;
   };
 
   snapshot_store(directory& dir, uint64_t salt);
 
   /// Verifies the current snapshot, if there is one, and says what it covers.
-  raft::position recover();
+  /// Changes nothing.
+  raft::snapshot_point recover();
 
   /// Empty if the current snapshot has no such part.
   std::optional<pb::SnapshotChunk> read(uint64_t number);
@@ -34,7 +35,7 @@ public:
 private:
   struct snapshot {
     record_file file;
-    raft::position covers;
+    raft::snapshot_point point;
     raft::term source;
     std::vector<uint64_t> offsets;
     uint64_t end = 0;

@@ -10,12 +10,9 @@ namespace althing::detail::storage {
 
 namespace {
 
-constexpr const char* identity_file = "identity";
-
-void save(directory& dir, const pb::Identity& identity) {
-  auto file = record_file::create(dir, identity_file, file_kind::identity, 0);
-  file.write(header_size, identity.SerializeAsString(), true);
-  file.publish(identity_file);
+bool holds(directory& dir, std::string_view name) {
+  auto names = dir.list();
+  return std::find(names.begin(), names.end(), name) != names.end();
 }
 
 bool is_leftover(std::string_view name) {
@@ -29,7 +26,7 @@ bool is_leftover(std::string_view name) {
 pb::Identity create_identity(directory& dir, const std::string& name,
                              environment& env) {
   for (const auto& found : dir.list())
-    if (!is_leftover(found) && !found.starts_with('.') && found != "lost+found")
+    if (!is_leftover(found) && !is_ignored(found))
       throw fatal_error{fmt::format(
         "{} is neither empty nor an Althing data directory: it holds '{}' but "
         "no '{}' file",
@@ -37,26 +34,22 @@ pb::Identity create_identity(directory& dir, const std::string& name,
   pb::Identity identity;
   identity.set_name(name);
   identity.set_directory(env.random_id());
-  save(dir, identity);
+  save_identity(dir, identity);
   return identity;
 }
 
 pb::Identity open_identity(directory& dir, const std::string& name,
                            environment& env) {
-  auto names = dir.list();
-  if (std::find(names.begin(), names.end(), identity_file) == names.end())
+  if (!holds(dir, identity_file) && !holds(dir, restore_marker))
     return create_identity(dir, name, env);
-  auto file = record_file::open(dir, identity_file, file_kind::identity, 0);
-  auto identity = file.parse<pb::Identity>(file.read(header_size), header_size);
+  auto identity = read_identity(dir);
+  if (identity.has_restoration() && identity.name().empty())
+    identity.set_name(name);
   if (identity.name() != name)
     throw fatal_error{
       fmt::format("the data directory {} belongs to node {}, not to {}",
                   dir.path(), identity.name(), name)};
-  if (identity.has_charter()
-      && std::none_of(names.begin(), names.end(), log_store::is_segment))
-    throw fatal_error{
-      fmt::format("the log files in {} are missing", dir.path())};
-  for (const auto& found : names)
+  for (const auto& found : dir.list())
     if (is_leftover(found))
       dir.remove(found);
   // A process that was killed may have renamed a file without syncing.
@@ -66,33 +59,61 @@ pb::Identity open_identity(directory& dir, const std::string& name,
 
 } // namespace
 
+bool is_ignored(std::string_view name) {
+  return name.starts_with('.') || name == "lost+found";
+}
+
+void save_identity(directory& dir, const pb::Identity& identity) {
+  auto file = record_file::create(dir, identity_file, file_kind::identity, 0);
+  file.write(header_size, identity.SerializeAsString(), true);
+  file.publish(identity_file);
+}
+
+pb::Identity read_identity(directory& dir) {
+  if (holds(dir, restore_marker))
+    throw fatal_error{fmt::format(
+      "a restore into {} was interrupted: empty it, and restore again",
+      dir.path())};
+  if (!holds(dir, identity_file))
+    throw fatal_error{
+      fmt::format("{} is no Althing data directory: it has no '{}' file",
+                  dir.path(), identity_file)};
+  auto file = record_file::open(dir, identity_file, file_kind::identity, 0);
+  auto identity = file.parse<pb::Identity>(file.read(header_size), header_size);
+  auto names = dir.list();
+  if ((identity.has_charter() || identity.has_restoration())
+      && std::none_of(names.begin(), names.end(), log_store::is_segment))
+    throw fatal_error{
+      fmt::format("the log files in {} are missing", dir.path())};
+  return identity;
+}
+
+void continue_from(const raft::snapshot_point& snapshot, raft::log& log,
+                   const directory& dir) {
+  auto covered = snapshot.covers.index;
+  if (log.base().index > covered)
+    throw fatal_error{fmt::format(
+      "entries {} to {} are in no file of {}: its snapshot or a log file is "
+      "missing",
+      covered.next().value, log.base().index.value, dir.path())};
+  log.rebase(snapshot);
+}
+
 voter_store::voter_store(std::shared_ptr<directory> dir,
                          const std::string& name, environment& env,
                          uint64_t segment_size)
   : dir_(std::move(dir)), identity_(open_identity(*dir_, name, env)),
     log_(*dir_, identity_.directory(), segment_size),
     snapshots_(*dir_, identity_.directory()), recovered_(log_.recover()) {
-  continue_from(snapshots_.recover());
-}
-
-void voter_store::continue_from(raft::position snapshot) {
   auto& log = recovered_.log;
-  if (log.base().index > snapshot.index)
-    throw fatal_error{fmt::format(
-      "entries {} to {} are in no file of {}: its snapshot or a log file is "
-      "missing",
-      snapshot.index.next().value, log.base().index.value, path())};
-  // A log that lacks the snapshot's last entry was superseded by it.
-  if (log.contains(snapshot))
-    log.compact(snapshot.index);
-  else
-    log = raft::log{snapshot};
+  continue_from(snapshots_.recover(), log, *dir_);
+  recorded_configuration_ = log.configuration_at(log.last().index);
 }
 
 void voter_store::save_charter(const pb::Charter& charter) {
   auto founded = identity_;
   *founded.mutable_charter() = charter;
-  save(*dir_, founded);
+  save_identity(*dir_, founded);
 }
 
 } // namespace althing::detail::storage

@@ -4,9 +4,11 @@ althing_test(storage_tests
 target_include_directories(storage_tests SYSTEM PRIVATE "${XXHASH_INCLUDE_DIR}")
 
 althing_test(journal_tests
-  SOURCES founding_test.cpp raft_journal_test.cpp
+  SOURCES founding_test.cpp raft_journal_test.cpp voter_change_test.cpp
   LINKS althing_memory_disk)
 
 althing_test(raft_tests
-  SOURCES core_fixture.cpp election_test.cpp replication_test.cpp
+  SOURCES core_fixture.cpp election_test.cpp reconfiguration_test.cpp
+          replication_test.cpp
   LINKS althing_memory_disk)
+

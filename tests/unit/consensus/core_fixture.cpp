@@ -15,15 +15,36 @@ void persist(recovered& disk, const log_write& write) {
 
 } // namespace
 
+pb::Configuration configuration_of(const std::string& peers) {
+  pb::Configuration configuration;
+  for (auto letter : peers) {
+    auto id = id_of(static_cast<char>(std::tolower(letter)));
+    auto& peer = *configuration.add_peers();
+    peer.set_name(id.name);
+    peer.set_directory(id.directory.value);
+    peer.set_learner(letter != id.name[0]);
+  }
+  return configuration;
+}
+
+std::string letters_of(const pb::Configuration& configuration) {
+  std::string letters;
+  for (const auto& peer : configuration.peers())
+    letters += peer.learner() ? static_cast<char>(std::toupper(peer.name()[0]))
+                              : peer.name()[0];
+  return letters;
+}
+
 void core_fixture::form(const std::string& voters,
                         const std::string& learners) {
-  for (auto name : voters)
-    tuned.voters.emplace_back(1, name);
+  auto peers = voters;
   for (auto name : learners)
-    tuned.learners.emplace_back(1, name);
+    peers += static_cast<char>(std::toupper(name));
+  tuned.founders = configuration_of(peers);
+  tuned.promotes_learners = learners.empty();
   for (auto name : voters + learners) {
     nodes[name].settings = tuned;
-    nodes[name].settings.self = {name};
+    nodes[name].settings.self = id_of(name);
     restart(name);
   }
 }
@@ -34,6 +55,15 @@ void core_fixture::form_and_elect(const std::string& voters,
   pass(100ms);
   ASSERT_EQ(leaders(), "a");
   sent.clear();
+}
+
+void core_fixture::start_empty(const peer_id& id) {
+  auto& self = nodes[id.name.at(0)];
+  self.disk = {{}, log{}};
+  self.settings = tuned;
+  self.settings.self = id;
+  self.settings.founders.Clear();
+  restart(id.name.at(0));
 }
 
 void core_fixture::preload(char name, uint64_t current, const terms& entries) {
@@ -81,6 +111,8 @@ bool core_fixture::work_on(char name, node& self) {
   for (const auto& read : work.chunk_reads) {
     pb::SnapshotChunk chunk;
     *chunk.mutable_covers() = to_pb(core.snapshot());
+    if (auto voters = core.log().configuration_at(core.snapshot().index))
+      *chunk.mutable_configuration() = *voters;
     chunk.set_number(read.number);
     chunk.set_last(read.number + 1 == snapshot_chunks);
     core.send_chunk(read.to, chunk);
@@ -89,7 +121,7 @@ bool core_fixture::work_on(char name, node& self) {
     const auto& chunk = work.chunk_to_store->chunk;
     self.stored_chunks.push_back(chunk.number());
     if (chunk.last())
-      core.snapshot_saved(from_pb(chunk.covers()));
+      core.snapshot_saved({from_pb(chunk.covers()), configuration_in(chunk)});
     core.chunk_stored(from_pb(chunk.covers()).index, chunk.number() + 1);
   }
   if (work.write)
@@ -106,7 +138,8 @@ bool core_fixture::work_on(char name, node& self) {
 void core_fixture::deliver(const letter& next) {
   auto& core = nodes.at(next.to).core;
   if (core && !cut.contains({next.from, next.to}) && !(loses && loses(next)))
-    core->receive({next.from}, pb::RaftMessage{next.message});
+    core->receive(nodes.at(next.from).settings.self,
+                  pb::RaftMessage{next.message});
 }
 
 void core_fixture::pass(timespan span) {
@@ -117,7 +150,7 @@ void core_fixture::pass(timespan span) {
 
 std::vector<envelope> core_fixture::tell(char to, char from,
                                          pb::RaftMessage message) {
-  of(to).receive({from}, std::move(message));
+  of(to).receive(id_of(from), std::move(message));
   auto work = of(to).take_work();
   if (work.write)
     nodes.at(to).writing = std::move(work.write);
@@ -134,7 +167,8 @@ void core_fixture::propose(char name, size_t count) {
 void core_fixture::snapshot(char name) {
   auto& core = of(name);
   core.snapshot_saved(
-    {core.commit(), core.log().term_at(core.commit()).value()});
+    {{core.commit(), core.log().term_at(core.commit()).value()},
+     core.log().configuration_at(core.commit())});
   core.compact(core.commit());
 }
 

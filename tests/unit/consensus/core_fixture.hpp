@@ -12,6 +12,17 @@ inline position at(uint64_t index, uint64_t of) {
   return {log_index{index}, term{of}};
 }
 
+/// The first holder of a name.
+inline peer_id id_of(char name) {
+  return {{name}, directory_id{static_cast<uint64_t>(name)}};
+}
+
+/// Capitals are learners.
+pb::Configuration configuration_of(const std::string& peers);
+
+/// The reverse.
+std::string letters_of(const pb::Configuration& configuration);
+
 /// Cores named by single letters, joined by a network without delay.
 class core_fixture : public ::testing::Test {
 protected:
@@ -33,12 +44,16 @@ protected:
 
   static constexpr uint64_t snapshot_chunks = 3;
 
-  /// Sets the nodes up, with `tuned` as their settings, and starts them.
+  /// Sets the nodes up, with `tuned` as their settings, and starts them. These
+  /// learners stay learners.
   void form(const std::string& voters, const std::string& learners = {});
 
   /// Also waits until "a", which stands first, leads.
   void form_and_elect(const std::string& voters,
                       const std::string& learners = {});
+
+  /// Starts a node with an empty disk and no configuration.
+  void start_empty(const peer_id& id);
 
   /// Gives a node a log with entries of these terms, and restarts it.
   void preload(char name, uint64_t current, const terms& entries);

@@ -38,25 +38,49 @@ protected:
   }
 
   /// Each letter of `listed` names a voter.
-  node start(const pb::Identity& identity, const std::string& listed) {
-    std::vector<pb::NodeAddress> voters;
+  node start(const pb::Identity& identity, const std::string& listed,
+             founding_plan plan = {}) {
     for (auto letter : listed)
-      voters.push_back(address_of({letter}));
+      plan.listed.push_back(address_of({letter}));
     return {identity,
-            {identity, "data", address_of(identity.name()), voters, env}};
+            {identity, "data", address_of(identity.name()), plan, env}};
   }
 
-  node empty(const std::string& name, const std::string& listed = "cba") {
+  node empty(const std::string& name, const std::string& listed = "cba",
+             founding_plan plan = {}) {
     pb::Identity identity;
     identity.set_name(name);
     identity.set_directory(env.random_id());
-    return start(identity, listed);
+    return start(identity, listed, std::move(plan));
   }
 
-  node restart(const node& from, const std::string& listed) {
+  node restart(const node& from, const std::string& listed,
+               founding_plan plan = {}) {
     auto identity = from.identity;
     *identity.mutable_charter() = from.rules.charter().value();
-    return start(identity, listed);
+    return start(identity, listed, std::move(plan));
+  }
+
+  node joiner(const std::string& name) {
+    return empty(name, "", {{}, true});
+  }
+
+  /// A log in which these are the voters.
+  static founding_plan log_with(const std::string& voters) {
+    pb::Configuration latest;
+    for (auto letter : voters) {
+      auto& peer = *latest.add_peers();
+      peer.set_name({letter});
+      peer.set_address(peer.name() + ":2");
+    }
+    return {{}, false, raft::share(latest)};
+  }
+
+  static std::string addresses_at(const node& at) {
+    std::string all;
+    for (const auto& voter : at.rules.voters())
+      all += voter.address() + " ";
+    return all;
   }
 
   void found() {
@@ -114,8 +138,9 @@ TEST_F(founders, differing_lists_found_nothing_and_are_reported_once) {
 TEST_F(founders, a_wiped_voter_does_not_vote_and_says_how_to_rejoin) {
   found();
   auto wiped = empty("b");
-  EXPECT_TRUE(stops_with([&] { wiped.meet(a); },
-                         {"must not vote", "To rejoin", "--join a:1"}));
+  EXPECT_TRUE(stops_with([&] { wiped.meet(a); }, {"must not vote", "To rejoin",
+                                                  "althing voter remove b",
+                                                  "--join a:1 --role voter"}));
   EXPECT_FALSE(wiped.rules.charter());
 }
 
@@ -148,6 +173,77 @@ TEST_F(founders, another_clusters_directory_stops_only_the_odd_one_out) {
   EXPECT_NO_THROW(stranger.meet(b));
   EXPECT_TRUE(stops_with([&] { stranger.meet(c); },
                          {"data belongs to another cluster than b and c"}));
+}
+
+TEST_F(founders, a_joining_node_adopts_the_cluster_it_meets_and_never_founds) {
+  auto d = joiner("d");
+  d.meet(a);
+  d.meet(joiner("e"));
+  EXPECT_FALSE(d.rules.charter());
+  found();
+  d.meet(b);
+  EXPECT_EQ(d.hello().cluster(), a.hello().cluster());
+  EXPECT_TRUE(d.rules.raft_settings().founders.peers().empty());
+  EXPECT_EQ(b.rules.raft_settings().founders.peers_size(), 3);
+}
+
+TEST_F(founders, a_wiped_founder_that_joins_is_no_voter) {
+  found();
+  auto wiped = joiner("a");
+  wiped.meet(b);
+  EXPECT_TRUE(wiped.rules.raft_settings().founders.peers().empty());
+  EXPECT_TRUE(restart(wiped, "abc").rules.voters().empty());
+}
+
+TEST_F(founders, a_stale_list_or_join_is_harmless_once_the_voters_changed) {
+  found();
+  for (const auto* listed : {"", "b", "abc", "abcd", "bd", "bdef"})
+    EXPECT_EQ(restart(b, listed, log_with("bde")).rules.voters().size(), 3U);
+  auto plan = log_with("bde");
+  plan.joins = true;
+  EXPECT_EQ(addresses_at(restart(b, "", plan)), "b:2 d:2 e:2 ");
+  EXPECT_TRUE(stops_with([&] { restart(b, "bxy", log_with("bde")); },
+                         {"another cluster, whose voters are b, d, e"}));
+}
+
+TEST_F(founders, a_new_listed_address_holds_until_the_log_has_a_newer_one) {
+  found();
+  EXPECT_EQ(addresses_at(restart(b, "abc", log_with("abc"))), "a:2 b:2 c:2 ");
+  auto plan = log_with("abc");
+  plan.listed.push_back(address_of("c"));
+  plan.listed[0].set_address("c:3");
+  auto moved = restart(b, "ab", plan);
+  auto latest = *plan.recorded;
+  moved.rules.follow(latest);
+  EXPECT_EQ(addresses_at(moved), "a:2 b:2 c:3 ");
+  latest.mutable_peers(2)->set_address("c:4");
+  moved.rules.follow(latest);
+  EXPECT_EQ(addresses_at(moved), "a:2 b:2 c:4 ");
+}
+
+TEST_F(founders, a_wiped_first_founder_stops_although_the_voters_changed) {
+  found();
+  auto wiped = empty("a");
+  wiped.meet(joiner("b"));
+  wiped.meet(joiner("c"));
+  EXPECT_FALSE(wiped.rules.charter());
+  EXPECT_TRUE(stops_with([&] { wiped.meet(restart(b, "", log_with("abd"))); },
+                         {"must not vote", "althing voter remove a"}));
+  EXPECT_TRUE(stops_with([&] { wiped.meet(restart(b, "", log_with("bd"))); },
+                         {"must not vote", "--join b:1 --role voter"}));
+  EXPECT_FALSE(wiped.rules.charter());
+}
+
+TEST_F(founders, a_restored_directory_founds_only_a_cluster_of_one) {
+  auto identity = a.identity;
+  identity.mutable_restoration()->set_cluster(77);
+  EXPECT_EQ(start(identity, "").hello().cluster(), 77U);
+  EXPECT_TRUE(stops_with([&] { start(identity, "abc"); }, {"cluster of one"}));
+  EXPECT_TRUE(stops_with(
+    [&] {
+      start(identity, "", {{}, true});
+    },
+    {"cluster of one"}));
 }
 
 } // namespace

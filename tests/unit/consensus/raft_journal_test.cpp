@@ -33,8 +33,10 @@ protected:
     tasks.clear();
     applied.clear();
     raft::settings settings;
-    settings.self = "a";
-    settings.voters = {"a"};
+    settings.self = {"a", directory_id{1}};
+    auto& founder = *settings.founders.add_peers();
+    founder.set_name("a");
+    founder.set_directory(1);
     journal.emplace(
       settings, journal_tuning{}, env,
       std::make_shared<storage::voter_store>(disk.open(), "a", env, 4096),
@@ -60,7 +62,7 @@ protected:
     pb::RaftMessage message;
     message.set_term(journal->core().current_term().value + 1);
     message.mutable_heartbeat_reply();
-    journal->receive("b", std::move(message));
+    journal->receive({"b", directory_id{2}}, std::move(message));
   }
 
   static append_request entry_by(const producer_token& holder) {
@@ -127,6 +129,24 @@ protected:
     ADD_FAILURE() << "no snapshot is due";
   }
 
+  void configuration_changed(const pb::Configuration&) override {
+  }
+
+  void configuration_committed(const pb::Configuration&) override {
+  }
+
+  void removed(const std::string&) override {
+    ADD_FAILURE() << "the last voter is never removed";
+  }
+
+  void log_synced(timespan took) override {
+    last_sync = took;
+  }
+
+  void entry_committed(timespan took) override {
+    commit_times.push_back(took);
+  }
+
   manual_environment env;
   althing::testing::memory_disk disk;
   std::deque<raft_journal::callback> tasks;
@@ -135,6 +155,8 @@ protected:
   std::vector<std::string> applied;
   std::string leader;
   int revocations = 0;
+  timespan last_sync{};
+  std::vector<timespan> commit_times;
 };
 
 TEST_F(sole_journal, applies_the_holders_entry_only_once_it_is_durable) {
@@ -145,6 +167,16 @@ TEST_F(sole_journal, applies_the_holders_entry_only_once_it_is_durable) {
   EXPECT_TRUE(applied.empty());
   settle();
   EXPECT_EQ(applied.size(), 1U);
+}
+
+TEST_F(sole_journal, times_each_sync_and_each_commit) {
+  journal->append(entry_by(token.value()));
+  env.time += 2ms;
+  journal->append(entry_by(token.value()));
+  journal->run();
+  pass(5ms);
+  EXPECT_EQ(last_sync, 5ms);
+  EXPECT_EQ(commit_times, (std::vector<timespan>{7ms, 5ms}));
 }
 
 TEST_F(sole_journal, keeps_a_write_when_power_fails_just_after_the_reply) {

@@ -154,7 +154,8 @@ TEST_F(replication, stops_a_voter_whose_directory_was_rolled_back) {
   nodes['c'].disk = backup;
   restart('c');
   EXPECT_TRUE(stops_with([this] { pass(100ms); },
-                         {"entry 4", "rolled back", "must not vote"}));
+                         {"entry 4", "rolled back", "must not vote",
+                          "althing voter remove c", "--role voter"}));
 }
 
 TEST_F(reads, wait_until_a_new_leader_has_committed_an_entry_of_its_term) {
@@ -257,7 +258,7 @@ TEST_F(install, ignores_replies_to_an_old_snapshot_and_repeated_ones) {
   settle();
   sent.clear();
   for (auto late : {wants(6, 2), wants(7, 1), accepted(1, 6)}) {
-    of('a').receive("c", std::move(late));
+    of('a').receive(id_of('c'), std::move(late));
     settle();
   }
   EXPECT_EQ(count_sent('c', pb::RaftMessage::kSnapshotChunk), 0U);

@@ -87,7 +87,7 @@ TEST_F(storage_crash, an_append_survives_a_power_loss_right_after_it) {
   EXPECT_EQ(open().entries, (strings{"one", "two", "three"}));
   EXPECT_EQ(last, at(3, 4));
   EXPECT_EQ(state.term, raft::term{4});
-  EXPECT_EQ(state.vote, "b");
+  EXPECT_EQ(state.vote, (raft::peer_id{"b", directory_id{7}}));
   EXPECT_EQ(state.commit, log_index{2});
 }
 

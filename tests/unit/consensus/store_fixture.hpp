@@ -65,7 +65,8 @@ protected:
   }
 
   void write(raft::position previous, uint64_t term, const strings& entries) {
-    raft::log_write next{{raft::term{term}, "b", previous.index}, previous, {}};
+    raft::log_write next{
+      {raft::term{term}, {"b", directory_id{7}}, previous.index}, previous, {}};
     for (const auto& bytes : entries)
       next.entries.push_back({raft::term{term}, make_payload(bytes)});
     store->log().append(next);
