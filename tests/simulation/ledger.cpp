@@ -23,20 +23,63 @@ void ledger::note_log(const raft::core& core, log_index checked) {
     auto previous = log.term_at(index).value();
     ++index;
     // By induction, logs that share a position share all that precedes it.
-    const auto& first
-      = entries_
-          .try_emplace({index, entry.term}, content{previous, entry.bytes})
-          .first->second;
-    require(first.previous == previous && *first.bytes == *entry.bytes,
+    content now{previous, entry.bytes,
+                entry.configuration ? entry.configuration->SerializeAsString()
+                                    : std::string{}};
+    auto [known, is_new] = entries_.try_emplace({index, entry.term}, now);
+    const auto& first = known->second;
+    require(first.previous == previous && *first.bytes == *entry.bytes
+              && first.configuration == now.configuration,
             "logs match");
+    if (is_new && entry.configuration)
+      changes_.push_back({index, entry.term});
     if (index > core.commit())
       continue;
-    if (index > committed())
+    if (index > committed()) {
       committed_.push_back({entry.term, core.current_term(),
                             mix(digest_at(index.previous()), *entry.bytes)});
+      if (entry.configuration)
+        note_configuration(index, entry.configuration);
+    }
     require(committed_[index.value - 1].term == entry.term,
             "a committed entry is never replaced");
   }
+  require(core.commit() == checked
+            || core.committed_configuration().SerializeAsString()
+                 == configuration_at(core.commit())->SerializeAsString(),
+          "nodes agree on the voters, whether by log or by snapshot");
+}
+
+void ledger::note_configuration(log_index index,
+                                const raft::configuration_ptr& next) {
+  if (auto before = configuration_at(index)) {
+    size_t differences = 0;
+    for (const auto& peer : before->peers())
+      differences
+        += !peer.learner() && !raft::has_voter(*next, raft::id_of(peer)) ? 1
+                                                                         : 0;
+    for (const auto& peer : next->peers()) {
+      auto id = raft::id_of(peer);
+      differences += !peer.learner() && !raft::has_voter(*before, id) ? 1 : 0;
+      require(peer.learner() || raft::has_peer(*before, id),
+              "a voter was a learner first");
+      require(!raft::has_removed(*before, id), "a removal is final");
+    }
+    require(differences <= 1, "voters change one at a time");
+  }
+  configurations_[index] = next;
+}
+
+raft::configuration_ptr ledger::configuration_at(log_index index) const {
+  auto after = configurations_.upper_bound(index);
+  return after == configurations_.begin() ? nullptr : std::prev(after)->second;
+}
+
+bool ledger::has_open_change() const {
+  return std::any_of(changes_.begin(), changes_.end(), [this](auto change) {
+    return change.index > committed()
+           && (committed_.empty() || change.term >= committed_.back().term);
+  });
 }
 
 uint64_t ledger::digest_at(log_index index) const {

@@ -22,7 +22,15 @@ public:
   /// What a replica holds once it has applied `index`.
   uint64_t digest_at(log_index index) const;
 
+  /// The last one committed up to `index`; null before the first entry.
+  raft::configuration_ptr configuration_at(log_index index) const;
+
+  /// Some log has a voter change that may yet commit.
+  bool has_open_change() const;
+
 private:
+  void note_configuration(log_index index, const raft::configuration_ptr& next);
+
   struct commitment {
     raft::term term;
     /// It was committed in this term or before.
@@ -33,11 +41,14 @@ private:
   struct content {
     raft::term previous;
     payload bytes;
+    std::string configuration;
   };
 
   std::set<raft::term> led_;
   std::map<std::pair<log_index, raft::term>, content> entries_;
   std::vector<commitment> committed_;
+  std::map<log_index, raft::configuration_ptr> configurations_;
+  std::vector<raft::position> changes_;
 };
 
 } // namespace althing::detail::simulation

@@ -9,12 +9,13 @@ namespace {
 
 constexpr uint64_t default_seeds = 100;
 
-void run_seeds(size_t voters, std::vector<std::string> must_reach) {
+void run_seeds(size_t voters, std::vector<std::string> must_reach,
+               voter_set set = voter_set::fixed) {
   auto seeds = althing::testing::seeds_to_run(default_seeds);
   tally total;
   for (auto seed : seeds) {
     try {
-      for (const auto& [what, times] : simulate(voters, seed).seen)
+      for (const auto& [what, times] : simulate(voters, seed, set).seen)
         total[what] += times;
     } catch (const std::exception& failure) {
       FAIL() << failure.what() << "; replay with ALTHING_SEED=" << seed;
@@ -53,12 +54,29 @@ TEST(raft_simulation, five_voters_stay_safe_and_recover) {
   run_seeds(5, among_peers());
 }
 
+std::vector<std::string> among_changing_peers() {
+  auto all = among_peers();
+  all.insert(all.end(),
+             {"joins", "removal notices", "removed leaders", "wipes",
+              "changes: forbidden", "changes: not_found", "changes: not_leader",
+              "changes: outcome_unknown", "changes: unsafe_change"});
+  return all;
+}
+
+TEST(raft_simulation, a_cluster_of_one_stays_safe_while_its_voters_change) {
+  run_seeds(1, among_changing_peers(), voter_set::changing);
+}
+
+TEST(raft_simulation, a_cluster_of_four_stays_safe_while_its_voters_change) {
+  run_seeds(4, among_changing_peers(), voter_set::changing);
+}
+
 TEST(raft_simulation, a_seed_replays_exactly) {
-  auto first = simulate(3, 7);
-  auto again = simulate(3, 7);
+  auto first = simulate(3, 7, voter_set::changing);
+  auto again = simulate(3, 7, voter_set::changing);
   EXPECT_EQ(first.trace, again.trace);
   EXPECT_EQ(first.seen, again.seen);
-  EXPECT_NE(first.trace, simulate(3, 8).trace);
+  EXPECT_NE(first.trace, simulate(3, 8, voter_set::changing).trace);
 }
 
 } // namespace

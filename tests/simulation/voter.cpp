@@ -8,6 +8,9 @@ voter::voter(raft::settings settings, const journal_tuning& tuning,
              world& around, network& net, ledger& book)
   : settings_(std::move(settings)), tuning_(tuning), world_(around),
     network_(net), ledger_(book) {
+  storage::voter_store store{disk_.open(), id().name, world_,
+                             tuning_.segment_size};
+  settings_.self.directory = directory_id{store.identity().directory()};
   world_.within(0ms, 50ms, [this] {
     // A crash before this has planned a start of its own.
     if (life_ == 0)
@@ -18,11 +21,13 @@ voter::voter(raft::settings settings, const journal_tuning& tuning,
 // -- the process --------------------------------------------------------------
 
 void voter::start() {
+  if (is_destroyed_)
+    return;
   if (!is_healed_ && world_.chance.one_in(4))
     disk_.fail_after(world_.chance.below(6));
   survive_full_disk([this] {
     auto store = std::make_shared<storage::voter_store>(
-      disk_.open(), settings_.self, world_, tuning_.segment_size);
+      disk_.open(), id().name, world_, tuning_.segment_size);
     disk_.fail_after(std::nullopt);
     world_.seen["torn tails"] += store->log().torn_bytes() != 0 ? 1 : 0;
     host& self = *this;
@@ -50,12 +55,13 @@ void voter::crash(bool loses_power) {
     disk_.kill_process();
   disk_.fail_after(std::nullopt);
   if (journal_ && world_.chance.one_in(2))
-    network_.reset_links_of(settings_.self);
+    network_.reset_links_of(id().name);
   ++life_;
   journal_.reset();
   token_.reset();
   registry_ = {};
   checked_ = {};
+  open_changes_ = 0;
   busy_until_ = {};
   wake_at_ = never;
   is_paused_ = false;
@@ -65,6 +71,11 @@ void voter::crash(bool loses_power) {
                   if (life == life_ && !journal_)
                     start();
                 });
+}
+
+void voter::destroy() {
+  is_destroyed_ = true;
+  crash(true);
 }
 
 void voter::post(instant when, callback event) {
@@ -105,6 +116,15 @@ void voter::wake_by(instant when) {
 
 void voter::run() {
   wake_by(journal_->run());
+  check_log();
+  const auto& core = journal_->core();
+  require(told_latest_ == core.configuration().SerializeAsString()
+            && told_committed_
+                 == core.committed_configuration().SerializeAsString(),
+          "the host knows the voters");
+}
+
+void voter::check_log() {
   ledger_.note_log(journal_->core(), checked_);
   checked_ = journal_->core().commit();
 }
@@ -143,7 +163,7 @@ void voter::heal() {
 
 // -- callers ------------------------------------------------------------------
 
-void voter::receive(const std::string& from, pb::RaftMessage message) {
+void voter::receive(const raft::peer_id& from, pb::RaftMessage message) {
   handle([this, from, message = std::move(message)]() mutable {
     const auto& log = journal_->core().log();
     auto before = log.last();
@@ -192,6 +212,39 @@ void voter::hand_over(const std::string& to) {
       ++world_.seen[failure ? "failed transfers" : "transfers"];
     });
   });
+}
+
+void voter::change_voters(const voter_change& change) {
+  if (!token_)
+    return;
+  handle([this, request = token_->authorize(change)] {
+    ++open_changes_;
+    journal_->change_voters(
+      request, [this, change = request.body()](const rejection& failure) {
+        --open_changes_;
+        check_answer(change, failure);
+      });
+  });
+}
+
+void voter::check_answer(const voter_change& change, const rejection& failure) {
+  if (failure) {
+    ++world_.seen["changes: " + std::string{name_of(code_of(*failure))}];
+    return;
+  }
+  check_log();
+  auto voters = ledger_.configuration_at(ledger_.committed());
+  if (!change.removes) {
+    raft::peer_id added{change.name, change.directory};
+    require(raft::has_peer(*voters, added) || raft::has_removed(*voters, added),
+            "an acknowledged addition is committed");
+    return;
+  }
+  auto count = std::count_if(
+    voters->removals().begin(), voters->removals().end(),
+    [&change](const auto& done) { return done.request() == change.request; });
+  require(count == 1, "an acknowledged removal is committed, once");
+  world_.seen["removed leaders"] += journal_->core().is_removed() ? 1 : 0;
 }
 
 // -- the journal's host -------------------------------------------------------
@@ -256,6 +309,36 @@ void voter::capture(bool first, std::function<void(snapshot_part)> then) {
   post(registry_lane, 5ms, [this, first, then = std::move(then)] {
     then(registry_.capture(first, world_.chance));
   });
+}
+
+void voter::configuration_changed(const pb::Configuration& latest) {
+  told_latest_ = latest.SerializeAsString();
+}
+
+void voter::configuration_committed(const pb::Configuration& committed) {
+  told_committed_ = committed.SerializeAsString();
+}
+
+void voter::removed(const std::string&) {
+  check_log();
+  require(!raft::has_peer(*ledger_.configuration_at(ledger_.committed()), id()),
+          "only a node whose removal is committed is told to stop");
+  ++world_.seen["removal notices"];
+  // Sometimes its supervisor starts it again.
+  post(world_.now(), [this] {
+    if (world_.chance.one_in(3))
+      crash(true);
+    else
+      destroy();
+  });
+}
+
+void voter::log_synced(timespan took) {
+  require(took >= 0ms, "a sync takes time");
+}
+
+void voter::entry_committed(timespan took) {
+  require(took >= 0ms && is_leader(), "only a leader times a commit");
 }
 
 } // namespace althing::detail::simulation

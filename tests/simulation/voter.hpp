@@ -13,7 +13,7 @@ namespace althing::detail::simulation {
 class network {
 public:
   virtual ~network() = default;
-  virtual void carry(const std::string& from, raft::envelope sent) = 0;
+  virtual void carry(const raft::peer_id& from, raft::envelope sent) = 0;
   virtual void reset_links_of(const std::string& name) = 0;
 };
 
@@ -21,16 +21,30 @@ public:
 /// starts again by itself after a crash.
 class voter : private raft_journal::host {
 public:
+  /// It makes up the directory in `settings.self`.
   voter(raft::settings settings, const journal_tuning& tuning, world& around,
         network& net, ledger& book);
 
-  void receive(const std::string& from, pb::RaftMessage message);
+  /// Before it starts. A node without founders joins.
+  void found_with(const pb::Configuration& founders) {
+    settings_.founders = founders;
+  }
+
+  const raft::peer_id& id() const {
+    return settings_.self;
+  }
+
+  void receive(const raft::peer_id& from, pb::RaftMessage message);
   void link_lost(const std::string& peer);
 
   // These use the last token granted, current or not.
   void append(payload bytes);
   void confirm();
   void hand_over(const std::string& to);
+  void change_voters(const voter_change& change);
+
+  /// Never starts again.
+  void destroy();
 
   void crash(bool loses_power);
   /// Crashes it in the middle of one of the next disk tasks.
@@ -42,6 +56,14 @@ public:
 
   bool is_leader() const {
     return journal_ && journal_->core().is_leader();
+  }
+
+  bool is_destroyed() const {
+    return is_destroyed_;
+  }
+
+  bool is_changing_voters() const {
+    return open_changes_ > 0;
   }
 
   log_index applied() const {
@@ -68,7 +90,14 @@ private:
   void apply(committed_entries entries, callback then) override;
   void restore(snapshot_part part, callback then) override;
   void capture(bool first, std::function<void(snapshot_part)> then) override;
+  void configuration_changed(const pb::Configuration& latest) override;
+  void configuration_committed(const pb::Configuration& committed) override;
+  void removed(const std::string& notice) override;
+  void log_synced(timespan took) override;
+  void entry_committed(timespan took) override;
 
+  void check_log();
+  void check_answer(const voter_change& change, const rejection& failure);
   void start();
   void post(instant when, callback event);
   void post(lane on, timespan most, callback event);
@@ -84,6 +113,7 @@ private:
   ledger& ledger_;
   althing::testing::memory_disk disk_;
   bool is_healed_ = false;
+  bool is_destroyed_ = false;
   timespan disk_latency_{};
   instant slow_until_;
 
@@ -93,6 +123,9 @@ private:
   std::optional<producer_token> token_;
   fake_registry registry_;
   log_index checked_;
+  size_t open_changes_ = 0;
+  std::string told_latest_;
+  std::string told_committed_;
   std::array<instant, lanes> busy_until_;
   instant wake_at_ = never;
   bool is_paused_ = false;
