@@ -1,6 +1,12 @@
 # Raft, its files and backups, which include no CAF header.
 althing_library(althing_journal
   SOURCES
+    althing/backup/directory_writer.cpp
+    althing/backup/format.cpp
+    althing/backup/inspect.cpp
+    althing/backup/part_rewriter.cpp
+    althing/backup/replay.cpp
+    althing/backup/restore.cpp
     althing/journal/change_queue.cpp
     althing/journal/founding.cpp
     althing/journal/raft_journal.cpp

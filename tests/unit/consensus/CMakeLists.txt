@@ -12,3 +12,7 @@ althing_test(raft_tests
           replication_test.cpp
   LINKS althing_memory_disk)
 
+althing_test(backup_tests
+  SOURCES backup_format_test.cpp restore_test.cpp
+  LINKS althing_memory_disk)
+target_include_directories(backup_tests SYSTEM PRIVATE "${XXHASH_INCLUDE_DIR}")
