@@ -1,5 +1,6 @@
 #include "althing/journal/journal_actor.hpp"
 
+#include "althing/detail/check.hpp"
 #include "althing/journal/raft_journal.hpp"
 
 namespace althing::detail {
