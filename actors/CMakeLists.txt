@@ -24,10 +24,12 @@ althing_library(althing_rules
     althing/membership/member_table.cpp
     althing/membership/presence.cpp
     althing/metrics/collector.cpp
+    althing/metrics/diagnosis.cpp
     althing/metrics/ledger.cpp
     althing/metrics/pull_gate.cpp
     althing/metrics/tally.cpp
     althing/recorder.cpp
+    althing/registry/backup_desk.cpp
     althing/registry/count_rules.cpp
     althing/registry/edit.cpp
     althing/registry/idempotency_table.cpp

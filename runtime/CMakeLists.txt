@@ -4,15 +4,20 @@ include(journal.cmake)
 althing_library(althing_engine
   SOURCES
     althing/host/option_checks.cpp
+    althing/system/acceptor.cpp
     althing/system/address.cpp
     althing/system/sockets.cpp
+    althing/tls/credentials.cpp
+    althing/tls/identity.cpp
+    althing/tls/session.cpp
     althing/transport/connections.cpp
     althing/transport/frames.cpp
     althing/transport/handshake.cpp
+    althing/transport/introductions.cpp
     althing/transport/peer_dialer.cpp
     althing/transport/switchboard.cpp
     althing/transport/uplink_dialer.cpp
-  LINKS althing_journal)
+  LINKS althing_journal OpenSSL::SSL Threads::Threads)
 
 althing_library(althing_runtime
   SOURCES
@@ -38,34 +43,49 @@ if(ALTHING_DAEMON)
       althing/http/job_spec.cpp
       althing/http/json.cpp
       althing/http/lock_routes.cpp
+      althing/http/operator_routes.cpp
       althing/http/parameters.cpp
+      althing/http/prometheus.cpp
+      althing/http/request_reader.cpp
       althing/http/routes.cpp
       althing/http/server.cpp
+      althing/http/site_guard.cpp
+      althing/http/streams.cpp
       althing/http/transaction.cpp
+      althing/http/wire.cpp
     LINKS althing_engine absl::strings Boost::headers
           nlohmann_json::nlohmann_json)
 
   althing_program(althing
     SOURCES
+      althing/cli/backup_commands.cpp
       althing/cli/blocking_caller.cpp
+      althing/cli/certs_command.cpp
       althing/cli/client_command.cpp
       althing/cli/client_flags.cpp
       althing/cli/dev_command.cpp
       althing/cli/echo_job.cpp
+      althing/cli/flags.cpp
       althing/cli/guarded_command.cpp
       althing/cli/holding_commands.cpp
+      althing/cli/inspect_command.cpp
       althing/cli/job_commands.cpp
       althing/cli/job_file.cpp
       althing/cli/job_flags.cpp
       althing/cli/job_text.cpp
+      althing/cli/logging.cpp
       althing/cli/main.cpp
+      althing/cli/new_file.cpp
       althing/cli/node_command.cpp
       althing/cli/node_flags.cpp
+      althing/cli/operator_flags.cpp
       althing/cli/runtime_host.cpp
+      althing/cli/settings.cpp
       althing/cli/tables.cpp
       althing/cli/text_file.cpp
       althing/cli/text_output.cpp
       althing/cli/values.cpp
+      althing/tls/authority.cpp
     LINKS althing_runtime althing_http CLI11::CLI11
           tomlplusplus::tomlplusplus)
   target_compile_definitions(althing PRIVATE

@@ -2,12 +2,14 @@
 althing_library(althing_journal
   SOURCES
     althing/backup/directory_writer.cpp
+    althing/backup/download.cpp
     althing/backup/format.cpp
     althing/backup/inspect.cpp
     althing/backup/part_rewriter.cpp
     althing/backup/replay.cpp
     althing/backup/restore.cpp
     althing/journal/change_queue.cpp
+    althing/journal/enlistment.cpp
     althing/journal/founding.cpp
     althing/journal/raft_journal.cpp
     althing/journal/raft_snapshots.cpp

@@ -22,7 +22,7 @@ using registry_actor = actor_for<
   get_job_request, contains_job_request, jobs_request, drain_request,
   rebalance_request, loads_request, call_job_request, lookup_request,
   pick_actor_request, names_request, metrics_request, pull_request,
-  observe_name_request>;
+  observe_name_request, remove_voter_request, voters_request>;
 
 /// Holds the producer token while its node leads. It forwards nothing:
 /// without the token, every answer is `not_leader`.

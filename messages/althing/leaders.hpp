@@ -2,6 +2,8 @@
 
 #include "althing/members.hpp"
 
+#include <vector>
+
 namespace althing {
 
 struct node_status {
@@ -44,6 +46,48 @@ struct transfer_request {
 
   /// A voter's name. By default, the one that is most up to date.
   std::string to{};
+  call_options options{};
+};
+
+/// Takes a voter, dead or alive, out of the cluster for good. Refused with
+/// `unsafe_change` if those that remain and answer would be no majority.
+struct remove_voter_request {
+  using result = empty_result;
+
+  std::string name{};
+  call_options options{};
+};
+
+enum class voter_state : uint8_t {
+  /// Only the leader knows, and it could not be asked.
+  unknown,
+  leading,
+  following,
+  catching_up,
+  unreachable,
+};
+
+struct voter_info {
+  std::string name{};
+  std::string address{};
+  /// It gets the journal, and votes once it has caught up.
+  bool is_learner = false;
+  voter_state state = voter_state::unknown;
+  /// In entries of the journal.
+  std::optional<uint64_t> lag{};
+};
+
+struct voters_result {
+  std::vector<voter_info> voters{};
+  /// What is wrong, in sentences for an operator.
+  std::vector<std::string> problems{};
+};
+
+/// Yields the leader's view or, without a leader, that of the node that is
+/// asked.
+struct voters_request {
+  using result = voters_result;
+
   call_options options{};
 };
 

@@ -24,5 +24,6 @@
 #include "althing/registration.hpp"
 #include "althing/scoped.hpp"
 #include "althing/sessions.hpp"
+#include "althing/tls_options.hpp"
 #include "althing/transactions.hpp"
 #include "althing/watches.hpp"

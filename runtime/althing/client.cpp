@@ -25,8 +25,7 @@ void acquire(caller& registry, task_store& tasks, uint64_t id,
 caf::expected<client> client::connect(caf::actor_system& system,
                                       client_options options) {
   system_platform machine{system};
-  auto parts = assembly::start_client(machine, std::move(options.endpoints),
-                                      std::move(options.logger));
+  auto parts = assembly::start_client(machine, std::move(options));
   if (!parts)
     return std::move(parts.error());
   return client{std::make_shared<client_core>(std::move(*parts), true)};
@@ -104,5 +103,7 @@ ALTHING_SUBMIT(pick_actor_request)
 ALTHING_SUBMIT(names_request)
 ALTHING_SUBMIT(metrics_request)
 ALTHING_SUBMIT(pull_request)
+ALTHING_SUBMIT(remove_voter_request)
+ALTHING_SUBMIT(voters_request)
 
 } // namespace althing

@@ -1,14 +1,11 @@
 #pragma once
 
 #include "althing/cache.hpp"
+#include "althing/client_options.hpp"
 #include "althing/handles.hpp"
 #include "althing/scoped.hpp"
 
 #include <future>
-
-namespace spdlog {
-class logger;
-} // namespace spdlog
 
 namespace althing {
 
@@ -32,14 +29,8 @@ concept plain_request = detail::one_of<
   start_job_request, stop_job_request, delete_job_request, get_job_request,
   contains_job_request, jobs_request, drain_request, rebalance_request,
   loads_request, call_job_request, lookup_request, pick_actor_request,
-  names_request, metrics_request, pull_request>;
-
-struct client_options {
-  /// HOST:PORT of any nodes. The client learns of the voters from them.
-  std::vector<std::string> endpoints{"127.0.0.1:7400"};
-  /// By default, to stderr.
-  std::shared_ptr<spdlog::logger> logger{};
-};
+  names_request, metrics_request, pull_request, remove_voter_request,
+  voters_request>;
 
 /// The registry, for plain threads, and for processes that are no members. It
 /// moves on from a node that fails, and retries so that each write applies

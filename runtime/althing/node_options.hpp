@@ -3,6 +3,7 @@
 #include "althing/job_factory.hpp"
 #include "althing/limits.hpp"
 #include "althing/members.hpp"
+#include "althing/tls_options.hpp"
 
 #include <functional>
 #include <memory>
@@ -39,8 +40,18 @@ struct node_options {
   /// once to found the cluster. Harmless on a restart.
   std::map<std::string, std::string> voters{};
 
-  /// HOST:PORT of any nodes of a cluster, to join it as a worker.
+  /// HOST:PORT of any nodes of a cluster, to join it. Harmless on a restart.
   std::vector<std::string> join{};
+
+  /// With `join`. A voter catches up first, and then gets its vote.
+  member_role join_as = member_role::worker;
+
+  /// The certificate must be that of a node of this name.
+  tls_options tls{};
+
+  /// Allows listening beyond loopback without TLS. Whoever reaches the port can
+  /// then do anything.
+  bool insecure = false;
 
   label_map labels{};
 

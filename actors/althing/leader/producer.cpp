@@ -38,6 +38,11 @@ void producer::revoke() {
     request.refuse(not_leader());
 }
 
+void producer::on_voters(pb::VoterList voters) {
+  if (tenure_)
+    tenure_->voters = std::move(voters);
+}
+
 void producer::on_progress(log_index applied, cluster_clock::stamp time,
                            bool has_sessions) {
   if (!tenure_ || applied < tenure_->takeover)
@@ -62,7 +67,7 @@ void producer::petition(pb::Petition petition, verdict_handler answer) {
   if (!tenure_) {
     request.refuse(not_leader());
   } else if (request.petition.has_append()) {
-    if (tenure_->weight >= max_weight) {
+    if (tenure_->weight >= (request.petition.vital() ? 2 : 1) * max_weight) {
       request.refuse(reject::with(errc::overloaded));
       return;
     }
@@ -73,6 +78,8 @@ void producer::petition(pb::Petition petition, verdict_handler answer) {
     request.refuse(reject::with(errc::overloaded));
   } else if (request.petition.has_transfer()) {
     transfer(std::move(request));
+  } else if (request.petition.has_change_voters()) {
+    change_voters(request);
   } else {
     tenure_->confirmations.push_back(std::move(request));
   }
@@ -100,7 +107,28 @@ void producer::transfer(waiting request) {
                      });
 }
 
+void producer::change_voters(const waiting& request) {
+  const auto& wanted = request.petition.change_voters();
+  auto change = wanted.remove()
+                  ? remove_voter(wanted.name(), wanted.request())
+                  : enlist_voter(wanted.name(), wanted.address(),
+                                 directory_id{wanted.directory()});
+  journal_.change_voters(tenure_->token.authorize(std::move(change)),
+                         [this, request](const rejection& failure) {
+                           pb::Verdict verdict;
+                           if (failure)
+                             *verdict.mutable_refusal()
+                               = code_of(*failure) == errc::not_leader
+                                   ? not_leader()
+                                   : *failure;
+                           else
+                             verdict.mutable_voters_changed();
+                           request.decide(std::move(verdict));
+                         });
+}
+
 void producer::run() {
+  node_.stats->queued_journal_bytes = tenure_ ? tenure_->weight : 0;
   if (tenure_ && !tenure_->confirmations.empty())
     confirm();
   if (can_append() && (tenure_->voters || node_.now() >= deadline()))

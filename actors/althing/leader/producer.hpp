@@ -13,7 +13,8 @@ namespace althing::detail {
 /// journal entries, and stamps them with the cluster's time.
 class producer {
 public:
-  /// Of the writes that are accepted and not yet applied.
+  /// Of the writes that are accepted and not yet applied. Vital ones get twice
+  /// it.
   static constexpr size_t max_weight = 64 * limits::mib;
   static constexpr size_t max_confirmations = 65'536;
 
@@ -27,6 +28,9 @@ public:
     virtual void hand_over(hand_over_request request,
                            std::function<void(rejection)> done)
       = 0;
+    virtual void change_voters(voter_change_request request,
+                               std::function<void(rejection)> done)
+      = 0;
   };
 
   producer(const node_context& node, journal& target)
@@ -36,6 +40,8 @@ public:
   void grant(token_granted granted);
 
   void revoke();
+
+  void on_voters(pb::VoterList voters);
 
   void on_view(const pb::ClusterView& view) {
     view_ = view;
@@ -92,6 +98,7 @@ private:
   void append_entry();
   void confirm();
   void transfer(waiting request);
+  void change_voters(const waiting& request);
   pb::Error not_leader() const;
 
   const node_context& node_;

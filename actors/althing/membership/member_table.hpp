@@ -31,6 +31,10 @@ public:
     return live_;
   }
 
+  const pb::VoterList& voters() const {
+    return voters_;
+  }
+
   /// Sorted by name, with the voters that are down.
   pb::Reply list() const;
 

@@ -25,6 +25,10 @@ public:
 
   void erase(const record_ptr& current);
 
+  size_t size() const {
+    return slots_.size();
+  }
+
   size_t weight() const {
     return weight_;
   }

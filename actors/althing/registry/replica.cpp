@@ -1,6 +1,7 @@
 #include "althing/registry/replica.hpp"
 
 #include "althing/detail/check.hpp"
+#include "althing/detail/names.hpp"
 #include "althing/registry/reads.hpp"
 #include "althing/registry/writes.hpp"
 #include "althing/requests/validation.hpp"
@@ -33,7 +34,7 @@ void append_to_batch(std::string& batch, const pb::Request& request) {
 replica::replica(const node_context& node, const registry_bounds& bounds,
                  petitioner petition)
   : service(node, 3 * node.election_timeout), petition_(std::move(petition)),
-    state_(bounds), watches_(state_, out_) {
+    state_(bounds), watches_(state_, out_), backups_(*node.env) {
 }
 
 void replica::on_view(const pb::ClusterView& view) {
@@ -48,10 +49,12 @@ void replica::on_peer_linked(const std::string& name) {
 
 void replica::dispatch(const std::vector<pending_request*>& due) {
   pb::Petition writes;
+  pb::Petition vital;
   pb::Petition reads;
   for (auto* pending : due) {
     auto& request = pending->request;
-    auto has_begun = pending->doubts > 0 || request.transfer().epoch() != 0;
+    auto has_begun = pending->doubts > 0 || request.transfer().epoch() != 0
+                     || (request.has_change_voters() && pending->was_sent);
     if (request.stale()) {
       serve(*pending);
       continue;
@@ -72,18 +75,43 @@ void replica::dispatch(const std::vector<pending_request*>& due) {
       *transfer.mutable_transfer() = request.transfer();
       transfer.add_tickets(pending->id());
       send(transfer);
+    } else if (request.has_change_voters()) {
+      send_voter_change(*pending);
     } else if (is_write(request)) {
-      append_to_batch(*writes.mutable_append(), request);
-      writes.add_tickets(pending->id());
-      if (writes.append().size() >= frame_target_bytes)
-        send(writes);
+      // What cleans up must not overtake the writes that its sender made
+      // before.
+      auto goes_ahead = request.has_renew_session() || request.has_join()
+                        || request.has_register_client();
+      auto& batch = goes_ahead ? vital : writes;
+      append_to_batch(*batch.mutable_append(), request);
+      batch.add_tickets(pending->id());
+      batch.set_vital(goes_ahead);
+      if (batch.append().size() >= frame_target_bytes)
+        send(batch);
     } else {
       reads.mutable_confirm();
       reads.add_tickets(pending->id());
     }
   }
+  send(vital);
   send(writes);
   send(reads);
+}
+
+void replica::send_voter_change(pending_request& pending) {
+  const auto& change = pending.request.change_voters();
+  if (auto stored = state_.keys.find(member_key(change.name()));
+      stored && !change.remove()
+      && state_.jobs.members().at(stored->owner).role() != pb::VOTER) {
+    auto taken = reject::not_owner(stored->key, stored->owner, session_id{});
+    taken.set_message("a live worker has the name " + change.name());
+    requests_.answer(pending, refusal(std::move(taken)));
+    return;
+  }
+  pb::Petition petition;
+  *petition.mutable_change_voters() = change;
+  petition.add_tickets(pending.id());
+  send(petition);
 }
 
 void replica::send(pb::Petition& petition) {
@@ -108,6 +136,10 @@ void replica::on_verdict(const pb::Verdict& verdict) {
     } else if (verdict.has_transferred()) {
       pb::Reply reply;
       *reply.mutable_view() = verdict.transferred();
+      requests_.settle(id, std::move(reply));
+    } else if (verdict.has_voters_changed()) {
+      pb::Reply reply;
+      reply.set_revision(state_.revision.value);
       requests_.settle(id, std::move(reply));
     } else if (verdict.has_refusal()) {
       requests_.settle(id, refusal(verdict.refusal()));
@@ -136,6 +168,8 @@ void replica::serve(pending_request& read) {
     reply = refusal(reject::with(errc::overloaded));
   else if (read.request.has_watch())
     reply = watches_.start(read.caller, read.caller_id, read.request.watch());
+  else if (read.request.has_backup())
+    reply = backups_.serve(state_, view_, read.request.backup());
   else
     reply = answer_read(state_, read.request, *node_.env);
   requests_.answer(read, std::move(reply));
@@ -230,13 +264,26 @@ void replica::run_watches() {
   watches_.flush();
   // Only now, so that a watch that keeps up survives any burst of changes.
   state_.history.trim(state_.bounds.history);
+  backups_.tick();
+  publish_stats();
+}
+
+void replica::publish_stats() {
+  auto& stats = *node_.stats;
+  stats.keys = state_.keys.size();
+  stats.stored_bytes = state_.keys.weight();
+  stats.quota_bytes = state_.quota_bytes;
+  stats.sessions = state_.sessions.all().size();
+  stats.locks = state_.locks.all().size();
+  stats.jobs = state_.jobs.job_count();
+  stats.watches = watches_.size();
 }
 
 instant replica::deadline() const {
   auto watches_at = watches_.empty() ? never : progress_at_;
   if (watches_.is_blocked())
     watches_at = node_.now() + congestion_poll;
-  return std::min(service::deadline(), watches_at);
+  return std::min({service::deadline(), watches_at, backups_.deadline()});
 }
 
 } // namespace althing::detail

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "althing/detail/journal_types.hpp"
+#include "althing/registry/backup_desk.hpp"
 #include "althing/registry/snapshot.hpp"
 #include "althing/registry/watch_hub.hpp"
 #include "althing/requests/service.hpp"
@@ -51,6 +52,8 @@ private:
   void run_watches() override;
 
   void send(pb::Petition& petition);
+  void send_voter_change(pending_request& pending);
+  void publish_stats();
   void apply_entry(const std::string& bytes);
   void serve_confirmed_reads();
   void serve(pending_request& read);
@@ -59,6 +62,7 @@ private:
   registry_state state_;
   log_index applied_;
   watch_hub watches_;
+  backup_desk backups_;
   instant progress_at_;
   /// Reads that may be served once their index is applied.
   std::set<std::pair<log_index, ticket>> confirmed_;

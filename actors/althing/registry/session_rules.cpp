@@ -18,10 +18,15 @@ session_id add_session(registry_state& state, const pb::OpenSession& request) {
   return id;
 }
 
-bool is_voter(const registry_state& state, const std::string& name) {
+pb::VoterList voters_in(const registry_state& state) {
   pb::VoterList list;
   if (auto stored = state.keys.find(members_key))
     ALTHING_CHECK(list.ParseFromString(stored->value));
+  return list;
+}
+
+bool is_voter(const registry_state& state, const std::string& name) {
+  auto list = voters_in(state);
   return std::any_of(list.voters().begin(), list.voters().end(),
                      [&name](const auto& x) { return x.name() == name; });
 }
@@ -93,8 +98,16 @@ rejection join(registry_state& state, const pb::Join& request,
 void set_voters(registry_state& state, const pb::VoterList& voters) {
   auto value = voters.SerializeAsString();
   auto current = state.keys.find(members_key);
-  if (!current || current->value != value)
-    edit{state}.put(std::string{members_key}, std::move(value), session_id{});
+  if (current && current->value == value)
+    return;
+  auto before = voters_in(state);
+  edit change{state};
+  change.put(std::string{members_key}, std::move(value), session_id{});
+  // Its session stays, as it may still be running what stands on that.
+  for (const auto& voter : before.voters())
+    if (auto member = state.keys.find(member_key(voter.name()));
+        member && !is_voter(state, voter.name()))
+      change.erase(member);
 }
 
 } // namespace althing::detail

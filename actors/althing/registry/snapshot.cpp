@@ -1,10 +1,13 @@
 #include "althing/registry/snapshot.hpp"
 
 #include "althing/detail/check.hpp"
+#include "althing/detail/names.hpp"
 
 namespace althing::detail {
 
 namespace {
+
+constexpr size_t item_weight = 64;
 
 void restore_counters(registry_state& state,
                       const pb::SnapshotPart::Counters& counters) {
@@ -28,8 +31,24 @@ void restore_change(registry_state& state, pb::Event& event) {
 } // namespace
 
 snapshot_writer::snapshot_writer(registry_state& state)
-  : keys_(state.keys), part_weight_(state.bounds.snapshot_part_weight),
-    history_(state.history.changes()) {
+  : snapshot_writer(state, &state.keys) {
+  history_ = state.history.changes();
+  save_retries(state);
+  state.keys.freeze();
+}
+
+snapshot_writer snapshot_writer::for_backup(const registry_state& state) {
+  snapshot_writer writer{state, nullptr};
+  for (auto root : {reserved_key, std::string_view{"/"}})
+    state.keys.visit_tree(root, {}, [&writer](const record_ptr& each) {
+      writer.listed_.push_back(each);
+      return true;
+    });
+  return writer;
+}
+
+snapshot_writer::snapshot_writer(const registry_state& state, key_store* frozen)
+  : frozen_(frozen), part_weight_(state.bounds.snapshot_part_weight) {
   auto& counters = *head_.emplace_back().mutable_counters();
   counters.set_revision(state.revision.value);
   counters.set_cluster_time_us(static_cast<uint64_t>(state.time.count()));
@@ -37,12 +56,7 @@ snapshot_writer::snapshot_writer(registry_state& state)
   counters.set_last_client(state.last_client);
   counters.set_last_sequence(state.last_sequence);
   counters.set_oldest_revision(state.history.oldest().value);
-  save_sessions_and_clients(state);
-  keys_.freeze();
-}
 
-void snapshot_writer::save_sessions_and_clients(const registry_state& state) {
-  constexpr size_t item_weight = 64;
   for (const auto& [id, session] : state.sessions.all()) {
     auto& stored = *head_with_room(item_weight).add_sessions();
     stored.set_deadline_us(static_cast<uint64_t>(session.deadline.count()));
@@ -51,6 +65,9 @@ void snapshot_writer::save_sessions_and_clients(const registry_state& state) {
     stored.mutable_session()->set_ttl_ms(
       static_cast<uint64_t>(session.ttl.count()));
   }
+}
+
+void snapshot_writer::save_retries(const registry_state& state) {
   for (const auto& result : state.idempotency.results())
     *head_with_room(idempotency_table::weight_of(result))
        .add_idempotent_results()
@@ -84,6 +101,16 @@ pb::SnapshotPart& snapshot_writer::head_with_room(size_t weight) {
   return head_.back();
 }
 
+record_ptr snapshot_writer::next_key() {
+  if (frozen_ != nullptr)
+    return frozen_->thaw_next();
+  if (listed_.empty())
+    return nullptr;
+  auto next = std::move(listed_.front());
+  listed_.pop_front();
+  return next;
+}
+
 std::string snapshot_writer::next_part() {
   pb::SnapshotPart part;
   size_t weight = 0;
@@ -93,11 +120,12 @@ std::string snapshot_writer::next_part() {
     weight = part_weight_;
   }
   while (!keys_done_ && weight < part_weight_) {
-    auto next = keys_.thaw_next();
+    auto next = next_key();
     keys_done_ = !next;
     if (next) {
       next->copy_to(*part.add_entries());
       weight += next->weight();
+      weight_saved_ += next->weight();
     }
   }
   for (; !history_.empty() && weight < part_weight_; history_.pop_front()) {

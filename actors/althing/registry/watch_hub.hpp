@@ -39,6 +39,10 @@ public:
   /// Sends what has changed since the last call.
   void flush();
 
+  size_t size() const {
+    return watches_.size();
+  }
+
   bool empty() const {
     return watches_.empty();
   }

@@ -4,6 +4,8 @@ namespace althing::detail {
 
 void outbox::add(const link_ptr& to, uint64_t id, pb::Reply&& reply) {
   reply.set_id(id);
+  if (reply.has_error())
+    stats_.count_rejection(static_cast<errc>(reply.error().code()));
   auto& replies = make_room(to, reply.ByteSizeLong());
   *replies.add_replies() = std::move(reply);
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "althing/detail/link.hpp"
+#include "althing/detail/node_stats.hpp"
 #include "althing/limits.hpp"
 
 #include <map>
@@ -39,6 +40,9 @@ inline pb::Reply refusal(pb::Error error) {
 /// Gathers the answers for each caller into as few frames as possible.
 class outbox {
 public:
+  explicit outbox(node_stats& stats) : stats_(stats) {
+  }
+
   void add(const link_ptr& to, uint64_t id, pb::Reply&& reply);
 
   void add(const link_ptr& to, pb::WatchBatch&& batch);
@@ -56,6 +60,7 @@ private:
 
   pb::Replies& make_room(const link_ptr& to, size_t bytes);
 
+  node_stats& stats_;
   std::map<link_id, draft> drafts_;
 };
 

@@ -65,7 +65,8 @@ void relay::dispatch(const std::vector<pending_request*>& due) {
     // Without a client id, this node could not retry the write safely.
     auto is_unstamped
       = pending->is_own_write && !pending->request.has_write_id();
-    if (is_too_late || is_unstamped || uplink_->is_congested()) {
+    if (is_too_late || is_unstamped
+        || (uplink_->is_congested() && !is_vital(pending->request))) {
       requests_.postpone(*pending);
       continue;
     }
@@ -203,6 +204,7 @@ void relay::end_watches(const pb::Error& reason) {
 }
 
 void relay::run_watches() {
+  node_.stats->watches = feeds_.size();
   if (has_leader() && node_.now() >= resume_at_) {
     for (auto key : std::exchange(detached_, {})) {
       auto& target = feeds_.at(key);

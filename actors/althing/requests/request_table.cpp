@@ -10,17 +10,10 @@ namespace {
 /// A sweep visits every request, so they are spaced out.
 constexpr timespan min_sweep_interval = 5ms;
 
-/// Other callers' load must not end a session, nor keep a lock from being
-/// freed.
-bool is_vital(const pb::Request& request) {
-  return request.has_renew_session() || request.has_join()
-         || request.has_withdraw() || request.has_close_session()
-         || request.change_instance().has_vacate();
-}
-
 bool needs_leader(const pending_request& pending) {
   const auto& request = pending.request;
   return !request.stale() && !request.has_status() && !request.has_call()
+         && !request.has_health()
          && (!request.no_forward() || pending.was_sent);
 }
 
@@ -31,16 +24,33 @@ request_table::request_table(const node_context& node, outbox& out,
   : node_(node), out_(out), patience_(patience) {
 }
 
+bool request_table::has_room(const link& caller,
+                             const pb::Request& request) const {
+  auto exceeds = [](const load& of, size_t sixteenths) {
+    return of.requests >= max_requests / 16 * sixteenths
+           || of.weight >= max_weight / 16 * sixteenths;
+  };
+  load all{pending_.size(), weight_};
+  if (is_vital(request))
+    return !exceeds(all, 32);
+  if (!exceeds(all, 12) || node_.role == pb::CLIENT)
+    return !exceeds(all, 16);
+  // The last quarter is for those who ask little.
+  auto own = loads_.find(caller.id);
+  return !exceeds(all, 16) && (own == loads_.end() || !exceeds(own->second, 1));
+}
+
 void request_table::admit(const link_ptr& caller, pb::Request&& request) {
-  size_t share = is_vital(request) ? 2 : 1;
-  if (pending_.size() >= share * max_requests
-      || weight_ >= share * max_weight) {
+  if (!has_room(*caller, request)) {
     out_.add(caller, request.id(), refusal(reject::with(errc::overloaded)));
     return;
   }
   // Chosen once, so that every attempt opens the same session.
   if (request.has_open_session() && request.open_session().salt().empty())
     request.mutable_open_session()->set_salt(new_salt(*node_.env));
+  if (request.change_voters().remove()
+      && request.change_voters().request() == 0)
+    request.mutable_change_voters()->set_request(node_.env->random_id());
   insert(caller, std::move(request));
 }
 
@@ -50,7 +60,8 @@ void request_table::insert(const link_ptr& caller, pb::Request&& request) {
   pending.caller = caller;
   pending.caller_id = request.id();
   pending.weight = request.ByteSizeLong();
-  pending.deadline = node_.now()
+  pending.admitted_at = node_.now();
+  pending.deadline = pending.admitted_at
                      + (request.timeout_ms() != 0
                           ? std::chrono::milliseconds{request.timeout_ms()}
                           : limits::default_timeout);
@@ -61,6 +72,11 @@ void request_table::insert(const link_ptr& caller, pb::Request&& request) {
   if (pending.is_own_write)
     own_writes_.insert(own_writes_.end(), id);
   weight_ += pending.weight;
+  if (caller) {
+    auto& own = loads_[caller->id];
+    ++own.requests;
+    own.weight += pending.weight;
+  }
   sweep_at_ = std::min(sweep_at_, pending.deadline);
   enqueue(pending);
 }
@@ -186,10 +202,17 @@ void request_table::answer(pending_request& pending, pb::Reply&& reply) {
            && !request.has_idempotency()
            && code_of(reply.error()) == errc::outcome_unknown)
     doubtful_acquires_[request.acquire().attempt()] = pending.id();
-  if (pending.caller)
+  if (pending.caller) {
+    (is_write(request) ? node_.stats->write_latency : node_.stats->read_latency)
+      .add(node_.now() - pending.admitted_at);
+    auto own = loads_.find(pending.caller->id);
+    own->second.weight -= pending.weight;
+    if (--own->second.requests == 0)
+      loads_.erase(own);
     out_.add(pending.caller, pending.caller_id, std::move(reply));
-  else
+  } else {
     on_registered(pending, reply);
+  }
   auto id = pending.id();
   if (pending.is_own_write)
     own_writes_.erase(id);
@@ -224,6 +247,7 @@ void request_table::resend_all() {
 }
 
 void request_table::tick(bool has_leader) {
+
   auto now = node_.now();
   if (now < sweep_at_)
     return;
@@ -245,7 +269,8 @@ void request_table::tick(bool has_leader) {
 
 void request_table::give_up(pending_request& pending, bool has_leader) {
   auto code = errc::no_leader;
-  if (pending.doubts > 0)
+  if (pending.doubts > 0
+      || (pending.was_sent && pending.request.has_change_voters()))
     code = errc::outcome_unknown;
   else if (!is_write(pending.request) && pending.was_sent
            && (has_leader || pending.request.has_call()))

@@ -18,6 +18,7 @@ struct pending_request {
   uint64_t caller_id = 0;
   pb::Request request;
   size_t weight = 0;
+  instant admitted_at;
   instant deadline;
   instant resend_at = never;
   /// Attempts at a write that may have reached a leader.
@@ -83,12 +84,26 @@ public:
     return pending_.empty() ? never : sweep_at_;
   }
 
+  size_t size() const {
+    return pending_.size();
+  }
+
+  size_t weight() const {
+    return weight_;
+  }
+
   /// `take_due` has more to give.
   bool has_due(bool has_leader) const {
     return !urgent_.empty() || (has_leader && !queued_.empty());
   }
 
 private:
+  struct load {
+    size_t requests = 0;
+    size_t weight = 0;
+  };
+
+  bool has_room(const link& caller, const pb::Request& request) const;
   void insert(const link_ptr& caller, pb::Request&& request);
   void enqueue(pending_request& pending);
   bool stamp(pending_request& pending);
@@ -101,6 +116,7 @@ private:
   std::optional<timespan> patience_;
   std::map<ticket, pending_request> pending_;
   size_t weight_ = 0;
+  std::map<link_id, load> loads_;
   ticket last_ticket_ = 0;
   instant sweep_at_ = never;
 

@@ -5,7 +5,7 @@
 namespace althing::detail {
 
 service::service(const node_context& node, std::optional<timespan> patience)
-  : node_(node), requests_(node, out_, patience),
+  : node_(node), out_(*node.stats), requests_(node, out_, patience),
     leaderless_since_(node.now()) {
 }
 
@@ -75,6 +75,9 @@ void service::run() {
   if (node_.now() >= watches_end_at())
     end_watches(reject::with(errc::no_leader, "this node has lost its leader"));
   run_watches();
+  node_.stats->revision = known_revision().value;
+  node_.stats->queued_requests = requests_.size();
+  node_.stats->queued_request_bytes = requests_.weight();
   out_.flush();
 }
 
@@ -104,6 +107,10 @@ bool service::set_view(const pb::ClusterView& view) {
     return false;
   if (has_leader())
     leaderless_since_ = node_.now();
+  if (view.has_leader()
+      && std::exchange(last_led_epoch_, view.epoch()) != view.epoch())
+    ++node_.stats->leader_changes;
+  node_.stats->view.set(view);
   view_ = view;
   for (const auto& [id, caller] : callers_)
     send_view(*caller);

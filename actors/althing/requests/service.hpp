@@ -87,6 +87,7 @@ private:
   size_t errand_weight_ = 0;
   std::map<link_id, link_ptr> callers_;
   instant leaderless_since_;
+  uint64_t last_led_epoch_ = 0;
 };
 
 } // namespace althing::detail

@@ -90,6 +90,43 @@ rejection check_join(pb::Join& join, const link& from) {
   return check_new_session(join.session());
 }
 
+rejection check_voter_change(pb::VoterChange& change, const link& from) {
+  if (!change.remove()) {
+    if (from.role != pb::VOTER)
+      return reject::with(errc::forbidden, "only a voter can enlist itself");
+    change.set_name(from.name);
+    change.set_directory(from.directory);
+  }
+  if (auto rule = check_node_name(change.name()))
+    return reject::invalid_argument("name", *rule);
+  return std::nullopt;
+}
+
+/// Empty if any client may make the request.
+std::string_view admin_act_in(const pb::Request& request) {
+  auto is_forced
+    = [](const pb::Txn::Operation& x) { return x.erase().force(); };
+  const auto& txn = request.txn();
+  if (request.erase().force()
+      || std::any_of(txn.then().begin(), txn.then().end(), is_forced)
+      || std::any_of(txn.otherwise().begin(), txn.otherwise().end(), is_forced))
+    return "force a delete";
+  if (request.release().force())
+    return "force a release";
+  switch (request.operation_case()) {
+    case pb::Request::kChangeVoters:
+      return "change the voters";
+    case pb::Request::kDrain:
+      return "drain a member";
+    case pb::Request::kTransfer:
+      return "transfer the leadership";
+    case pb::Request::kBackup:
+      return "take a backup";
+    default:
+      return {};
+  }
+}
+
 rejection check_own_lock(std::string& name) {
   if (auto refused = check_lock("lock", name))
     return refused;
@@ -208,6 +245,8 @@ rejection check_operation(pb::Request& request, const link& from) {
     case pb::Request::kSaveCounts:
     case pb::Request::kSavedCounts:
       return check_member_request(request, from);
+    case pb::Request::kChangeVoters:
+      return check_voter_change(*request.mutable_change_voters(), from);
     case pb::Request::kTransfer:
       if (const auto& to = request.transfer().to(); !to.empty())
         if (auto rule = check_node_name(to))
@@ -216,6 +255,8 @@ rejection check_operation(pb::Request& request, const link& from) {
     case pb::Request::kRegisterClient:
     case pb::Request::kMembers:
     case pb::Request::kRebalance:
+    case pb::Request::kBackup:
+    case pb::Request::kHealth:
     case pb::Request::kStatus:
       return std::nullopt;
     case pb::Request::OPERATION_NOT_SET:
@@ -254,10 +295,28 @@ bool is_write(const pb::Request& request) {
 }
 
 bool is_errand(const pb::Request& request) {
-  return request.has_call() || request.has_metrics() || request.has_pull();
+  return request.has_call() || request.has_metrics() || request.has_pull()
+         || request.has_health();
+}
+
+bool is_vital(const pb::Request& request) {
+  return request.has_renew_session() || request.has_join()
+         || request.has_withdraw() || request.has_close_session()
+         || request.change_instance().has_vacate()
+         || request.has_register_client();
+}
+
+rejection check_client_rights(const pb::Request& request) {
+  if (auto act = admin_act_in(request); !act.empty())
+    return reject::with(errc::forbidden,
+                        "only an admin's certificate may " + std::string{act});
+  return std::nullopt;
 }
 
 rejection validate(pb::Request& request, const link& from) {
+  if (auto refused
+      = from.is_admin ? std::nullopt : check_client_rights(request))
+    return refused;
   if (auto refused = check_operation(request, from))
     return refused;
   if (auto refused = check_guards(request))
@@ -267,7 +326,8 @@ rejection validate(pb::Request& request, const link& from) {
   if (milliseconds{request.timeout_ms()} > limits::max_timeout)
     return reject::invalid_argument("timeout_ms", "must be at most one hour");
   if (request.stale()
-      && (is_write(request) || is_errand(request) || request.has_transfer()))
+      && (is_write(request) || is_errand(request) || request.has_transfer()
+          || request.has_change_voters()))
     return reject::invalid_argument("stale", "applies only to reads");
   if (const auto& secret = request.session();
       !secret.empty()

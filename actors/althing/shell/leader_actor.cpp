@@ -21,6 +21,9 @@ public:
       [this](const alarm& rung) { on_alarm(rung); },
       [this](token_granted& granted) { producer().grant(std::move(granted)); },
       [this](token_revoked) { producer().revoke(); },
+      [this](voters_committed& x) {
+        producer().on_voters(std::move(x.voters));
+      },
       [this](const view_changed& changed) { producer().on_view(changed.view); },
       [this](const registry_progress& progress) {
         producer().on_progress(progress.applied, progress.cluster_time,
@@ -97,6 +100,16 @@ private:
 
   void hand_over(hand_over_request request,
                  std::function<void(rejection)> done) override {
+    order(std::move(request), std::move(done));
+  }
+
+  void change_voters(voter_change_request request,
+                     std::function<void(rejection)> done) override {
+    order(std::move(request), std::move(done));
+  }
+
+  template <class Request>
+  void order(Request request, std::function<void(rejection)> done) {
     ask_journal<empty_result>(
       std::move(request), [done = std::move(done)](index_or_error result) {
         const auto* error = std::get_if<pb::Error>(&result);

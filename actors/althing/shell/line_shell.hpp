@@ -70,7 +70,10 @@ private:
                      ? std::chrono::milliseconds{request.timeout_ms()}
                      : limits::default_timeout;
     on_errand(request, timeout, [promise](pb::Receipt& receipt) mutable {
-      promise.deliver(errand_done{reply_from(receipt)});
+      errand_done answer{reply_from(receipt)};
+      if (receipt.has_health())
+        *answer.reply.mutable_health() = std::move(*receipt.mutable_health());
+      promise.deliver(std::move(answer));
     });
     return promise;
   }

@@ -47,7 +47,7 @@ public:
       [this](run_now) { run_and_rearm(); },
       [this](const alarm& rung) { on_alarm(rung); },
       [this](link_frame& received) { on_registry_frame(received.frame); },
-      [this](leave_cluster) { leave(); },
+      [this](const leave_cluster& x) { leave(x.notice); },
       [this](job_types_changed& changed) {
         presence_.set_job_types(std::move(changed.types));
         touch();
@@ -72,7 +72,7 @@ private:
       });
     // Without a leader there is nobody to take leave of.
     if (is_leaving_ && (presence_.has_left() || !has_had_leader()))
-      quit();
+      quit(exit_reason_);
     presence_.run();
     return std::min(
       {registry_.run(), presence_.deadline(), answer_waiters(), log_.run()});
@@ -90,9 +90,11 @@ private:
            || node().now() < leader_seen_at_ + node().election_timeout;
   }
 
-  void leave() {
+  void leave(const std::string& notice) {
     if (std::exchange(is_winding_down_, true))
       return;
+    if (!notice.empty())
+      exit_reason_ = to_caf_error(reject::with(errc::node_failed, notice));
     presence_.begin_leaving();
     touch();
     ask(actors().host, wind_down{}, [this](wound_down result) {
@@ -217,6 +219,7 @@ private:
   operator_log log_;
   pb::ClusterView view_;
   instant leader_seen_at_ = instant::min();
+  caf::error exit_reason_;
   bool is_winding_down_ = false;
   bool is_leaving_ = false;
   std::vector<caf::actor> subscribers_;

@@ -1,4 +1,5 @@
 #include "althing/metrics/collector.hpp"
+#include "althing/metrics/diagnosis.hpp"
 #include "althing/metrics/pull_gate.hpp"
 #include "althing/shell/line_shell.hpp"
 #include "althing/shell/spawn.hpp"
@@ -51,6 +52,8 @@ private:
     };
     if (letter.has_collect())
       collector_.collect(letter.collect(), deadline, answer);
+    else if (letter.has_diagnose())
+      lines_.answer(from, letter.id(), own_diagnosis());
     else
       gate_.pull(from, letter.pull(), deadline,
                  [answer](pb::Receipt&& receipt) { answer(receipt); });
@@ -61,6 +64,8 @@ private:
     auto deadline = node().now() + timeout;
     if (request.has_metrics()) {
       collector_.collect_anywhere(request.metrics(), deadline, std::move(done));
+    } else if (request.has_health()) {
+      ask_leader_for_diagnosis(timeout, std::move(done));
     } else if (!request.pull().direct()) {
       collector_.pull(request.pull(), deadline, std::move(done));
     } else {
@@ -70,6 +75,35 @@ private:
         client, {}, deadline,
         [done = std::move(done)](pb::Receipt&& receipt) { done(receipt); });
     }
+  }
+
+  pb::Receipt own_diagnosis() const {
+    pb::Receipt receipt;
+    *receipt.mutable_health() = diagnose(node(), members_.table());
+    return receipt;
+  }
+
+  void ask_leader_for_diagnosis(timespan timeout, errand_answer done) {
+    auto view = node().stats->view.get();
+    if (!view.has_leader() || node().leads_in(view)) {
+      auto own = own_diagnosis();
+      done(own);
+      return;
+    }
+    pb::Letter letter;
+    letter.mutable_diagnose();
+    auto patience = std::min(timeout / 2, 3 * node().election_timeout);
+    lines_.send(view.leader().address(), std::move(letter),
+                node().now() + patience,
+                [this, view, done = std::move(done)](pb::Receipt& receipt) {
+                  if (!receipt.has_health()) {
+                    receipt = own_diagnosis();
+                    receipt.mutable_health()->add_problems(
+                      fmt::format("the leader {} does not answer {}",
+                                  view.leader().name(), node().self.name()));
+                  }
+                  done(receipt);
+                });
   }
 
   std::shared_ptr<ledger> ledger_;

@@ -136,6 +136,8 @@ public:
             promise);
         });
       },
+      [this](remove_voter_request& x) { return call(x); },
+      [this](voters_request& x) { return call(x); },
       [this](const thread_call& x) { x.run(caller_, thread_tasks_); },
       [this](run_now) { run_and_rearm(); },
       [this](const alarm& rung) { on_alarm(rung); },

@@ -204,6 +204,19 @@ pb::Request to_pb(transfer_request request) {
   return result;
 }
 
+pb::Request to_pb(const remove_voter_request& request) {
+  auto result = request_with(request.options);
+  result.mutable_change_voters()->set_name(request.name);
+  result.mutable_change_voters()->set_remove(true);
+  return result;
+}
+
+pb::Request to_pb(const voters_request& request) {
+  auto result = request_with(request.options);
+  result.mutable_health();
+  return result;
+}
+
 pb::Request to_pb(ready_request request) {
   return to_pb(exists_request{.key = std::string{members_key},
                               .options = {request.timeout}});
@@ -402,6 +415,16 @@ void unpack(pb::Reply& from, node_status& to) {
 
 void unpack(pb::Reply& from, leadership& to) {
   to = {from_pb(from.view().leader()), epoch{from.view().epoch()}};
+}
+
+void unpack(pb::Reply& from, voters_result& to) {
+  for (const auto& each : from.health().voters())
+    to.voters.push_back(
+      {each.name(), each.address(), each.learner(),
+       static_cast<voter_state>(each.state()),
+       each.has_lag() ? std::optional{each.lag()} : std::nullopt});
+  to.problems
+    = {from.health().problems().begin(), from.health().problems().end()};
 }
 
 void unpack(pb::Reply& from, sessions_result& to) {

@@ -101,6 +101,20 @@ struct snapshot_part {
   bool last = false;
 };
 
+/// What a journal tells the transport, whenever it changes.
+struct voter_roll {
+  /// With the learners.
+  std::vector<pb::NodeAddress> voters;
+  std::vector<directory_id> removed;
+  /// The log lacks this node, or has it at another address.
+  bool must_enlist = false;
+};
+
+/// For the registry's list, which leaves out the learners.
+struct voters_committed {
+  pb::VoterList voters;
+};
+
 /// How far a voter or a learner has got, as the leader sees it.
 struct replication_status {
   /// Durable there.

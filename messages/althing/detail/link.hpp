@@ -50,6 +50,10 @@ struct link {
   /// Of the process at the other end.
   althing::incarnation incarnation{};
   pb::Lane lane = pb::CONTROL;
+  /// Of a voter.
+  uint64_t directory = 0;
+  /// Without TLS, everybody is.
+  bool is_admin = true;
 
   /// Large answers should wait, or be refused.
   bool is_congested() const {

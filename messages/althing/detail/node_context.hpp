@@ -2,6 +2,7 @@
 
 #include "althing/detail/environment.hpp"
 #include "althing/detail/link.hpp"
+#include "althing/detail/node_stats.hpp"
 #include "althing/members.hpp"
 #include "althing/pb/common.pb.h"
 
@@ -26,6 +27,7 @@ struct node_context {
   timespan stop_grace{};
   std::shared_ptr<environment> env;
   std::shared_ptr<spdlog::logger> log;
+  std::shared_ptr<node_stats> stats = std::make_shared<node_stats>();
 
   /// As a member. It differs from `incarnation` once the node has joined again.
   mutable std::atomic<uint64_t> member_incarnation = 0;

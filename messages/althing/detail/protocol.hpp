@@ -53,7 +53,7 @@ struct link_frame {
   charge_ptr cost;
 };
 
-/// A node that is no voter has a new way to the cluster, or none.
+/// A node that is no voter, or not yet, has a new way to the cluster, or none.
 struct uplink_changed {
   link_ptr link;
 };
@@ -113,7 +113,10 @@ struct registry_progress {
 };
 
 /// Ends the membership in good order, and then the node.
-struct leave_cluster {};
+struct leave_cluster {
+  /// Set if the host has not asked for it, and is to be told this.
+  std::string notice{};
+};
 
 /// The member's session, each time that it is opened, renewed or lost.
 struct standing_changed {
@@ -185,7 +188,7 @@ using blocking_actor
 using transport_actor
   = caf::typed_actor<takes<run_now>, takes<send_on_link>, takes<send_to_peers>,
                      takes<cluster_founded>, takes<view_changed>,
-                     takes<open_line>, takes<close_line>>;
+                     takes<voter_roll>, takes<open_line>, takes<close_line>>;
 
 /// All that the leader actor can ask of a journal, whichever it is. A journal
 /// in turn sends `token_granted` and `token_revoked` to the leader actor, and
@@ -194,17 +197,18 @@ using journal_actor
   = caf::typed_actor<shim::signature<index_reply, append_request>,
                      shim::signature<index_reply, confirm_request>,
                      shim::signature<empty_result, hand_over_request>,
+                     shim::signature<empty_result, voter_change_request>,
                      takes<run_now>>;
 
 /// What the transport tells a journal that talks to other voters.
-using peer_listener
-  = caf::typed_actor<takes<link_frame>, takes<peer_met>, takes<peer_lost>>;
+using peer_listener = caf::typed_actor<takes<link_frame>, takes<peer_met>,
+                                       takes<peer_lost>, takes<uplink_changed>>;
 
 using internal_leader
   = leader_actor::extend<takes<run_now>, takes<alarm>, takes<token_granted>,
-                         takes<token_revoked>, takes<view_changed>,
-                         takes<registry_progress>, takes<local_petition>,
-                         takes<link_frame>>;
+                         takes<token_revoked>, takes<voters_committed>,
+                         takes<view_changed>, takes<registry_progress>,
+                         takes<local_petition>, takes<link_frame>>;
 
 using internal_registry = registry_actor::extend<
   takes<thread_call>, takes<run_now>, takes<alarm>, takes<link_opened>,
@@ -260,7 +264,8 @@ struct wiring {
   X(token_granted) X(token_revoked) X(committed_entries) X(capture_part)       \
   X(snapshot_part) X(thread_call) X(standing_changed) X(job_types_changed)     \
   X(declare_singleton) X(wind_down) X(wound_down) X(members_changed) X(errand) \
-  X(errand_done) X(open_line) X(close_line) X(line_changed) X(actor_ended)
+  X(errand_done) X(open_line) X(close_line) X(line_changed) X(actor_ended)   \
+  X(voter_roll) X(voters_committed) X(voter_change_request)
 
 #define ALTHING_ALLOW(name) CAF_ALLOW_UNSAFE_MESSAGE_TYPE(althing::detail::name)
 #define ALTHING_ADD(name) CAF_ADD_TYPE_ID(althing_local, (althing::detail::name))

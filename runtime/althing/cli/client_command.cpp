@@ -3,6 +3,7 @@
 #include "althing/cli/exit_status.hpp"
 #include "althing/cli/text_output.hpp"
 #include "althing/coordination/lock_observer.hpp"
+#include "althing/detail/conversions.hpp"
 
 #include <fmt/format.h>
 
@@ -76,6 +77,15 @@ command_error refusal_error(const connection_flags& flags,
   return {is_unreachable(error) ? exit_status::unreachable
                                 : exit_status::refused,
           line, flags.as_json};
+}
+
+void run(const status_command& command) {
+  blocking_caller cluster{command.flags};
+  auto own = to_pb(status_request{});
+  auto voters = to_pb(voters_request{});
+  auto result = http::to_json(own, cluster.call(own));
+  result.update(http::to_json(voters, cluster.call(voters)));
+  print(command.flags.as_json ? http::to_line(result) : to_text(own, result));
 }
 
 void run(const client_command& command) {

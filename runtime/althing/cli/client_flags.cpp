@@ -35,8 +35,6 @@ private:
   }
 
   void add_cluster_commands() {
-    commands_.add("status", "Show one node's view of the cluster",
-                  [this] { return send(to_pb(status_request{})); });
     commands_.add_read("members", "List the members", [this] {
       pb::Request request;
       request.mutable_members();
@@ -52,12 +50,6 @@ private:
                                 : to_pb(lock_info_request{lock_.lock}));
                 })
       .add_option("name", lock_.lock, "Only this one");
-    commands_
-      .add(
-        "transfer", "Hand the leadership to another voter",
-        [this] { return send(to_pb(transfer_)); },
-        commands_.add_group("leader", "Move the leadership"))
-      .add_option("to,--to", transfer_.to, "The voter; by default, any");
   }
 
   void add_reads() {
@@ -231,7 +223,7 @@ private:
   bool is_numbered_ = false;
   bool is_ephemeral_ = false;
   bool is_observing_ = false;
-  transfer_request transfer_;
+
   watch_request watch_;
   lock_command lock_;
 };

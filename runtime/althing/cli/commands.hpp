@@ -4,6 +4,7 @@
 // throws a `command_error`.
 
 #include "althing/cli/exit_status.hpp"
+#include "althing/cli/logging.hpp"
 #include "althing/jobs.hpp"
 #include "althing/locks.hpp"
 #include "althing/node_options.hpp"
@@ -21,10 +22,13 @@ struct dev_command {
 struct node_command {
   node_options options;
   std::string http = "127.0.0.1:7500";
+  std::vector<std::string> http_hosts;
+  log_settings log;
 };
 
 struct connection_flags {
   std::vector<std::string> endpoints{"127.0.0.1:7400"};
+  tls_options tls;
   timespan timeout = limits::default_timeout;
   bool as_json = false;
 };
@@ -84,13 +88,44 @@ struct metrics_command {
   bool is_direct = false;
 };
 
+struct status_command {
+  connection_flags flags;
+};
+
+struct backup_command {
+  connection_flags flags;
+  std::string file;
+  bool is_stale = false;
+};
+
+struct restore_command {
+  std::string source;
+  std::string data_dir;
+  bool as_json = false;
+};
+
+struct inspect_command {
+  std::string data_dir;
+  bool as_json = false;
+};
+
+struct certs_command {
+  std::string directory = "certs";
+  /// NAME or NAME=HOST,...
+  std::vector<std::string> nodes;
+  std::vector<std::string> admins;
+  std::vector<std::string> clients;
+  timespan lifetime = std::chrono::days{730};
+  bool renews = false;
+};
+
 /// For an error that the cluster, or the way to it, has given.
 command_error refusal_error(const connection_flags& flags,
                             const pb::Error& error);
 
 void run(const dev_command& command);
 
-void run(node_command command);
+int run(node_command command);
 
 void run(const client_command& command);
 
@@ -101,6 +136,13 @@ void run(const apply_command& command);
 void run(const drain_command& command);
 void run(const rebalance_command& command);
 void run(const metrics_command& command);
+void run(const status_command& command);
+void run(const backup_command& command);
+void run(const restore_command& command);
+void run(const certs_command& command);
+
+/// Returns 1 if something is wrong.
+int run(const inspect_command& command);
 
 /// Returns the status of the command that it ran.
 int run(const lock_command& command);

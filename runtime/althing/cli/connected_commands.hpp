@@ -10,21 +10,20 @@ class connected_commands {
 public:
   connected_commands(CLI::App& app, action& chosen)
     : app_(app), chosen_(chosen) {
-    if (const auto* endpoints = std::getenv("ALTHING_ENDPOINTS");
-        endpoints != nullptr && *endpoints != '\0')
-      flags.endpoints = split_list(endpoints);
     add_connection_flags(app);
   }
 
   CLI::App& add(const std::string& name, const std::string& help,
                 const action& run, CLI::App* parent = nullptr) {
-    auto& command = add_command(
-      parent != nullptr ? *parent : app_, name, help, chosen_, [this, run] {
-        if (flags.timeout > limits::max_timeout)
-          throw command_error{exit_status::bad_usage,
-                              "--timeout must be at most 1h"};
-        return run();
-      });
+    auto* owner = parent != nullptr ? parent : &app_;
+    auto& command
+      = add_command(*owner, name, help, chosen_, [this, owner, name, run] {
+          apply_settings(app_, *owner->get_subcommand(name));
+          if (flags.timeout > limits::max_timeout)
+            throw command_error{exit_status::bad_usage,
+                                "--timeout must be at most 1h"};
+          return run();
+        });
     add_connection_flags(command);
     return command;
   }
@@ -59,6 +58,8 @@ private:
              [this](const auto& text) { flags.endpoints = split_list(text); });
     add_duration(to, "--timeout", "How long to try (5s)", flags.timeout);
     to.add_flag("--json", flags.as_json, "Print results as HTTP gives them");
+    add_tls_flags(to, flags.tls);
+    add_config_flag(to);
   }
 
   CLI::App& app_;
@@ -73,5 +74,8 @@ add_client_commands(connected_commands& commands,
                     const std::vector<std::string>& command_words);
 
 std::shared_ptr<void> add_job_commands(connected_commands& commands);
+
+std::shared_ptr<void> add_operator_commands(CLI::App& app, action& chosen,
+                                            connected_commands& commands);
 
 } // namespace althing::detail::cli

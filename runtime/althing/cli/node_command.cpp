@@ -8,7 +8,6 @@
 
 #include <fmt/core.h>
 #include <spdlog/logger.h>
-#include <spdlog/sinks/stdout_color_sinks.h>
 
 #include <future>
 
@@ -27,13 +26,6 @@ void allow_all_descriptors() {
   }
 }
 
-std::shared_ptr<spdlog::logger> make_logger(const std::string& name) {
-  auto logger = std::make_shared<spdlog::logger>(
-    name, std::make_shared<spdlog::sinks::stderr_color_sink_mt>());
-  logger->set_pattern("%Y-%m-%d %H:%M:%S.%e %^%l%$ [%n] %v");
-  return logger;
-}
-
 /// On every interface, HTTP is advertised at the native protocol's host.
 std::string advertised_http(const node_options& options, host_port bound) {
   if (bound.is_wildcard())
@@ -42,9 +34,18 @@ std::string advertised_http(const node_options& options, host_port bound) {
   return bound.text();
 }
 
-} // namespace
+/// Right behind a proxy, but more often a list that was not brought up to date.
+void warn_of_other_port(const node_options& options) {
+  auto told = parse_address(configured_address(options)).value();
+  if (options.advertise.empty()
+      && told.port != parse_address(options.listen).value().port)
+    options.logger->warn(
+      "others will dial {}, as --voters says, though this node listens at {}; "
+      "if it has moved, change its entry or give --advertise",
+      told.text(), options.listen);
+}
 
-void run(node_command command) {
+void serve(node_command& command) {
   auto& options = command.options;
   auto http_address = parse_address(command.http);
   if (!http_address)
@@ -53,7 +54,10 @@ void run(node_command command) {
       fmt::format("--http {} (given: '{}')", address_rule, command.http)};
   if (auto refused = check_options(options))
     throw usage_error(*refused);
-  signal_set signals{SIGINT, SIGTERM, SIGUSR1};
+  if (auto refused = is_exposed(*http_address) ? check_exposure(options, "http")
+                                               : std::nullopt)
+    throw usage_error(*refused);
+  signal_set signals{SIGINT, SIGTERM, SIGUSR1, SIGHUP};
   // A closed log pipe or a file size limit is an error to report, not to die
   // of.
   std::signal(SIGPIPE, SIG_IGN);
@@ -64,7 +68,8 @@ void run(node_command command) {
   if (options.advertise_http.empty())
     options.advertise_http = advertised_http(options, sockets.address);
   options.job_types["echo"] = echo_factory();
-  auto log = options.logger = make_logger(options.name);
+  auto log = options.logger = make_logger(options.name, command.log);
+  warn_of_other_port(options);
   std::promise<std::string> failure;
   auto reason = failure.get_future();
   runtime_host host{std::move(options), [&failure](std::string why) {
@@ -72,7 +77,12 @@ void run(node_command command) {
                       ::kill(::getpid(), SIGUSR1);
                     }};
   const auto& self = host.context().self;
-  http::server web{std::move(sockets), host.context(),
+  for (const auto& address : {command.http, self.http(), self.address()})
+    command.http_hosts.push_back(
+      parse_address(address).value_or(host_port{}).host);
+  http::server web{std::move(sockets),
+                   {host.credentials(), command.http_hosts},
+                   host.context(),
                    [&host](channel::receiver receive) {
                      return host.open_channel(std::move(receive));
                    }};
@@ -81,12 +91,33 @@ void run(node_command command) {
   auto has_failed = [&reason] {
     return reason.wait_for(timespan::zero()) == std::future_status::ready;
   };
-  while (signals.wait() == SIGUSR1 && !has_failed()) {
-  }
+  // SIGHUP is what other daemons reload on, and this one does so by itself.
+  for (auto received = SIGHUP;
+       received == SIGHUP || (received == SIGUSR1 && !has_failed());)
+    received = signals.wait();
   host.stop();
   if (has_failed())
     throw command_error{exit_status::refused, reason.get()};
   log->info("stopped");
+}
+
+} // namespace
+
+int run(node_command command) {
+  auto name = command.options.name;
+  auto settings = command.log;
+  try {
+    serve(command);
+  } catch (const std::exception& failure) {
+    const auto* own = dynamic_cast<const command_error*>(&failure);
+    // A reader of JSON must get the last word too.
+    if (!settings.as_json
+        || (own != nullptr && own->status() == exit_status::bad_usage))
+      throw;
+    make_logger(name, settings)->error("{}", failure.what());
+    return static_cast<int>(exit_status::refused);
+  }
+  return static_cast<int>(exit_status::done);
 }
 
 } // namespace althing::detail::cli

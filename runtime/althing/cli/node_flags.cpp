@@ -34,14 +34,15 @@ private:
 
   void add_node() {
     auto& node = add_command(app_, "node", "Run one node", chosen_, [this] {
+      apply_settings(app_, *app_.get_subcommand("node"));
+      if (node_.options.name.empty())
+        throw command_error{exit_status::bad_usage, "--name is required"};
       check_role();
       node_.options.labels = parse_pairs("--label", labels_);
-      cli::run(std::move(node_));
-      return 0;
+      return cli::run(std::move(node_));
     });
     auto& options = node_.options;
-    node.add_option("--name", options.name, "Unique in the cluster")
-      ->required();
+    node.add_option("--name", options.name, "Unique in the cluster; required");
     node
       .add_option("--listen", options.listen, "HOST:PORT for nodes and clients")
       ->capture_default_str();
@@ -52,7 +53,8 @@ private:
              "Found a cluster; harmless on a restart", [&](const auto& text) {
                options.voters = parse_pairs("--voters", split_list(text));
              });
-    add_text(node, "--join", "HOST:PORT,...", "Join a cluster as a worker",
+    add_text(node, "--join", "HOST:PORT,...",
+             "Join a cluster through any of its nodes",
              [&](const auto& text) { options.join = split_list(text); });
     node.add_option("--role", role_, "With --join, the default is worker")
       ->check(CLI::IsMember({"worker", "voter"}));
@@ -74,16 +76,40 @@ private:
              [&](const auto& text) {
                options.quota_bytes = parse_size("--quota", text);
              });
+    add_safety(node);
+    add_logging(node);
+    add_config_flag(node);
   }
 
-  void check_role() const {
+  void add_safety(CLI::App& node) {
+    add_tls_flags(node, node_.options.tls);
+    node.add_flag("--insecure", node_.options.insecure,
+                  "Listen beyond loopback without TLS");
+    node
+      .add_option(
+        "--http-host", node_.http_hosts,
+        "A further name that HTTP answers to without TLS; may be repeated")
+      ->type_name("NAME")
+      ->allow_extra_args(false);
+  }
+
+  void add_logging(CLI::App& node) {
+    add_text(node, "--log-format", "", "By default, text",
+             [this](const auto& text) { node_.log.as_json = text == "json"; })
+      ->check(CLI::IsMember({"text", "json"}));
+    add_text(node, "--log-level", "", "By default, info",
+             [this](const auto& text) {
+               node_.log.level = spdlog::level::from_str(text);
+             })
+      ->check(CLI::IsMember({"debug", "info", "warning", "error"}));
+  }
+
+  void check_role() {
     auto is_joining = !node_.options.join.empty();
     if (role_ == "worker" && !is_joining)
       throw command_error{exit_status::bad_usage, "--role worker needs --join"};
-    if (role_ == "voter" && is_joining)
-      throw command_error{
-        exit_status::bad_usage,
-        "--role voter cannot --join: a cluster's voters are its --voters"};
+    if (role_ == "voter")
+      node_.options.join_as = member_role::voter;
   }
 
   CLI::App& app_;

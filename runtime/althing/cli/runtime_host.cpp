@@ -45,10 +45,11 @@ runtime_host::runtime_host(node_options options,
   parts_->running = started(assembly::start_node(machine, std::move(options)));
 }
 
-runtime_host::runtime_host(const std::vector<std::string>& endpoints)
+runtime_host::runtime_host(client_options options)
   : parts_(std::make_unique<parts>()) {
   system_platform machine{parts_->system};
-  parts_->running = started(assembly::start_client(machine, endpoints, {}));
+  parts_->running
+    = started(assembly::start_client(machine, std::move(options)));
 }
 
 runtime_host::runtime_host() : parts_(std::make_unique<parts>()) {
@@ -72,8 +73,12 @@ const node_context& runtime_host::context() const {
   return parts_->running->context();
 }
 
-client runtime_host::connect(const std::vector<std::string>& endpoints) {
-  return started(client::connect(parts_->system, {endpoints}));
+std::shared_ptr<tls::credentials> runtime_host::credentials() const {
+  return parts_->running->credentials();
+}
+
+client runtime_host::connect(client_options options) {
+  return started(client::connect(parts_->system, std::move(options)));
 }
 
 } // namespace althing::detail::cli

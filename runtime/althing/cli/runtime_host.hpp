@@ -1,8 +1,10 @@
 #pragma once
 
+#include "althing/client_options.hpp"
 #include "althing/detail/node_context.hpp"
 #include "althing/host/channel.hpp"
 #include "althing/node_options.hpp"
+#include "althing/tls/credentials.hpp"
 
 namespace althing {
 class client;
@@ -18,7 +20,7 @@ public:
   runtime_host(node_options options,
                std::function<void(std::string)> on_failure);
 
-  explicit runtime_host(const std::vector<std::string>& endpoints);
+  explicit runtime_host(client_options options);
 
   /// With nothing in it yet, for `connect`.
   runtime_host();
@@ -34,7 +36,10 @@ public:
 
   const node_context& context() const;
 
-  client connect(const std::vector<std::string>& endpoints);
+  /// Null without TLS.
+  std::shared_ptr<tls::credentials> credentials() const;
+
+  client connect(client_options options);
 
 private:
   struct parts;

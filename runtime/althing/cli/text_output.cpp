@@ -25,13 +25,29 @@ std::string leader_text(const json& leader) {
   return fmt::format("{} at {}", cell(leader["name"]), cell(leader["address"]));
 }
 
+std::string voters_text(const json& status) {
+  table rows{{"VOTER", "ADDRESS", "STATE", "LAG"}};
+  for (const auto& voter : status["voters"]) {
+    auto state
+      = voter["state"] == "catching_up" ? "catching up" : cell(voter["state"]);
+    rows.push_back({cell(voter["name"]), cell(voter["address"]),
+                    voter["learner"] == true ? state + " (learner)" : state,
+                    cell(voter["lag"])});
+  }
+  auto text = rows.size() > 1 ? '\n' + aligned(rows) + '\n' : "\n";
+  for (const auto& problem : status["problems"])
+    text += "problem: " + cell(problem) + '\n';
+  return status["problems"].empty() ? text + "all is well\n" : text;
+}
+
 std::string status_text(const json& status) {
   return aligned({{"name", cell(status["name"])},
                   {"role", cell(status["role"])},
                   {"cluster", cell(status["cluster"])},
                   {"leader", leader_text(status["leader"])},
                   {"epoch", cell(status["epoch"])},
-                  {"revision", cell(status["revision"])}});
+                  {"revision", cell(status["revision"])}})
+         + voters_text(status);
 }
 
 std::string members_text(const json& members) {
@@ -116,6 +132,8 @@ std::string to_text(const pb::Request& request, const json& result) {
     }
     case pb::Request::kErase:
       return fmt::format("deleted {}\n", cell(result["deleted"]));
+    case pb::Request::kChangeVoters:
+      return request.change_voters().name() + " is no longer a voter\n";
     case pb::Request::kTransfer:
       return fmt::format("{} leads\n", leader_text(result["leader"]));
     default:

@@ -40,10 +40,11 @@ std::optional<uint64_t> parse_amount(const std::string& text,
 } // namespace
 
 timespan parse_duration(const std::string& flag, const std::string& text) {
-  auto nanoseconds
-    = parse_amount(text, {{"ms", 1e6}, {"s", 1e9}, {"m", 6e10}, {"h", 36e11}});
+  auto nanoseconds = parse_amount(
+    text, {{"ms", 1e6}, {"s", 1e9}, {"m", 6e10}, {"h", 36e11}, {"d", 864e11}});
   if (!nanoseconds)
-    refuse(flag, "must be a duration above 0 with a unit: ms, s, m or h", text);
+    refuse(flag, "must be a duration above 0 with a unit: ms, s, m, h or d",
+           text);
   return timespan{static_cast<int64_t>(*nanoseconds)};
 }
 

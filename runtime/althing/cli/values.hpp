@@ -11,7 +11,7 @@
 
 namespace althing::detail::cli {
 
-/// A number with a unit: "250ms", "1.5s", "2m" or "1h".
+/// A number with a unit: "250ms", "1.5s", "2m", "1h" or "7d".
 timespan parse_duration(const std::string& flag, const std::string& text);
 
 /// A number with an optional unit: "4096", "64KiB", "512MiB" or "2GiB".

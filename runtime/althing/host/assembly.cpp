@@ -104,6 +104,8 @@ assembly::start_node(platform& machine, node_options options,
                      const node_tuning& tuning) {
   auto factories = std::make_shared<factory_table>();
   auto refused = check_options(options);
+  if (!refused && machine.is_exposed(parse_address(options.listen).value()))
+    refused = check_exposure(options, "listen");
   for (const auto& [type, factory] : options.job_types)
     refused = refused ? refused : factories->add(type, factory);
   return guarded(refused, [&] {
@@ -113,7 +115,10 @@ assembly::start_node(platform& machine, node_options options,
          std::make_shared<post_box>(machine.system(), parts->node_),
          std::make_shared<door_table>()};
     auto& node = *parts->node_;
-    node.role = options.join.empty() ? pb::VOTER : pb::WORKER;
+    node.role = is_voter(options) ? pb::VOTER : pb::WORKER;
+    if (options.tls)
+      parts->credentials_ = std::make_shared<tls::credentials>(
+        options.tls, options.name, node.log);
     options.listen
       = machine.listen(parse_address(options.listen).value()).text();
     node.self.set_address(configured_address(options));
@@ -127,16 +132,18 @@ assembly::start_node(platform& machine, node_options options,
 }
 
 caf::expected<assembly::pointer>
-assembly::start_client(platform& machine, std::vector<std::string> endpoints,
-                       std::shared_ptr<spdlog::logger> logger) {
-  auto refused = endpoints.empty()
+assembly::start_client(platform& machine, client_options options) {
+  auto refused = options.endpoints.empty()
                    ? reject::invalid_argument("endpoints", "must not be empty")
-                   : check_endpoints("endpoints", endpoints);
-  return guarded(refused, [&] {
+                   : check_endpoints("endpoints", options.endpoints);
+  return guarded(refused ? refused : check_tls(options.tls), [&] {
     pointer parts{new assembly{machine.make_environment(),
-                               {.name = "client", .logger = logger}}};
+                               {.name = "client", .logger = options.logger}}};
+    if (options.tls)
+      parts->credentials_ = std::make_shared<tls::credentials>(
+        options.tls, "", parts->node_->log);
     transport_plan plan;
-    plan.endpoints = std::move(endpoints);
+    plan.endpoints = std::move(options.endpoints);
     parts->launch(machine, plan, {});
     return parts;
   });
@@ -150,11 +157,13 @@ void assembly::add_voter(platform& machine, const node_options& options,
     tuning.segment_size);
   const auto& identity = store->identity();
   founding founders{identity, store->path(), node_->self,
-                    listed_voters(options), *node_->env};
+                    founding_plan{listed_voters(options), !options.join.empty(),
+                                  store->recorded_configuration()},
+                    *node_->env};
   if (auto torn = store->log().torn_bytes(); torn > 0)
     node_->log->warn("cut off {} bytes of a write that a crash interrupted",
                      torn);
-  if (!founders.charter())
+  if (!founders.charter() && options.join.empty())
     node_->log->info("waiting for all {} voters, to found the cluster",
                      founders.voters().size());
   plan.voters = founders.voters();
@@ -169,8 +178,9 @@ void assembly::add_voter(platform& machine, const node_options& options,
   keep(actors_->journal);
 }
 
-void assembly::launch(platform& machine, const transport_plan& plan,
+void assembly::launch(platform& machine, transport_plan plan,
                       const registry_bounds& bounds) {
+  plan.credentials = credentials_;
   actor_setup setup{node_, actors_};
   actors_->registry = keep(spawn_registry(machine.system(), setup, bounds));
   if (node_->role != pb::CLIENT) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "althing/client_options.hpp"
 #include "althing/host/channel.hpp"
 #include "althing/host/lifeline.hpp"
 #include "althing/host/platform.hpp"
@@ -30,9 +31,8 @@ public:
                                            const node_tuning& tuning = {});
 
   /// A client has only a transport and a registry actor.
-  static caf::expected<pointer>
-  start_client(platform& machine, std::vector<std::string> endpoints,
-               std::shared_ptr<spdlog::logger> logger);
+  static caf::expected<pointer> start_client(platform& machine,
+                                             client_options options);
 
   const wiring& actors() const {
     return *actors_;
@@ -40,6 +40,11 @@ public:
 
   const node_context& context() const {
     return *node_;
+  }
+
+  /// Null without TLS.
+  const std::shared_ptr<tls::credentials>& credentials() const {
+    return credentials_;
   }
 
   /// These three are not for a client.
@@ -67,7 +72,7 @@ private:
 
   void add_voter(platform& machine, const node_options& options,
                  const journal_tuning& tuning, transport_plan& plan);
-  void launch(platform& machine, const transport_plan& plan,
+  void launch(platform& machine, transport_plan plan,
               const registry_bounds& bounds);
 
   template <class Handle>
@@ -79,6 +84,7 @@ private:
   std::shared_ptr<node_context> node_ = std::make_shared<node_context>();
   std::shared_ptr<wiring> actors_ = std::make_shared<wiring>();
   hosting_parts hosting_;
+  std::shared_ptr<tls::credentials> credentials_;
   std::vector<caf::actor> spawned_;
   std::shared_ptr<lifeline> lifeline_;
 };

@@ -110,9 +110,29 @@ rejection check_options(const node_options& options) {
   for (auto* check : {check_voters, check_addresses, check_settings})
     if (auto refused = check(options))
       return refused;
-  if (options.join.empty() && options.data_dir.empty())
+  if (is_voter(options) && options.data_dir.empty())
     return reject::invalid_argument("data_dir", "is required for a voter");
+  if (options.tls && options.insecure)
+    return reject::invalid_argument("insecure", "cannot be combined with TLS");
+  return check_tls(options.tls);
+}
+
+rejection check_tls(const tls_options& files) {
+  for (const auto& [field, path] : {std::pair{"tls_ca", files.ca},
+                                    {"tls_cert", files.cert},
+                                    {"tls_key", files.key}})
+    if (files && path.empty())
+      return reject::invalid_argument(
+        field, "is required, as TLS takes a CA, a certificate and a key");
   return std::nullopt;
+}
+
+rejection check_exposure(const node_options& options, std::string_view field) {
+  if (options.tls || options.insecure)
+    return std::nullopt;
+  return reject::invalid_argument(
+    field, "is beyond loopback, where anyone could do anything: give it TLS "
+           "(--tls-ca, --tls-cert and --tls-key), or else --insecure");
 }
 
 } // namespace althing::detail

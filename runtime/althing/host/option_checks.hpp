@@ -8,6 +8,15 @@ namespace althing::detail {
 /// An `invalid_argument` whose field is the option's name.
 rejection check_options(const node_options& options);
 
+rejection check_tls(const tls_options& files);
+
+inline bool is_voter(const node_options& options) {
+  return options.join.empty() || options.join_as == member_role::voter;
+}
+
+/// For an address beyond loopback.
+rejection check_exposure(const node_options& options, std::string_view field);
+
 /// Where others reach the node.
 const std::string& configured_address(const node_options& options);
 

@@ -20,6 +20,9 @@ public:
   virtual std::shared_ptr<storage::directory>
   open_directory(const std::string& path) = 0;
 
+  /// Other machines could reach it.
+  virtual bool is_exposed(const host_port& address) = 0;
+
   /// Reserves the address for the transport, and returns it with its real port.
   virtual host_port listen(const host_port& address) = 0;
 

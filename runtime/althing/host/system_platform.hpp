@@ -20,6 +20,10 @@ public:
   std::shared_ptr<storage::directory>
   open_directory(const std::string& path) override;
 
+  bool is_exposed(const host_port& address) override {
+    return detail::is_exposed(address);
+  }
+
   host_port listen(const host_port& address) override;
 
   blocking_actor spawn_executor() override;

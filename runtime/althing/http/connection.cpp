@@ -1,331 +1,349 @@
 #include "althing/http/connection.hpp"
 
 #include "althing/coordination/lock_claim.hpp"
-#include "althing/coordination/lock_observer.hpp"
-#include "althing/detail/rejections.hpp"
 #include "althing/http/json.hpp"
-#include "althing/limits.hpp"
+#include "althing/http/request_reader.hpp"
+#include "althing/http/streams.hpp"
+#include "althing/requests/validation.hpp"
 
-#include <boost/asio/write.hpp>
-#include <boost/beast/core/flat_buffer.hpp>
-#include <boost/beast/core/tcp_stream.hpp>
-#include <boost/beast/http/parser.hpp>
-#include <boost/beast/http/read.hpp>
-#include <boost/beast/http/string_body.hpp>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace althing::detail::http {
 
 namespace {
 
-namespace asio = boost::asio;
-namespace beast = boost::beast;
+/// For the next request to begin, and for the client to take a response.
+constexpr timespan idle_timeout = 60s;
 
-/// For the next request to arrive, and for the client to take a response.
-constexpr timespan io_timeout = 60s;
+/// From a request's first byte, or from the connection's.
+constexpr timespan header_timeout = 10s;
+constexpr timespan body_timeout = 30s;
 
 /// Closing with unread input would reset the connection and lose the response.
 constexpr timespan linger_timeout = 2s;
 
-constexpr uint32_t max_header_bytes = 16 * limits::kib;
+/// In each direction, over all connections.
+constexpr size_t max_buffered_bytes = 128 * limits::mib;
 
-class connection : public std::enable_shared_from_this<connection> {
+/// A body this small is taken whatever the others hold.
+constexpr size_t small_body_bytes = 4 * limits::kib;
+
+class connection : public std::enable_shared_from_this<connection>,
+                   public stream_sink {
 public:
-  connection(asio::ip::tcp::socket socket, shared_state& shared)
-    : stream_(std::move(socket)), shared_(shared) {
-    ++shared_.connections;
+  connection(boost::asio::ip::tcp::socket socket, shared_state& shared)
+    : wire_(
+      std::make_shared<wire>(std::move(socket), shared.credentials.get())),
+      shared_(shared) {
+    ++shared_.node.stats->http_connections;
   }
 
   connection(const connection&) = delete;
   connection& operator=(const connection&) = delete;
 
-  ~connection() {
-    --shared_.connections;
-    set_busy(false);
+  ~connection() override {
+    --shared_.node.stats->http_connections;
+    enter(phase::closing);
   }
 
-  void read_request() {
-    set_busy(false);
-    parser_.emplace();
-    parser_->header_limit(max_header_bytes);
-    parser_->body_limit(limits::request_bytes);
-    stream_.expires_after(io_timeout);
-    beast::http::async_read_header(stream_, buffer_, *parser_,
-                                   then(&connection::on_header));
+  void begin() {
+    wait_at_most(header_timeout);
+    listen();
   }
 
 private:
-  using step = void (connection::*)(beast::error_code);
-
-  /// One handler type for all steps keeps Beast's templates from multiplying.
-  struct continuation {
-    std::shared_ptr<connection> self;
-    step next;
-
-    void operator()(beast::error_code failure, size_t) const {
-      ((*self).*next)(failure);
-    }
+  enum class phase {
+    idle,
+    reading,
+    answering,
+    /// For a lock, which a client that has left must not be granted.
+    waiting,
+    streaming,
+    closing,
   };
 
-  continuation then(step next) {
-    return {shared_from_this(), next};
+  void enter(phase next) {
+    auto is_busy = [](phase x) {
+      return x == phase::answering || x == phase::waiting
+             || x == phase::streaming;
+    };
+    shared_.busy -= is_busy(std::exchange(phase_, next)) ? 1 : 0;
+    shared_.busy += is_busy(next) ? 1 : 0;
   }
 
-  void on_header(beast::error_code failure) {
-    if (failure)
-      on_request(failure);
-    else if (beast::iequals(parser_->get()[beast::http::field::expect],
-                            "100-continue"))
-      write("HTTP/1.1 100 Continue\r\n\r\n", &connection::read_body);
-    else
-      read_body({});
+  void wait_at_most(timespan limit) {
+    wire_->close_at(shared_.node.now() + limit);
   }
 
-  void read_body(beast::error_code failure) {
-    if (failure || parser_->is_done())
-      on_request(failure);
-    else
-      beast::http::async_read(stream_, buffer_, *parser_,
-                              then(&connection::on_request));
+  void listen() {
+    wire_->read([self = shared_from_this()](std::string_view bytes) {
+      self->on_input(bytes);
+    });
   }
 
-  void on_request(beast::error_code failure) {
-    auto& message = parser_->get();
-    is_head_ = message.method() == beast::http::verb::head;
-    is_modern_ = message.version() >= 11;
-    keeps_alive_ = !failure && message.keep_alive();
-    if (failure) {
-      refuse_unreadable(failure);
+  void on_input(std::string_view bytes) {
+    // A watcher says nothing more, so even input means that it has left.
+    if (phase_ == phase::streaming) {
+      abort();
+    } else if (bytes.empty()) {
+      claim_.reset();
+    } else if (phase_ == phase::closing) {
+      listen();
+    } else {
+      reader_.feed(bytes);
+      if (phase_ == phase::idle || phase_ == phase::reading)
+        read_request();
+    }
+  }
+
+  void read_request() {
+    using stage = request_reader::stage;
+    auto reached = reader_.advance();
+    if (reached == stage::awaiting_body) {
+      if (!admit_body())
+        return;
+      reached = reader_.advance();
+    }
+    if (reached == stage::whole) {
+      on_request(reader_.current());
+    } else if (reached == stage::unreadable) {
+      refuse_and_close(reader_.refusal());
+    } else {
+      if (reached != stage::idle && phase_ == phase::idle) {
+        enter(phase::reading);
+        wait_at_most(header_timeout);
+      }
+      listen();
+    }
+  }
+
+  bool admit_body() {
+    auto bytes = reader_.body_bound();
+    if (bytes > small_body_bytes
+        && *shared_.incoming + bytes > max_buffered_bytes) {
+      refuse_and_close(respond_with(reject::with(errc::overloaded)));
+      return false;
+    }
+    body_cost_.emplace(shared_.incoming, bytes);
+    enter(phase::reading);
+    wait_at_most(body_timeout);
+    if (reader_.expects_continue())
+      wire_->write("HTTP/1.1 100 Continue\r\n\r\n", [](bool) {});
+    return true;
+  }
+
+  void refuse_and_close(const response& refusal) {
+    keeps_alive_ = false;
+    is_head_ = false;
+    respond_alone(refusal);
+  }
+
+  /// For an answer that the registry has had no part in.
+  void respond_alone(const response& answer) {
+    if (answer.error)
+      shared_.node.stats->count_rejection(*answer.error);
+    respond(answer);
+  }
+
+  void on_request(request& incoming) {
+    const auto* peer = wire_->peer();
+    if (peer != nullptr && peer->has_expired()) {
+      refuse_and_close(respond_with(
+        reject::with(errc::forbidden, "the certificate has expired")));
       return;
     }
-    set_busy(true);
-    auto routed = route(
-      {std::string{message.method_string()}, std::string{message.target()},
-       std::string{message["Althing-Session"]},
-       std::string{message["Idempotency-Key"]}, std::move(message.body())},
-      shared_.node);
+    enter(phase::answering);
+    wire_->close_at(never);
+    is_head_ = incoming.method == "HEAD";
+    is_modern_ = incoming.is_modern;
+    keeps_alive_ = incoming.keeps_alive;
+    if (auto refused = shared_.guard.check(incoming)) {
+      respond_alone(respond_with(*refused));
+      return;
+    }
+    auto routed
+      = route(std::move(incoming), {shared_.node, shared_.credentials.get()});
     auto* wanted = std::get_if<call>(&routed);
     if (wanted == nullptr)
-      respond(std::get<response>(routed));
+      respond_alone(std::get<response>(routed));
+    else if (auto refused = check_rights(wanted->request))
+      respond_alone(respond_with(*refused));
     else if (wanted->request.has_acquire())
       acquire(std::move(*wanted));
-    else if (!wanted->is_stream)
-      ask(std::move(*wanted));
-    else if (wanted->request.has_watch())
-      watch(std::move(wanted->request));
+    else if (wanted->is_stream)
+      source_ = open_stream(shared_.registry, std::move(wanted->request),
+                            shared_from_this());
     else
-      observe(std::move(wanted->request));
+      ask(std::move(*wanted));
   }
 
-  void refuse_unreadable(beast::error_code failure) {
-    using error = beast::http::error;
-    if (failure == error::body_limit)
-      respond(refuse_body_of(std::string{parser_->get().target()}));
-    else if (failure == error::header_limit)
-      respond(respond_with(reject::too_large("the header", max_header_bytes)));
-    else if (failure.category() == make_error_code(error::bad_method).category()
-             && failure != error::end_of_stream)
-      respond(respond_with(reject::invalid_argument(
-        "request", "must be HTTP: " + failure.message())));
+  rejection check_rights(const pb::Request& request) const {
+    const auto* peer = wire_->peer();
+    return peer == nullptr || peer->kind == tls::holder_kind::admin
+             ? std::nullopt
+             : check_client_rights(request);
+  }
+
+  caller::reply_handler responder(std::function<response(pb::Reply&)> render) {
+    return [self = shared_from_this(),
+            render = std::move(render)](pb::Reply& reply) {
+      self->respond(reply.has_error() ? respond_with(reply.error())
+                                      : render(reply));
+    };
   }
 
   void ask(call wanted) {
+    auto respond_to = responder(std::move(wanted.render));
+    // Only now is the size of an answer known, and a read can still be refused.
+    auto is_read = !is_write(wanted.request) && !wanted.request.has_call();
     shared_.registry.call(
       std::move(wanted.request),
-      [self = shared_from_this(),
-       render = std::move(wanted.render)](pb::Reply& reply) {
-        self->respond(reply.has_error() ? respond_with(reply.error())
-                                        : render(reply));
+      [&shared = shared_, respond_to, is_read](pb::Reply& reply) {
+        if (is_read && *shared.outgoing > max_buffered_bytes
+            && reply.ByteSizeLong() > small_body_bytes) {
+          shared.node.stats->count_rejection(errc::overloaded);
+          *reply.mutable_error() = reject::with(errc::overloaded);
+        }
+        respond_to(reply);
       });
   }
 
   void acquire(call wanted) {
+    if (wanted.request.acquire().wait_ms() > 0) {
+      enter(phase::waiting);
+      listen();
+    }
     // The task holds this connection until the task is dropped.
-    auto decided = [self = shared_from_this(),
-                    render = std::move(wanted.render)](pb::Reply& reply) {
-      beast::error_code ignored;
-      self->stream_.socket().cancel(ignored);
-      self->respond(reply.has_error() ? respond_with(reply.error())
-                                      : render(reply));
-    };
-    // A client that hangs up must not be granted a lock that it never hears of.
-    if (wanted.request.acquire().wait_ms() > 0)
-      stream_.socket().async_wait(
-        asio::socket_base::wait_read,
-        [self = shared_from_this()](beast::error_code failure) {
-          if (!failure && self->stream_.socket().available(failure) == 0)
-            self->claim_.reset();
-        });
-    claim_ = lock_claim::start(shared_.registry, std::move(wanted.request),
-                               lock_claim::handlers{decided});
+    claim_ = lock_claim::start(
+      shared_.registry, std::move(wanted.request),
+      lock_claim::handlers{responder(std::move(wanted.render))});
   }
 
   std::string head_of(const response& answer) const {
-    auto status = beast::http::int_to_status(answer.status);
-    auto head = fmt::format(
-      "HTTP/1.1 {} {}\r\nContent-Type: {}\r\nConnection: {}\r\n", answer.status,
-      std::string{beast::http::obsolete_reason(status)}, answer.content_type,
-      keeps_alive_ ? "keep-alive" : "close");
+    auto head
+      = fmt::format("HTTP/1.1 {} {}\r\nContent-Type: {}\r\nConnection: "
+                    "{}\r\nX-Content-Type-Options: nosniff\r\n",
+                    answer.status, reason_phrase(answer.status),
+                    answer.content_type, keeps_alive_ ? "keep-alive" : "close");
     for (const auto& [name, value] : answer.headers)
       head += fmt::format("{}: {}\r\n", name, value);
     return head;
   }
 
   void respond(const response& answer) {
+    enter(phase::answering);
     auto bytes = fmt::format("{}Content-Length: {}\r\n\r\n", head_of(answer),
                              answer.body.size());
     write(is_head_ ? std::move(bytes) : std::move(bytes) + answer.body,
           &connection::on_responded);
   }
 
-  void write(std::string bytes, step next) {
-    outgoing_ = std::move(bytes);
-    stream_.expires_after(io_timeout);
-    asio::async_write(stream_, asio::buffer(outgoing_), then(next));
+  void write(std::string bytes, void (connection::*next)()) {
+    body_cost_.reset();
+    wait_at_most(idle_timeout);
+    auto cost = std::make_shared<charge>(shared_.outgoing, bytes.size());
+    ++writes_;
+    wire_->write(std::move(bytes),
+                 [self = shared_from_this(), next, cost](bool has_worked) {
+                   --self->writes_;
+                   if (has_worked)
+                     ((*self).*next)();
+                   else
+                     self->abort();
+                 });
   }
 
-  void on_responded(beast::error_code failure) {
+  void on_responded() {
     claim_.reset();
-    observer_.reset();
-    outgoing_ = std::string{};
-    if (!failure && keeps_alive_) {
+    source_.reset();
+    reader_.reset();
+    if (keeps_alive_) {
+      enter(phase::idle);
       read_request();
       return;
     }
-    set_busy(false);
-    stream_.socket().shutdown(asio::socket_base::shutdown_send, failure);
-    stream_.expires_after(linger_timeout);
-    discard_input(failure);
+    enter(phase::closing);
+    wire_->finish();
+    wait_at_most(linger_timeout);
+    listen();
   }
 
-  void discard_input(beast::error_code failure) {
-    buffer_.clear();
-    if (!failure)
-      stream_.async_read_some(buffer_.prepare(16 * limits::kib),
-                              then(&connection::discard_input));
+  // -- streams: the next piece comes only when this one has been written
+  // --------
+
+  void refuse_stream(const pb::Error& reason) override {
+    respond(respond_with(reason));
   }
 
-  // -- watches: the next batch comes only when this one has been written
-  // -------
-
-  void watch(pb::Request request) {
-    watch_ = shared_.registry.watch(
-      std::move(request),
-      [self = shared_from_this()](pb::Reply& reply) {
-        self->on_start(reply, progress_line(reply.revision()));
-      },
-      [self = shared_from_this()](pb::WatchBatch& batch) {
-        self->owes_acknowledgement_ = true;
-        self->is_ending_ = batch.has_error();
-        self->stream(to_lines(batch));
-      });
-  }
-
-  void observe(pb::Request request) {
-    lock_observer::handlers on;
-    on.outlasts_outages = false;
-    on.started = [self = shared_from_this()](pb::Reply& reply) {
-      self->on_start(reply, {});
-    };
-    on.changed = [this](const std::vector<pb::Lock>& states) {
-      std::string lines;
-      for (const auto& state : states)
-        lines += to_line(to_json(state));
-      owes_acknowledgement_ = true;
-      stream(lines);
-    };
-    on.ended = [this](const pb::Error& reason) {
-      is_ending_ = true;
-      stream(to_line(to_json(reason)));
-    };
-    observer_ = lock_observer::start(shared_.registry, std::move(request),
-                                     std::move(on));
-  }
-
-  void on_start(const pb::Reply& reply, const std::string& first_line) {
-    if (reply.has_error()) {
-      respond(respond_with(reply.error()));
-      return;
-    }
+  void begin_stream(const response& head) override {
     keeps_alive_ = false;
-    queued_ = head_of({.content_type = "application/x-ndjson"})
-              + (is_modern_ ? "Transfer-Encoding: chunked\r\n\r\n" : "\r\n");
+    auto bytes = head_of(head)
+                 + (is_modern_ ? "Transfer-Encoding: chunked\r\n\r\n" : "\r\n");
     if (is_head_) {
-      shared_.registry.cancel(watch_);
-      observer_.reset();
-      write(std::move(queued_), &connection::on_responded);
+      write(std::move(bytes), &connection::on_responded);
       return;
     }
-    stream(first_line);
-    // A watcher says nothing more, so input means that it has left.
-    stream_.socket().async_wait(
-      asio::socket_base::wait_read,
-      [self = shared_from_this()](beast::error_code) { self->end_stream(); });
+    enter(phase::streaming);
+    write(bytes + chunk_of(head.body), &connection::on_streamed);
+    listen();
   }
 
-  void stream(const std::string& lines) {
+  void continue_stream(const std::string& bytes, bool is_last) override {
+    if (phase_ != phase::streaming)
+      return;
+    if (is_last) {
+      enter(phase::answering);
+      write(chunk_of(bytes) + (is_modern_ ? "0\r\n\r\n" : ""),
+            &connection::on_responded);
+    } else {
+      write(chunk_of(bytes), &connection::on_piece_written);
+    }
+  }
+
+  std::string chunk_of(const std::string& bytes) const {
     // An empty chunk would end the response.
-    queued_ += is_modern_ && !lines.empty()
-                 ? fmt::format("{:x}\r\n{}\r\n{}", lines.size(), lines,
-                               is_ending_ ? "0\r\n\r\n" : "")
-                 : lines;
-    if (outgoing_.empty())
-      write(std::exchange(queued_, {}), &connection::on_streamed);
+    return is_modern_ && !bytes.empty()
+             ? fmt::format("{:x}\r\n{}\r\n", bytes.size(), bytes)
+             : bytes;
   }
 
-  void on_streamed(beast::error_code failure) {
-    outgoing_ = std::string{};
-    if (!failure && !queued_.empty())
-      write(std::exchange(queued_, {}), &connection::on_streamed);
-    else if (failure || is_ending_)
-      end_stream();
-    else if (std::exchange(owes_acknowledgement_, false))
-      acknowledge();
+  void on_streamed() {
+    if (writes_ == 0 && phase_ == phase::streaming)
+      wire_->close_at(never);
   }
 
-  void acknowledge() {
-    if (observer_)
-      observer_->acknowledge();
-    else
-      shared_.registry.acknowledge(watch_);
+  void on_piece_written() {
+    on_streamed();
+    if (source_)
+      source_->acknowledge();
   }
 
-  void end_stream() {
-    shared_.registry.cancel(watch_);
-    observer_.reset();
-    stream_.close();
+  void abort() override {
+    auto self = shared_from_this();
+    enter(phase::closing);
+    claim_.reset();
+    source_.reset();
+    wire_->close();
   }
 
-  void set_busy(bool is_busy) {
-    shared_.busy -= std::exchange(is_busy_, is_busy) ? 1 : 0;
-    shared_.busy += is_busy ? 1 : 0;
-  }
-
-  beast::tcp_stream stream_;
+  std::shared_ptr<wire> wire_;
   shared_state& shared_;
-  beast::flat_buffer buffer_{size_t{4} * max_header_bytes};
-  std::optional<beast::http::request_parser<beast::http::string_body>> parser_;
-  std::string outgoing_;
-  bool is_busy_ = false;
+  request_reader reader_;
+  phase phase_ = phase::idle;
+  std::optional<charge> body_cost_;
+  size_t writes_ = 0;
   bool is_head_ = false;
   /// HTTP/1.1, which knows chunks.
   bool is_modern_ = true;
   bool keeps_alive_ = false;
-
   std::shared_ptr<lock_claim> claim_;
-  std::shared_ptr<lock_observer> observer_;
-  uint64_t watch_ = 0;
-  std::string queued_;
-  bool owes_acknowledgement_ = false;
-  bool is_ending_ = false;
+  std::shared_ptr<stream_source> source_;
 };
 
 } // namespace
 
-void serve(asio::ip::tcp::socket socket, shared_state& shared) {
-  beast::error_code ignored;
-  socket.set_option(asio::ip::tcp::no_delay{true}, ignored);
-  std::make_shared<connection>(std::move(socket), shared)->read_request();
+void serve(boost::asio::ip::tcp::socket socket, shared_state& shared) {
+  std::make_shared<connection>(std::move(socket), shared)->begin();
 }
 
 } // namespace althing::detail::http

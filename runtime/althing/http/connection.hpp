@@ -1,13 +1,8 @@
 #pragma once
 
-#include "althing/http/routes.hpp"
+#include "althing/http/site_guard.hpp"
+#include "althing/http/wire.hpp"
 #include "althing/requests/caller.hpp"
-
-// Boost 1.74 uses std::exchange without including it.
-#include <utility>
-// clang-format off
-#include <boost/asio/ip/tcp.hpp>
-// clang-format on
 
 namespace althing::detail::http {
 
@@ -15,7 +10,13 @@ namespace althing::detail::http {
 struct shared_state {
   const node_context& node;
   caller registry;
-  size_t connections = 0;
+  site_guard guard;
+  /// Null without TLS.
+  std::shared_ptr<tls::credentials> credentials;
+  /// Of the bodies of requests, from their header until their answer.
+  std::shared_ptr<byte_gauge> incoming = std::make_shared<byte_gauge>(0);
+  /// Of responses, until they have been written.
+  std::shared_ptr<byte_gauge> outgoing = std::make_shared<byte_gauge>(0);
   /// Requests that have been read and not yet answered in full.
   size_t busy = 0;
 };

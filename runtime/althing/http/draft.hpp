@@ -11,8 +11,10 @@ struct draft {
   std::string rest;
   std::string body;
   parameters given;
-  const node_context& node;
+  const site& own;
   call result{};
+  /// Set if the route needs no call.
+  std::optional<response> ready_made{};
   /// A required field. It is told of last, as it may only be misspelt.
   std::string missing{};
 
@@ -41,6 +43,10 @@ struct draft {
   throw bad_request{reject::with(errc::not_found, "there is no such route")};
 }
 
+inline response json_response(const json& value) {
+  return {.body = to_line(value)};
+}
+
 // Each reads the parameters of one route.
 
 void acquire_lock(draft& from);
@@ -56,5 +62,10 @@ void get_metrics(draft& from);
 void get_of_member(draft& from);
 void begin_drain(draft& from);
 void undo_drain(draft& from);
+void get_alive(draft& from);
+void get_ready(draft& from);
+void get_prometheus(draft& from);
+void remove_voter(draft& from);
+void get_backup(draft& from);
 
 } // namespace althing::detail::http

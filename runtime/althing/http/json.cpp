@@ -104,14 +104,26 @@ json status_json(const pb::Reply& reply) {
   const auto& status = reply.status();
   const auto& view = status.view();
   return {{"name", status.name()},
-          {"cluster", view.cluster() == 0
-                        ? json{}
-                        : json(fmt::format("{:014x}", view.cluster()))},
+          {"cluster",
+           view.cluster() == 0 ? json{} : json(cluster_text(view.cluster()))},
           {"role", role_name(status.role())},
           {"is_leader", view.leader().name() == status.name()},
           {"leader", leader_of(view)},
           {"epoch", view.epoch()},
           {"revision", reply.revision()}};
+}
+
+json voter_json(const pb::Health::Voter& voter) {
+  constexpr std::array states{"unknown", "leading", "following", "catching_up",
+                              "unreachable"};
+  auto state = static_cast<size_t>(voter.state());
+  return {
+    {"name", voter.name()},
+    {"address", voter.address()},
+    {"learner", voter.learner()},
+    {"state", states.at(state < states.size() ? state : 0)},
+    {"lag", voter.has_lag() ? json(voter.lag()) : json{}},
+    {"silence_ms", voter.has_silence_ms() ? json(voter.silence_ms()) : json{}}};
 }
 
 json listed_session_json(const pb::Session& session) {
@@ -141,6 +153,10 @@ void add_value(json& to, const std::string& value, const std::string& name) {
     to[name] = value;
   else
     to[name + "_base64"] = absl::Base64Escape(value);
+}
+
+std::string cluster_text(uint64_t cluster) {
+  return fmt::format("{:014x}", cluster);
 }
 
 std::string to_line(const json& value) {
@@ -233,6 +249,10 @@ json to_json(const pb::Request& request, const pb::Reply& reply) {
       return member_json(reply.members(0));
     case pb::Request::kStatus:
       return status_json(reply);
+    case pb::Request::kHealth:
+      return {
+        {"voters", array_of(reply.health().voters(), voter_json)},
+        {"problems", array_of(reply.health().problems(), std::identity{})}};
     case pb::Request::kTransfer:
       return {{"leader", leader_of(reply.view())},
               {"epoch", reply.view().epoch()}};

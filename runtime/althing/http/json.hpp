@@ -13,6 +13,8 @@ using json = nlohmann::ordered_json;
 /// One line, with its line break.
 std::string to_line(const json& value);
 
+std::string cluster_text(uint64_t cluster);
+
 json to_json(const pb::Error& error);
 
 json to_json(const pb::Entry& entry);

@@ -15,10 +15,6 @@ namespace {
 
 constexpr std::string_view keys_route = "/v1/keys";
 
-response json_response(const json& value) {
-  return {.body = to_line(value)};
-}
-
 template <class Write>
 void read_conditions(draft& from, Write& write) {
   write.set_key(from.key());
@@ -114,28 +110,6 @@ void pick(draft& from) {
   from.allow_stale();
 }
 
-/// Ready means that a linearizable read works, and shows this node as up.
-void ready(draft& from) {
-  from.request().mutable_members();
-  from.request().set_timeout_ms(1000);
-  from.result.render = [&node = from.node](const pb::Reply& reply) {
-    for (const auto& member : reply.members())
-      if (member.name() == node.self.name()
-          && member.status() != pb::Member::DOWN
-          && member.incarnation() == node.member_incarnation)
-        return json_response({{"ready", true}});
-    return respond_with(
-      reject::with(errc::no_leader, "this node has not joined yet"));
-  };
-}
-
-void alive(draft& from) {
-  from.request().mutable_status();
-  from.result.render = [](const pb::Reply&) {
-    return json_response({{"alive", true}});
-  };
-}
-
 struct row {
   std::string_view method;
   std::string_view prefix;
@@ -199,8 +173,13 @@ const std::array table{
       [](draft& x) {
         x.request().mutable_transfer()->set_to(x.given.text("to").value_or(""));
       }},
-  row{"GET", "/healthz", false, alive},
-  row{"GET", "/readyz", false, ready},
+  row{"GET", "/v1/voters", false,
+      [](draft& x) { x.request().mutable_health(); }},
+  row{"DELETE", "/v1/voters", true, remove_voter},
+  row{"GET", "/v1/backup", false, get_backup},
+  row{"GET", "/healthz", false, get_alive},
+  row{"GET", "/readyz", false, get_ready},
+  row{"GET", "/metrics", false, get_prometheus},
 };
 
 const row& find_row(std::string_view method, std::string_view path) {
@@ -227,6 +206,18 @@ void read_common(draft& from) {
   from.given.refuse_the_rest();
 }
 
+/// What the form of the answer depends on, without the values.
+pb::Request outline_of(const pb::Request& request) {
+  pb::Request outline;
+  if (request.has_put())
+    outline.mutable_put();
+  else if (request.has_txn())
+    outline.mutable_txn();
+  else
+    outline = request;
+  return outline;
+}
+
 void make_idempotent(pb::Request& request, std::string key) {
   // A retry may travel differently, and is still the same request.
   auto essence = request;
@@ -238,18 +229,20 @@ void make_idempotent(pb::Request& request, std::string key) {
     XXH3_64bits(bytes.data(), bytes.size()));
 }
 
-call read_call(request& incoming, const node_context& node) {
+std::variant<response, call> read_call(request& incoming, const site& own) {
   std::string_view target{incoming.target};
   auto path = target.substr(0, target.find('?'));
   const auto& found = find_row(incoming.method, path);
   draft from{
     percent_decode(path.substr(found.prefix.size()), "path"),
     std::move(incoming.body),
-    parameters{target.substr(std::min(path.size() + 1, target.size()))}, node};
+    parameters{target.substr(std::min(path.size() + 1, target.size()))}, own};
   if (found.read != put_key && found.read != act_on_job)
     from.given.add_fields_of(from.body);
   found.read(from);
   read_common(from);
+  if (from.ready_made)
+    return std::move(*from.ready_made);
   if (!from.missing.empty())
     refuse(from.missing, "is required");
   if (from.request().has_call() && !incoming.idempotency_key.empty())
@@ -260,9 +253,10 @@ call read_call(request& incoming, const node_context& node) {
   if (found.method != "GET" && !incoming.idempotency_key.empty())
     make_idempotent(from.request(), std::move(incoming.idempotency_key));
   if (!from.result.render)
-    from.result.render = [asked = from.request()](const pb::Reply& reply) {
-      return json_response(to_json(asked, reply));
-    };
+    from.result.render
+      = [asked = outline_of(from.request())](const pb::Reply& reply) {
+          return json_response(to_json(asked, reply));
+        };
   return std::move(from.result);
 }
 
@@ -270,7 +264,8 @@ call read_call(request& incoming, const node_context& node) {
 
 response respond_with(const pb::Error& error) {
   return {.status = http_status_of(code_of(error)),
-          .body = to_line(to_json(error))};
+          .body = to_line(to_json(error)),
+          .error = code_of(error)};
 }
 
 response refuse_body_of(std::string_view target) {
@@ -280,9 +275,9 @@ response refuse_body_of(std::string_view target) {
       : reject::too_large("a request", limits::request_bytes));
 }
 
-std::variant<response, call> route(request incoming, const node_context& node) {
+std::variant<response, call> route(request incoming, const site& own) {
   try {
-    return read_call(incoming, node);
+    return read_call(incoming, own);
   } catch (const bad_request& refused) {
     return respond_with(refused.error);
   }

@@ -9,15 +9,33 @@
 #include <variant>
 #include <vector>
 
+namespace althing::detail::tls {
+class credentials;
+} // namespace althing::detail::tls
+
 namespace althing::detail::http {
 
+/// The node that serves.
+struct site {
+  const node_context& node;
+  /// Null without TLS.
+  tls::credentials* credentials = nullptr;
+};
+
 struct request {
-  std::string method;
-  std::string target;
+  std::string method{};
+  std::string target{};
   /// The `Althing-Session` header.
-  std::string session;
-  std::string idempotency_key;
-  std::string body;
+  std::string session{};
+  std::string idempotency_key{};
+  std::string host{};
+  std::string origin{};
+  /// The `Sec-Fetch-Site` header.
+  std::string fetch_site{};
+  /// HTTP/1.1, and not 1.0.
+  bool is_modern = true;
+  bool keeps_alive = false;
+  std::string body{};
 };
 
 struct response {
@@ -25,13 +43,14 @@ struct response {
   std::string content_type = "application/json";
   std::vector<std::pair<std::string, std::string>> headers{};
   std::string body{};
+  std::optional<errc> error{};
 };
 
 struct call {
   pb::Request request;
   /// For a reply without an error.
   std::function<response(pb::Reply&)> render;
-  /// A watch, or the observation of a lock.
+  /// A watch, the observation of a lock, or a backup.
   bool is_stream = false;
 };
 
@@ -40,6 +59,8 @@ response respond_with(const pb::Error& error);
 /// What to say of a body that is too large to be read.
 response refuse_body_of(std::string_view target);
 
-std::variant<response, call> route(request incoming, const node_context& node);
+std::variant<response, call> route(request incoming, const site& own);
+
+std::string_view reason_phrase(unsigned status);
 
 } // namespace althing::detail::http

@@ -20,12 +20,14 @@ using tcp = asio::ip::tcp;
 
 class server::engine {
 public:
-  engine(listener&& sockets, const node_context& node,
-         const channel::opener& open)
+  engine(listener&& sockets, const server_options& options,
+         const node_context& node, const channel::opener& open)
     : shared_{node,
               caller{*node.env,
                      [this](pb::Frame x) { channel_->send(std::move(x)); },
-                     [this] { asio::post(io_, [this] { run_caller(); }); }}} {
+                     [this] { asio::post(io_, [this] { run_caller(); }); }},
+              site_guard{options.credentials != nullptr, options.host_names},
+              options.credentials} {
     inbox_->target = this;
     channel_ = open([inbox = inbox_](pb::Frame frame) {
       std::lock_guard lock{inbox->mutex};
@@ -90,7 +92,8 @@ private:
     at.acceptor.async_accept(
       [this, &at](boost::system::error_code failure, tcp::socket socket) {
         if (!failure) {
-          if (shared_.connections < max_connections)
+          if (shared_.node.stats->http_connections < max_connections
+              && !takes_a_reserved_descriptor(socket.native_handle()))
             serve(std::move(socket), shared_);
           accept(at);
         } else if (at.acceptor.is_open()) {
@@ -129,9 +132,9 @@ private:
   std::thread thread_;
 };
 
-server::server(listener sockets, const node_context& node,
-               const channel::opener& open)
-  : engine_(std::make_unique<engine>(std::move(sockets), node, open)) {
+server::server(listener sockets, const server_options& options,
+               const node_context& node, const channel::opener& open)
+  : engine_(std::make_unique<engine>(std::move(sockets), options, node, open)) {
 }
 
 server::~server() = default;

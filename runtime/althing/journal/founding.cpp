@@ -62,13 +62,6 @@ founding::founding(pb::Identity identity, std::string directory_path,
   found_if_complete();
 }
 
-founding::founding(pb::Identity identity, std::string directory_path,
-                   const pb::NodeAddress& self,
-                   std::vector<pb::NodeAddress> listed, environment& env)
-  : founding(std::move(identity), std::move(directory_path), self,
-             founding_plan{std::move(listed)}, env) {
-}
-
 raft::peer_id founding::own_id() const {
   return {identity_.name(), directory_id{identity_.directory()}};
 }

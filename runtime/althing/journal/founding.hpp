@@ -31,11 +31,6 @@ public:
   founding(pb::Identity identity, std::string directory_path,
            const pb::NodeAddress& self, founding_plan plan, environment& env);
 
-  /// For a node that neither joins nor has a log.
-  founding(pb::Identity identity, std::string directory_path,
-           const pb::NodeAddress& self, std::vector<pb::NodeAddress> listed,
-           environment& env);
-
   /// Whom to dial: voters and learners, sorted by name. Empty on a node that
   /// joins, until its log has a configuration. A listed address wins over the
   /// one that the log had at the start, unless it is just the founding one.

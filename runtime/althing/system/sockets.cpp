@@ -10,6 +10,7 @@
 #include <netdb.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
+#include <sys/resource.h>
 
 namespace althing::detail {
 
@@ -89,6 +90,29 @@ listener listen_on(const host_port& address) {
     throw fatal_error{
       fmt::format("cannot listen on {}: {}", address.text(), reason)};
   return result;
+}
+
+bool is_exposed(const host_port& address) {
+  auto all = resolve(address);
+  return std::any_of(all.begin(), all.end(), [](const socket_address& x) {
+    if (x.family() == AF_INET)
+      return ntohl(
+               reinterpret_cast<const sockaddr_in&>(x.storage).sin_addr.s_addr)
+               >> IN_CLASSA_NSHIFT
+             != IN_LOOPBACKNET;
+    return !IN6_IS_ADDR_LOOPBACK(
+      &reinterpret_cast<const sockaddr_in6&>(x.storage).sin6_addr);
+  });
+}
+
+bool takes_a_reserved_descriptor(int fd) {
+  constexpr rlim_t reserve = 64;
+  // The kernel gives out the lowest free number, so a high one means few are
+  // left.
+  rlimit limit = {};
+  return ::getrlimit(RLIMIT_NOFILE, &limit) == 0
+         && static_cast<rlim_t>(fd)
+              >= limit.rlim_cur - std::min(reserve, limit.rlim_cur / 2);
 }
 
 descriptor start_connecting(const socket_address& to) {

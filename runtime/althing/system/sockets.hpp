@@ -36,6 +36,13 @@ struct listener {
 /// Throws a `fatal_error` that names the address.
 listener listen_on(const host_port& address);
 
+/// It stands for an address that other machines can reach. It may block.
+bool is_exposed(const host_port& address);
+
+/// The last few that the process may have are kept from its callers, or a flood
+/// of connections would leave none for its log files and its peers.
+bool takes_a_reserved_descriptor(int fd);
+
 /// Does not wait: a refusal shows when the socket is first used.
 descriptor start_connecting(const socket_address& to);
 

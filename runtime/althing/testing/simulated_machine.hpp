@@ -34,6 +34,10 @@ public:
   std::shared_ptr<detail::storage::directory>
   open_directory(const std::string& path) override;
 
+  bool is_exposed(const detail::host_port&) override {
+    return false;
+  }
+
   detail::host_port listen(const detail::host_port& address) override;
 
   detail::blocking_actor spawn_executor() override;

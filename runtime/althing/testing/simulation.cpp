@@ -53,7 +53,8 @@ caf::error simulation::launch(const std::string& name, Start start) {
 
 caf::error simulation::start(node_options options) {
   auto name = options.name;
-  options.listen = address_of(name);
+  if (options.listen == node_options{}.listen)
+    options.listen = address_of(name);
   options.data_dir = "memory";
   options.logger = logger_;
   options.on_failure = [this, name](const caf::error& reason) {
@@ -75,7 +76,8 @@ caf::error simulation::start_client(const std::string& name,
   std::vector<std::string> endpoints(nodes.size());
   std::transform(nodes.begin(), nodes.end(), endpoints.begin(), address_of);
   return launch(name, [this, &endpoints](simulated_machine& on) {
-    return detail::assembly::start_client(on, endpoints, logger_);
+    return detail::assembly::start_client(
+      on, {.endpoints = endpoints, .logger = logger_});
   });
 }
 

@@ -23,7 +23,7 @@ public:
 
   static std::string address_of(const std::string& name);
 
-  /// Fills in the address, the directory and the logger.
+  /// Fills in the directory, the logger and, unless it is changed, the address.
   caf::error start(node_options options);
 
   /// With the options of its last start.

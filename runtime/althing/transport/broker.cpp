@@ -1,5 +1,6 @@
 #include "althing/transport/broker.hpp"
 
+#include "althing/system/acceptor.hpp"
 #include "althing/transport/transport_shell.hpp"
 
 #include <caf/io/middleman.hpp>
@@ -12,9 +13,8 @@ namespace {
 namespace io = caf::io;
 
 using broker_actor = transport_actor::extend<
-  takes<alarm>, takes<io::new_connection_msg>, takes<io::new_data_msg>,
-  takes<io::data_transferred_msg>, takes<io::connection_closed_msg>,
-  takes<io::acceptor_closed_msg>>;
+  takes<alarm>, takes<blocking_task>, takes<io::new_data_msg>,
+  takes<io::data_transferred_msg>, takes<io::connection_closed_msg>>;
 
 class broker : public transport_shell<broker_actor::broker_base> {
 public:
@@ -26,11 +26,7 @@ public:
 
   behavior_type make_behavior() override {
     return behavior_with(
-      [this](const io::new_connection_msg& x) {
-        auto id = node().new_link_id();
-        attach_socket(id, x.handle);
-        lines().on_accepted(id);
-      },
+      [](const blocking_task& accepted) { accepted.run(); },
       [this](const io::new_data_msg& x) {
         lines().on_bytes(
           id_of(x.handle),
@@ -47,16 +43,13 @@ public:
         ids_.erase(x.handle);
         sockets_.erase(id);
         lines().on_closed(id);
-      },
-      [this](const io::acceptor_closed_msg&) {
-        quit(to_caf_error(
-          reject::with(errc::node_failed, "the listening socket was closed")));
       });
   }
 
 private:
   static constexpr size_t read_size = 64 * limits::kib;
   static constexpr size_t max_lookups = 32;
+  static constexpr size_t max_hosts = 16'384;
 
   struct socket {
     /// Invalid while the host name is being looked up.
@@ -65,8 +58,8 @@ private:
   };
 
   instant run() override {
-    for (auto& [fd, family] : std::exchange(listener_.sockets, {}))
-      add_doorman(fd.release());
+    if (!listener_.sockets.empty())
+      start_accepting();
     for (auto id : std::exchange(failed_, {}))
       lines().on_closed(id);
     // CAF ignores a `trigger` that follows a `halt` within one turn of its
@@ -77,7 +70,20 @@ private:
     return transport_shell::run();
   }
 
+  void start_accepting() {
+    acceptor_.emplace(
+      std::exchange(listener_, {}),
+      [this, self = handle()](const std::shared_ptr<descriptor>& accepted) {
+        shim::anon_send(self, blocking_task{[this, accepted] {
+                          auto id = node().new_link_id();
+                          attach_socket(id, add_scribe(accepted->release()));
+                          lines().on_accepted(id);
+                        }});
+      });
+  }
+
   void stop() override {
+    acceptor_.reset();
     while (!sockets_.empty())
       disconnect(sockets_.begin()->first);
     listener_.sockets.clear();
@@ -110,6 +116,8 @@ private:
                   std::string_view first_bytes) {
     descriptor fd;
     // Each attempt takes the next of a host's addresses.
+    if (attempts_.size() > max_hosts)
+      attempts_.clear();
     if (!found.empty())
       fd = start_connecting(found[attempts_[address]++ % found.size()]);
     if (!fd) {
@@ -178,6 +186,7 @@ private:
   }
 
   listener listener_;
+  std::optional<acceptor> acceptor_;
   blocking_actor resolver_;
   std::map<link_id, socket> sockets_;
   std::map<io::connection_handle, link_id> ids_;

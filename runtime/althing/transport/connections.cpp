@@ -1,5 +1,7 @@
 #include "althing/transport/connections.hpp"
 
+#include "althing/transport/handshake.hpp"
+
 namespace althing::detail {
 
 namespace {
@@ -20,8 +22,10 @@ std::string opening_bytes(const pb::Hello& hello) {
 } // namespace
 
 connections::connections(const node_context& node, socket_layer& sockets,
-                         owner& user)
-  : node_(node), sockets_(sockets), owner_(user), ticked_at_(node.now()) {
+                         owner& user,
+                         std::shared_ptr<tls::credentials> credentials)
+  : node_(node), sockets_(sockets), owner_(user),
+    credentials_(std::move(credentials)), ticked_at_(node.now()) {
 }
 
 connections::connection* connections::find(link_id id) {
@@ -34,32 +38,95 @@ void connections::on_accepted(link_id id) {
     sockets_.disconnect(id);
     return;
   }
-  ++accepted_;
+  node_.stats->native_connections = ++accepted_;
   connections_[id].was_accepted = true;
 }
 
 void connections::on_bytes(link_id id, std::string_view bytes) {
   auto* from = find(id);
-  if (from == nullptr)
+  if (from == nullptr || bytes.empty())
     return;
   // Dribbling bytes must not keep a stranger's connection open.
   if (from->is_established)
     from->silence = {};
+  if (!std::exchange(from->has_received, true)
+      && !speaks_as_expected(id, *from, bytes)) {
+    drop(id);
+    return;
+  }
+  if (!from->tls) {
+    on_plain_bytes(id, *from, bytes);
+    return;
+  }
+  std::string plain;
+  auto goes_on = from->tls->receive(bytes, plain);
+  on_sent(id, transmit(id, *from, {}));
+  if (!from->tls->failure().empty())
+    owner_.on_tls_failure(id, from->tls->failure());
+  on_plain_bytes(id, *from, plain);
+  if (!goes_on && find(id) != nullptr)
+    drop(id);
+}
+
+/// Where only one side has TLS, both learn that this is what is wrong.
+bool connections::speaks_as_expected(link_id id, connection& from,
+                                     std::string_view bytes) {
+  constexpr char tls_handshake = 0x16;
+  if (credentials_ && bytes.front() == connection_magic.front()) {
+    owner_.on_tls_failure(id, "it does not speak TLS");
+    if (from.was_accepted)
+      sockets_.transmit(id, opening_bytes(anonymous_refusal(
+                              "it requires TLS, with a certificate")));
+    return false;
+  }
+  if (!credentials_ && from.was_accepted && bytes.front() == tls_handshake) {
+    owner_.on_tls_failure(id, "it speaks TLS, and this node does not");
+    sockets_.transmit(id, connection_magic);
+    return false;
+  }
+  if (credentials_ && from.was_accepted)
+    from.tls = std::make_unique<tls::session>(*credentials_, true);
+  return true;
+}
+
+void connections::on_plain_bytes(link_id id, connection& source,
+                                 std::string_view bytes) {
+  auto* from = &source;
   from->reader.feed(bytes);
   for (; from != nullptr; from = find(id)) {
     pb::Frame frame;
     auto outcome = from->reader.next(from->max_frame, frame);
     if (outcome == frame_reader::outcome::incomplete)
       break;
+    from->partial_for = {};
     if (outcome == frame_reader::outcome::malformed
         || !handle(id, *from, std::move(frame)))
       drop(id);
   }
-  if (from != nullptr && *from->unhandled > max_unhandled_bytes
+  if (from == nullptr)
+    return;
+  if (*from->unhandled > max_unhandled_bytes
       && !std::exchange(from->is_paused, true)) {
     ++paused_;
     sockets_.set_reading(id, false);
   }
+  count_partial(*from);
+}
+
+void connections::count_partial(connection& of) {
+  auto bytes = of.was_accepted && !of.is_spared ? of.reader.buffered() : 0;
+  total_partial_ += bytes - std::exchange(of.partial, bytes);
+  while (total_partial_ > max_total_partial_bytes)
+    drop(largest(&connection::partial));
+}
+
+size_t connections::transmit(link_id id, connection& to,
+                             std::string_view bytes) {
+  if (!to.tls)
+    return sockets_.transmit(id, bytes);
+  to.tls->send(bytes);
+  auto sealed = to.tls->take_output();
+  return sealed.empty() ? to.unsent : sockets_.transmit(id, sealed);
 }
 
 bool connections::handle(link_id id, connection& from, pb::Frame&& frame) {
@@ -101,17 +168,34 @@ link_id connections::dial(const std::string& address, const pb::Hello& hello) {
 
 void connections::dial(link_id id, const std::string& address,
                        const pb::Hello& hello) {
-  connections_.try_emplace(id);
-  sockets_.connect(id, address, opening_bytes(hello));
+  auto& dialed = connections_[id];
+  dialed.address = address.empty() ? "no address" : address;
+  auto bytes = opening_bytes(hello);
+  if (credentials_) {
+    dialed.tls = std::make_unique<tls::session>(*credentials_, false);
+    dialed.tls->send(bytes);
+    bytes = dialed.tls->take_output();
+  }
+  sockets_.connect(id, address, std::move(bytes));
 }
 
 void connections::greet(link_id id, const pb::Hello& hello) {
-  sockets_.transmit(id, opening_bytes(hello));
+  transmit(id, connections_.at(id), opening_bytes(hello));
 }
 
-std::shared_ptr<byte_gauge> connections::establish(link_id id,
-                                                   size_t max_frame) {
+const std::string& connections::dialed_address(link_id id) const {
+  return connections_.at(id).address;
+}
+
+const tls::identity* connections::identity_of(link_id id) const {
+  const auto& session = connections_.at(id).tls;
+  return session ? &session->peer().value() : nullptr;
+}
+
+std::shared_ptr<byte_gauge> connections::establish(link_id id, size_t max_frame,
+                                                   bool is_spared) {
   auto& established = connections_.at(id);
+  established.is_spared = is_spared;
   established.is_established = true;
   established.silence = {};
   established.max_frame = max_frame;
@@ -133,21 +217,21 @@ void connections::flush() {
     auto* to = find(id);
     if (to == nullptr)
       continue;
-    on_sent(id, sockets_.transmit(id, std::exchange(to->draft, {})));
+    on_sent(id, transmit(id, *to, std::exchange(to->draft, {})));
     if (to->unsent > max_unsent_bytes)
       drop(id);
     while (total_unsent_ > max_total_unsent_bytes)
-      drop(furthest_behind());
+      drop(largest(&connection::unsent));
   }
 }
 
-link_id connections::furthest_behind() const {
+link_id connections::largest(size_t connection::*measure) const {
   link_id found;
   size_t most = 0;
   for (const auto& [id, each] : connections_) {
-    if (each.was_accepted && each.unsent > most) {
+    if (each.was_accepted && each.*measure > most) {
       found = id;
-      most = each.unsent;
+      most = each.*measure;
     }
   }
   return found;
@@ -168,6 +252,8 @@ bool connections::forget(link_id id) {
   if (gone) {
     accepted_ -= gone.mapped().was_accepted ? 1 : 0;
     total_unsent_ -= gone.mapped().was_accepted ? gone.mapped().unsent : 0;
+    total_partial_ -= gone.mapped().partial;
+    node_.stats->native_connections = accepted_;
     paused_ -= gone.mapped().is_paused ? 1 : 0;
   }
   return !gone.empty();
@@ -193,7 +279,12 @@ instant connections::tick(timespan interval) {
     }
     each.silence += each.is_paused ? timespan{} : elapsed;
     each.quiet += elapsed;
-    if (each.silence > (each.is_established ? limit : limit / 2)) {
+    each.partial_for
+      += each.partial > 0 && !each.is_paused ? elapsed : timespan{};
+    auto has_expired
+      = each.tls && each.tls->peer() && each.tls->peer()->has_expired();
+    if (each.silence > (each.is_established ? limit : limit / 2)
+        || each.partial_for > frame_time_limit || has_expired) {
       silent.push_back(id);
     } else if (each.is_established && each.quiet >= keep_alive_interval) {
       pb::Frame frame;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "althing/detail/node_context.hpp"
+#include "althing/tls/session.hpp"
 #include "althing/transport/frames.hpp"
 
 #include <map>
@@ -37,6 +38,12 @@ public:
   static constexpr size_t max_total_unsent_bytes = 256 * limits::mib;
   /// Reading pauses while more than this waits in mailboxes.
   static constexpr size_t max_unhandled_bytes = 16 * limits::mib;
+  /// Likewise for frames that have arrived in part, but it spares voters.
+  static constexpr size_t max_total_partial_bytes = 128 * limits::mib;
+
+  /// For one frame to arrive whole.
+  static constexpr timespan frame_time_limit = 30s;
+
   static constexpr timespan keep_alive_interval = 1s;
 
   class owner {
@@ -45,11 +52,16 @@ public:
     /// Must lead to `establish` or `close`.
     virtual void on_hello(link_id id, const pb::Hello& hello) = 0;
     virtual void on_frame(link_id id, pb::Frame&& frame, charge_ptr cost) = 0;
+    /// Comes before `on_lost`.
+    virtual void on_tls_failure(link_id id, const std::string& reason) = 0;
+
     /// For all but those that the owner closed itself.
     virtual void on_lost(link_id id) = 0;
   };
 
-  connections(const node_context& node, socket_layer& sockets, owner& user);
+  /// With credentials, every connection has TLS.
+  connections(const node_context& node, socket_layer& sockets, owner& user,
+              std::shared_ptr<tls::credentials> credentials);
 
   // -- from the sockets -------------------------------------------------------
 
@@ -69,7 +81,14 @@ public:
   void greet(link_id id, const pb::Hello& hello);
 
   /// Returns the gauge of the bytes that wait to be sent.
-  std::shared_ptr<byte_gauge> establish(link_id id, size_t max_frame);
+  std::shared_ptr<byte_gauge> establish(link_id id, size_t max_frame,
+                                        bool is_spared);
+
+  /// Empty if it was accepted.
+  const std::string& dialed_address(link_id id) const;
+
+  /// Null without TLS.
+  const tls::identity* identity_of(link_id id) const;
 
   /// Frames go out together at the next `flush`. An unknown id is ignored.
   void send(link_id id, const pb::Frame& frame);
@@ -87,6 +106,13 @@ public:
 private:
   struct connection {
     bool was_accepted = false;
+    bool is_spared = false;
+    bool has_received = false;
+    std::string address;
+    std::unique_ptr<tls::session> tls;
+    /// Of the frame that has arrived in part, and for how long.
+    size_t partial = 0;
+    timespan partial_for{};
     bool is_established = false;
     bool is_paused = false;
     size_t max_frame = max_hello_bytes;
@@ -100,19 +126,28 @@ private:
   };
 
   connection* find(link_id id);
+  bool speaks_as_expected(link_id id, connection& from, std::string_view bytes);
+  void on_plain_bytes(link_id id, connection& from, std::string_view bytes);
+  void count_partial(connection& of);
+  size_t transmit(link_id id, connection& to, std::string_view bytes);
   bool handle(link_id id, connection& from, pb::Frame&& frame);
-  link_id furthest_behind() const;
+
+  /// Among the accepted connections.
+  link_id largest(size_t connection::*measure) const;
+
   void drop(link_id id);
   bool forget(link_id id);
 
   const node_context& node_;
   socket_layer& sockets_;
   owner& owner_;
+  std::shared_ptr<tls::credentials> credentials_;
   std::map<link_id, connection> connections_;
   std::vector<link_id> drafted_;
   size_t accepted_ = 0;
   /// Of the accepted connections.
   size_t total_unsent_ = 0;
+  size_t total_partial_ = 0;
   size_t paused_ = 0;
   instant ticked_at_;
 };

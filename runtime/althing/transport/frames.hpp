@@ -35,6 +35,11 @@ public:
 
   outcome next(size_t max_bytes, pb::Frame& frame);
 
+  /// That no whole frame has taken yet.
+  size_t buffered() const {
+    return buffer_.size() - consumed_;
+  }
+
   /// Of the frame that `next` returned last.
   size_t frame_size() const {
     return frame_size_;

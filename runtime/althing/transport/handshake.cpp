@@ -1,6 +1,7 @@
 #include "althing/transport/handshake.hpp"
 
 #include "althing/detail/names.hpp"
+#include "althing/transport/frames.hpp"
 
 #include <fmt/core.h>
 
@@ -28,6 +29,25 @@ std::optional<std::string> refuse_either(const pb::Hello& own,
 
 } // namespace
 
+pb::Hello anonymous_refusal(std::string reason) {
+  pb::Hello hello;
+  hello.set_protocol_version(protocol_version);
+  hello.set_refusal(std::move(reason));
+  return hello;
+}
+
+std::optional<std::string> refuse_claim(const tls::identity& proved,
+                                        const pb::Hello& other,
+                                        bool has_answered) {
+  if ((other.role() == pb::CLIENT && !has_answered)
+      || (proved.kind == tls::holder_kind::node
+          && proved.name == other.node().name()))
+    return std::nullopt;
+  return fmt::format("the certificate of {} cannot speak as the node {}",
+                     proved.text(),
+                     as_printable(other.node().name(), limits::name_bytes));
+}
+
 std::optional<std::string> refuse_guest(const pb::Hello& own,
                                         const pb::Hello& guest) {
   if (auto reason = refuse_either(own, guest))
@@ -45,11 +65,8 @@ std::optional<std::string> refuse_guest(const pb::Hello& own,
     return fmt::format("{} has no cluster yet", own.node().name());
   if (guest.role() != pb::VOTER)
     return std::nullopt;
-  auto is_guest = [&guest](const pb::NodeAddress& voter) {
-    return voter.name() == guest.node().name();
-  };
-  if (is_guest(own.node())
-      || std::none_of(own.voters().begin(), own.voters().end(), is_guest))
+  // Any other voter of the cluster passes, as this node's log may be behind.
+  if (guest.node().name() == own.node().name() && guest.lane() != pb::ENLIST)
     return fmt::format("{} is not one of the other voters",
                        guest.node().name());
   if (guest.cluster() == 0)

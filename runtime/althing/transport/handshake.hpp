@@ -1,6 +1,7 @@
 #pragma once
 
 #include "althing/pb/wire.pb.h"
+#include "althing/tls/identity.hpp"
 
 #include <optional>
 #include <string>
@@ -12,6 +13,20 @@ namespace althing::detail {
 inline bool is_direct(pb::Lane lane) {
   return lane == pb::MAIL || lane == pb::METRICS;
 }
+
+/// The connection carries Raft.
+inline bool is_between_voters(pb::Role dialer, pb::Lane lane) {
+  return dialer == pb::VOTER && (lane == pb::CONTROL || lane == pb::BULK);
+}
+
+/// A refusal for someone who is to learn nothing about this node.
+pb::Hello anonymous_refusal(std::string reason);
+
+/// Why the certificate does not allow the other side to be who it says it is.
+/// Only a node can be the one that answers.
+std::optional<std::string> refuse_claim(const tls::identity& proved,
+                                        const pb::Hello& other,
+                                        bool has_answered);
 
 /// Why a node that introduces itself as `own` will not keep a connection that
 /// `guest` has opened.

@@ -1,42 +1,104 @@
 #include "althing/transport/peer_dialer.hpp"
 
+#include "althing/system/address.hpp"
+
 namespace althing::detail {
 
-peer_dialer::peer_dialer(const node_context& node, const pb::Hello& own)
-  : node_(node) {
-  for (const auto& voter : own.voters())
-    if (own.role() == pb::VOTER && voter.name() != own.node().name())
-      for (auto lane : {pb::CONTROL, pb::BULK})
-        slots_.push_back({voter, lane, {}, false, {}, {}});
+void peer_dialer::set_voters(const std::vector<pb::NodeAddress>& voters) {
+  std::map<std::string, std::string> listed;
+  for (const auto& voter : voters) {
+    if (voter.name() == node_.self.name())
+      continue;
+    listed[voter.name()] = voter.address();
+    peers_.try_emplace(voter.name());
+  }
+  for (auto& [name, each] : peers_) {
+    auto before = std::exchange(each.listed_address, listed[name]);
+    if (each.listed_address == before)
+      continue;
+    each.drop_at = node_.now() + linger_time;
+    // An old entry of the log must not take the place of a working address.
+    if (!each.listed_address.empty() && !each.slots[pb::CONTROL].is_established)
+      each.address = each.listed_address;
+  }
+}
+
+void peer_dialer::meet(const pb::NodeAddress& guest) {
+  if (!parse_address(guest.address())
+      || (peers_.size() >= limits::voters + max_strangers
+          && !peers_.contains(guest.name())))
+    return;
+  peers_[guest.name()].address = guest.address();
+  keep(guest.name());
+}
+
+void peer_dialer::keep(const std::string& name) {
+  if (auto found = peers_.find(name); found != peers_.end())
+    found->second.drop_at = node_.now() + linger_time;
 }
 
 instant peer_dialer::run(connections& lines, const pb::Hello& own) {
   auto next = never;
-  for (auto& each : slots_) {
-    if (!each.connection && node_.now() >= each.dial_at) {
-      auto hello = own;
-      hello.set_lane(each.lane);
-      each.connection = lines.dial(each.peer.address(), hello);
-      each.dial_at = node_.now() + each.delays.next(*node_.env);
+  for (auto at = peers_.begin(); at != peers_.end();) {
+    auto& [name, each] = *at;
+    auto is_dropped
+      = each.listed_address.empty() && node_.now() >= each.drop_at;
+    for (auto lane : {pb::CONTROL, pb::BULK}) {
+      auto& target = each.slots[lane];
+      if (is_dropped) {
+        lines.close(target.connection);
+        continue;
+      }
+      if (target.peer.name().empty()) {
+        target.peer.set_name(name);
+        target.lane = lane;
+      }
+      advance(target, each, lines, own);
+      if (!target.connection)
+        next = std::min(next, target.dial_at);
     }
-    if (!each.connection)
-      next = std::min(next, each.dial_at);
+    at = is_dropped ? peers_.erase(at) : std::next(at);
   }
   return next;
 }
 
+void peer_dialer::advance(slot& target, const peer& of, connections& lines,
+                          const pb::Hello& own) {
+  if (target.peer.address() != of.address) {
+    lines.close(target.connection);
+    on_lost(target);
+    target.peer.set_address(of.address);
+    target.dial_at = node_.now();
+  }
+  if (target.connection || node_.now() < target.dial_at)
+    return;
+  auto hello = own;
+  hello.set_lane(target.lane);
+  target.connection = lines.dial(of.address, hello);
+  target.dial_at = node_.now() + target.delays.next(*node_.env);
+}
+
 peer_dialer::slot* peer_dialer::find(link_id connection) {
-  for (auto& each : slots_)
-    if (each.connection == connection)
-      return &each;
+  for (auto& [name, each] : peers_)
+    for (auto& target : each.slots)
+      if (target.connection == connection)
+        return &target;
   return nullptr;
 }
 
 link_id peer_dialer::route(const std::string& name, pb::Lane lane) const {
-  for (const auto& each : slots_)
-    if (each.is_established && each.lane == lane && each.peer.name() == name)
-      return each.connection;
-  return link_id{};
+  auto found = peers_.find(name);
+  if (found == peers_.end() || !found->second.slots[lane].is_established)
+    return link_id{};
+  return found->second.slots[lane].connection;
+}
+
+std::set<std::string> peer_dialer::reached() const {
+  std::set<std::string> names;
+  for (const auto& [name, each] : peers_)
+    if (each.slots[pb::CONTROL].is_established)
+      names.insert(name);
+  return names;
 }
 
 void peer_dialer::on_lost(slot& lost) {
@@ -46,10 +108,12 @@ void peer_dialer::on_lost(slot& lost) {
 }
 
 void peer_dialer::hurry(const std::string& name) {
-  for (auto& each : slots_) {
-    if (name.empty() || each.peer.name() == name) {
-      each.dial_at = node_.now();
-      each.delays.reset();
+  for (auto& [other, each] : peers_) {
+    if (!name.empty() && other != name)
+      continue;
+    for (auto& target : each.slots) {
+      target.dial_at = node_.now();
+      target.delays.reset();
     }
   }
 }

@@ -3,6 +3,9 @@
 #include "althing/transport/backoff.hpp"
 #include "althing/transport/connections.hpp"
 
+#include <array>
+#include <set>
+
 namespace althing::detail {
 
 /// Keeps a connection on each lane from this voter to every other. A voter
@@ -10,6 +13,13 @@ namespace althing::detail {
 /// voters never have to agree on which connection to keep.
 class peer_dialer {
 public:
+  /// Beside the voters: those that this node has not heard of yet, or that have
+  /// been removed and must still be told.
+  static constexpr size_t max_strangers = 16;
+
+  /// For how long a stranger is dialed after its last sign of life.
+  static constexpr timespan linger_time = 5s;
+
   struct slot {
     pb::NodeAddress peer;
     pb::Lane lane = pb::CONTROL;
@@ -19,7 +29,17 @@ public:
     backoff delays;
   };
 
-  peer_dialer(const node_context& node, const pb::Hello& own);
+  explicit peer_dialer(const node_context& node) : node_(node) {
+  }
+
+  void set_voters(const std::vector<pb::NodeAddress>& voters);
+
+  /// A voter of this cluster has dialed this node. Where it says that it is
+  /// counts for more than the log does, which may be behind.
+  void meet(const pb::NodeAddress& guest);
+
+  /// It is still connected, so it still needs answers.
+  void keep(const std::string& name);
 
   /// Dials what is due, and says when more will be.
   instant run(connections& lines, const pb::Hello& own);
@@ -30,14 +50,28 @@ public:
   /// 0 unless it is established.
   link_id route(const std::string& name, pb::Lane lane) const;
 
+  std::set<std::string> reached() const;
+
   static void on_lost(slot& lost);
 
   /// Skips the back-off; for all peers if the name is empty.
   void hurry(const std::string& name);
 
 private:
+  struct peer {
+    /// Empty for a stranger.
+    std::string listed_address;
+    std::string address;
+    instant drop_at;
+    /// By lane.
+    std::array<slot, 2> slots;
+  };
+
+  void advance(slot& target, const peer& of, connections& lines,
+               const pb::Hello& own);
+
   const node_context& node_;
-  std::vector<slot> slots_;
+  std::map<std::string, peer> peers_;
 };
 
 } // namespace althing::detail

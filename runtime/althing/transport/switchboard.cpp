@@ -14,6 +14,8 @@ pb::Hello introduction(const node_context& node, const transport_plan& plan) {
   *hello.mutable_node() = node.self;
   hello.set_incarnation(node.incarnation.value);
   hello.set_role(node.role);
+  // Peers are dialed on their own lanes, so this is the lane of an uplink.
+  hello.set_lane(node.role == pb::VOTER ? pb::ENLIST : pb::CONTROL);
   hello.set_directory(plan.directory);
   for (const auto& voter : plan.voters)
     *hello.add_voters() = voter;
@@ -25,17 +27,22 @@ pb::Hello introduction(const node_context& node, const transport_plan& plan) {
 }
 
 pb::Lane lane_for(const pb::Frame& frame) {
-  auto is_bulk = frame.raft().has_append() || frame.raft().has_snapshot_chunk()
-                 || frame.petition().has_append();
+  auto is_bulk
+    = frame.raft().has_append() || frame.raft().has_snapshot_chunk()
+      || (frame.petition().has_append() && !frame.petition().vital());
   return is_bulk ? pb::BULK : pb::CONTROL;
 }
 
 bool may_send(const link& guest, const pb::Frame& frame) {
   if (is_direct(guest.lane))
     return frame.has_mail() && frame.mail().receipts().empty();
-  if (guest.role != pb::VOTER)
-    return frame.has_requests();
-  return frame.has_raft() || frame.has_petition() || frame.has_verdict();
+  if (is_between_voters(guest.role, guest.lane))
+    return frame.has_raft() || frame.has_petition() || frame.has_verdict();
+  return frame.has_requests();
+}
+
+bool is_caller(const link& guest) {
+  return !is_direct(guest.lane) && !is_between_voters(guest.role, guest.lane);
 }
 
 } // namespace
@@ -43,19 +50,35 @@ bool may_send(const link& guest, const pb::Frame& frame) {
 switchboard::switchboard(const node_context& node, const transport_plan& plan,
                          socket_layer& sockets, routes& actors)
   : node_(node), routes_(actors), own_(introduction(node, plan)),
-    lines_(node, sockets, *this), peers_(node, own_) {
-  if (node.role != pb::VOTER)
-    uplink_.emplace(node, plan.endpoints);
+    endpoints_(plan.endpoints), lines_(node, sockets, *this, plan.credentials),
+    peers_(node) {
+  peers_.set_voters(plan.voters);
+  if (node.role != pb::VOTER || (!plan.charter && !endpoints_.empty()))
+    uplink_.emplace(node, endpoints_);
 }
 
 instant switchboard::run() {
   lines_.flush();
   auto next
     = lines_.tick(uplink_ ? uplink_dialer::tick_interval : voter_tick_interval);
-  next = std::min(next, uplink_ ? uplink_->run(lines_, own_)
-                                : peers_.run(lines_, own_));
+  if (uplink_)
+    next = std::min(next, uplink_->run(lines_, own_));
+  if (node_.role == pb::VOTER) {
+    look_after_peers();
+    next = std::min(next, peers_.run(lines_, own_));
+  }
   lines_.flush();
   return next;
+}
+
+void switchboard::look_after_peers() {
+  if (node_.now() < look_after_peers_at_)
+    return;
+  look_after_peers_at_ = node_.now() + voter_tick_interval / 2;
+  for (const auto& [id, guest] : guests_)
+    if (is_between_voters(guest->role, guest->lane))
+      peers_.keep(guest->name);
+  node_.stats->reached.set(peers_.reached());
 }
 
 void switchboard::send_to_peer(const std::string& name,
@@ -78,147 +101,59 @@ void switchboard::close_line(link_id id) {
     lines_.close(id);
 }
 
-void switchboard::on_line_answer(link_id id, const pb::Hello& answer) {
-  if (refuse_host(own_, answer)) {
-    hang_up(id);
-    return;
-  }
-  auto& line = direct_lines_.at(id);
-  line.link = establish(id, answer, line.lane, max_frame_bytes);
-  routes_.line_changed(line.lane, id, line.link);
-}
-
 void switchboard::on_founded(const pb::Charter& charter) {
   *own_.mutable_charter() = charter;
   own_.set_cluster(charter.cluster());
   peers_.hurry({});
 }
 
+void switchboard::on_voters(const voter_roll& roll) {
+  peers_.set_voters(roll.voters);
+  removed_ = {roll.removed.begin(), roll.removed.end()};
+  pb::VoterList voters;
+  for (const auto& voter : roll.voters)
+    *voters.add_voters() = voter;
+  if (!roll.must_enlist) {
+    end_uplink();
+  } else if (!uplink_) {
+    // It may be the only voter, and at an address that no list has.
+    auto endpoints = endpoints_;
+    endpoints.push_back(node_.self.address());
+    uplink_.emplace(node_, std::move(endpoints));
+  }
+  announce_voters(voters);
+}
+
+/// A caller that knew only voters that have gone could never come back.
+void switchboard::announce_voters(const pb::VoterList& voters) {
+  if (voters.voters().empty())
+    return;
+  if (uplink_)
+    uplink_->replace_learned(voters);
+  pb::Frame frame;
+  *frame.mutable_voters()->mutable_voters() = own_.voters();
+  if (frame.voters().SerializeAsString() == voters.SerializeAsString())
+    return;
+  *own_.mutable_voters() = voters.voters();
+  *frame.mutable_voters() = voters;
+  for (const auto& [id, guest] : guests_)
+    if (is_caller(*guest))
+      lines_.send(id, frame);
+}
+
+void switchboard::end_uplink() {
+  if (!uplink_)
+    return;
+  uplink_->close_all(lines_);
+  uplink_.reset();
+  uplink_link_.reset();
+  routes_.uplink_changed(nullptr);
+}
+
 void switchboard::on_view(const pb::ClusterView& view) {
   own_.set_has_leader(view.has_leader());
-  if (uplink_ && own_.cluster() == 0)
+  if (node_.role != pb::VOTER && own_.cluster() == 0)
     own_.set_cluster(view.cluster());
-}
-
-void switchboard::on_hello(link_id id, const pb::Hello& hello) {
-  if (auto* slot = peers_.find(id))
-    on_peer_answer(*slot, hello);
-  else if (uplink_ && uplink_->address_of(id) != nullptr)
-    on_uplink_answer(id, hello);
-  else if (direct_lines_.contains(id))
-    on_line_answer(id, hello);
-  else
-    on_guest(id, hello);
-}
-
-void switchboard::on_guest(link_id id, const pb::Hello& hello) {
-  auto is_peer = hello.role() == pb::VOTER && !is_direct(hello.lane());
-  auto answer = own_;
-  if (!is_peer) {
-    answer.clear_directory();
-    answer.clear_charter();
-  }
-  auto reason = refuse_guest(own_, hello);
-  answer.set_refusal(reason.value_or(""));
-  lines_.greet(id, answer);
-  if (is_peer)
-    on_voter_guest(hello);
-  if (reason) {
-    lines_.close(id);
-    return;
-  }
-  auto link = guests_[id]
-    = establish(id, hello, hello.lane(),
-                is_peer ? max_frame_bytes : max_request_frame_bytes);
-  if (is_peer) {
-    routes_.peer_met(hello, false);
-    routes_.peer_linked(link->name);
-  } else if (!is_direct(link->lane)) {
-    routes_.caller_opened(link);
-    return;
-  }
-  drop_earlier_guests(*link);
-}
-
-void switchboard::drop_earlier_guests(const link& latest) {
-  std::vector<link_id> outdated;
-  for (const auto& [id, other] : guests_) {
-    if (id == latest.id || other->name != latest.name
-        || other->role != latest.role)
-      continue;
-    // What is still to be read of a line must not overtake the next one.
-    auto is_replaced = is_direct(latest.lane) && other->lane == latest.lane
-                       && other->incarnation == latest.incarnation;
-    auto is_from_earlier_run
-      = !is_direct(latest.lane) && other->incarnation != latest.incarnation;
-    if (is_replaced || is_from_earlier_run)
-      outdated.push_back(id);
-  }
-  for (auto id : outdated)
-    hang_up(id);
-}
-
-void switchboard::on_voter_guest(const pb::Hello& hello) {
-  const auto& name = hello.node().name();
-  auto is_listed
-    = std::any_of(own_.voters().begin(), own_.voters().end(),
-                  [&name](const auto& voter) { return voter.name() == name; });
-  // Only news is a reason to dial back, or two voters would never rest.
-  auto current = std::pair{hello.incarnation(), hello.cluster()};
-  if (is_listed && std::exchange(introductions_[name], current) != current)
-    peers_.hurry(name);
-}
-
-void switchboard::on_peer_answer(peer_dialer::slot& slot,
-                                 const pb::Hello& answer) {
-  auto reason = refuse_host(own_, answer);
-  auto is_expected = answer.protocol_version() == protocol_version
-                     && answer.role() == pb::VOTER
-                     && answer.node().name() == slot.peer.name();
-  if (is_expected)
-    routes_.peer_met(answer, true);
-  else if (answer.protocol_version() == protocol_version)
-    reason = "it is not the voter " + slot.peer.name();
-  if (reason) {
-    // Refusals are how the founders get to know each other.
-    if (!is_expected || (own_.cluster() != 0 && answer.cluster() != 0))
-      complain(slot.peer.address(), *reason);
-    hang_up(slot.connection);
-    return;
-  }
-  complaints_.erase(slot.peer.address());
-  lines_.establish(slot.connection, max_hello_bytes);
-  slot.is_established = true;
-  routes_.peer_linked(slot.peer.name());
-}
-
-void switchboard::on_uplink_answer(link_id id, const pb::Hello& answer) {
-  auto address = *uplink_->address_of(id);
-  auto reason = refuse_host(own_, answer);
-  auto is_own_cluster
-    = own_.cluster() == 0 || answer.cluster() == own_.cluster();
-  if (is_own_cluster)
-    uplink_->learn(answer);
-  if (reason && answer.cluster() != 0
-      && (!is_own_cluster || answer.role() == pb::VOTER))
-    complain(address, *reason);
-  if (reason || !uplink_->adopt(lines_, id, answer)) {
-    hang_up(id);
-    return;
-  }
-  complaints_.erase(address);
-  own_.set_cluster(answer.cluster());
-  *own_.mutable_voters() = answer.voters();
-  uplink_link_ = establish(id, answer, pb::CONTROL, max_frame_bytes);
-  routes_.uplink_changed(uplink_link_);
-}
-
-link_ptr switchboard::establish(link_id id, const pb::Hello& other,
-                                pb::Lane lane, size_t max_frame) {
-  auto backlog = lines_.establish(id, max_frame);
-  return std::make_shared<link>(link{id, other.node().name(), other.role(),
-                                     routes_.sender_for(id, backlog), backlog,
-                                     incarnation{other.incarnation()}, lane});
 }
 
 void switchboard::on_frame(link_id id, pb::Frame&& frame, charge_ptr cost) {
@@ -233,6 +168,11 @@ void switchboard::on_frame(link_id id, pb::Frame&& frame, charge_ptr cost) {
     if (frame.has_mail() && frame.mail().letters().empty())
       from = line->second.link;
   } else if (uplink_ && uplink_->current() == id) {
+    if (frame.has_voters()) {
+      if (node_.role != pb::VOTER)
+        announce_voters(frame.voters());
+      return;
+    }
     if (frame.has_replies() || frame.has_view())
       from = uplink_link_;
   }
@@ -249,19 +189,18 @@ void switchboard::hang_up(link_id id) {
 
 void switchboard::on_lost(link_id id) {
   if (auto gone = guests_.extract(id)) {
-    const auto& link = *gone.mapped();
-    if (is_direct(link.lane))
-      return;
-    if (link.role == pb::VOTER)
-      routes_.peer_lost(link.name);
-    else
+    const auto& guest = *gone.mapped();
+    if (is_caller(guest))
       routes_.caller_closed(id);
+    else if (!is_direct(guest.lane))
+      routes_.peer_lost(guest.name);
   } else if (auto line = direct_lines_.extract(id)) {
     routes_.line_changed(line.mapped().lane, id, nullptr);
   } else if (auto* slot = peers_.find(id)) {
     if (slot->is_established)
       routes_.peer_lost(slot->peer.name());
     peer_dialer::on_lost(*slot);
+    node_.stats->reached.set(peers_.reached());
   } else if (uplink_) {
     if (uplink_->current() == id) {
       uplink_link_.reset();
@@ -269,12 +208,6 @@ void switchboard::on_lost(link_id id) {
     }
     uplink_->on_lost(id);
   }
-}
-
-void switchboard::complain(const std::string& address,
-                           const std::string& reason) {
-  if (std::exchange(complaints_[address], reason) != reason)
-    node_.log->warn("cannot use the node at {}: {}", address, reason);
 }
 
 } // namespace althing::detail

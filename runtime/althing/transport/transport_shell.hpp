@@ -32,6 +32,7 @@ protected:
       },
       [this](const cluster_founded& x) { board().on_founded(x.charter); },
       [this](const view_changed& x) { board().on_view(x.view); },
+      [this](const voter_roll& x) { board().on_voters(x); },
       [this](const open_line& x) {
         board().open_line(x.id, x.lane, x.address);
       },
@@ -71,7 +72,8 @@ private:
 
   void deliver(link_ptr from, pb::Frame&& frame, charge_ptr cost) override {
     link_frame message{std::move(from), std::move(frame), std::move(cost)};
-    if (message.frame.has_raft())
+    auto is_answer = message.frame.has_replies() || message.frame.has_view();
+    if (message.frame.has_raft() || (is_answer && this->actors().peers))
       shim::anon_send(this->actors().peers, std::move(message));
     else if (auto lane = message.from->lane; message.frame.has_mail())
       shim::anon_send(user_of(lane), std::move(message));
@@ -90,8 +92,12 @@ private:
   }
 
   void uplink_changed(link_ptr uplink) override {
-    shim::anon_send(this->actors().registry,
-                    detail::uplink_changed{std::move(uplink)});
+    if (this->actors().peers)
+      shim::anon_send(this->actors().peers,
+                      detail::uplink_changed{std::move(uplink)});
+    else
+      shim::anon_send(this->actors().registry,
+                      detail::uplink_changed{std::move(uplink)});
   }
 
   void peer_met(const pb::Hello& hello, bool was_dialed) override {

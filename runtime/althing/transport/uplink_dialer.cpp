@@ -62,11 +62,6 @@ void uplink_dialer::dial_next(connections& lines, const pb::Hello& own) {
   dial_at_ = node_.now() + delays_.next(*node_.env);
 }
 
-const std::string* uplink_dialer::address_of(link_id attempt) const {
-  auto found = attempts_.find(attempt);
-  return found == attempts_.end() ? nullptr : &found->second;
-}
-
 bool uplink_dialer::adopt(connections& lines, link_id attempt,
                           const pb::Hello& answer) {
   auto lacks_leader = node_.now() - leader_seen_at_ > node_.election_timeout;
@@ -91,9 +86,26 @@ void uplink_dialer::on_lost(link_id connection) {
     dial_at_ = node_.now();
 }
 
+void uplink_dialer::close_all(connections& lines) {
+  lines.close(current_);
+  for (const auto& [attempt, address] : attempts_)
+    lines.close(attempt);
+}
+
+void uplink_dialer::replace_learned(const pb::VoterList& voters) {
+  endpoints_.resize(given_);
+  add(voters.voters());
+}
+
 void uplink_dialer::learn(const pb::Hello& answer) {
-  for (const auto& voter : answer.voters())
-    if (endpoints_.size() < max_endpoints && parse_address(voter.address())
+  add(answer.voters());
+}
+
+void uplink_dialer::add(
+  const google::protobuf::RepeatedPtrField<pb::NodeAddress>& voters) {
+  for (const auto& voter : voters)
+    if (endpoints_.size() < given_ + max_endpoints
+        && parse_address(voter.address())
         && std::find(endpoints_.begin(), endpoints_.end(), voter.address())
              == endpoints_.end())
       endpoints_.push_back(voter.address());

@@ -12,14 +12,11 @@ public:
   static constexpr timespan tick_interval = 100ms;
 
   uplink_dialer(const node_context& node, std::vector<std::string> endpoints)
-    : node_(node), endpoints_(std::move(endpoints)) {
+    : node_(node), endpoints_(std::move(endpoints)), given_(endpoints_.size()) {
   }
 
   /// Dials and probes as needed, and says when to call it again.
   instant run(connections& lines, const pb::Hello& own);
-
-  /// Null if the connection is not one of its attempts.
-  const std::string* address_of(link_id attempt) const;
 
   /// Takes the connection as the uplink and closes all others, if it is better
   /// than the current one.
@@ -30,17 +27,25 @@ public:
   /// Voters that a node has named are tried too.
   void learn(const pb::Hello& answer);
 
+  /// These are the voters now, so the others that were learned can go.
+  void replace_learned(const pb::VoterList& voters);
+
+  void close_all(connections& lines);
+
   link_id current() const {
     return current_;
   }
 
 private:
   bool is_suspect(const connections& lines) const;
+  void add(const google::protobuf::RepeatedPtrField<pb::NodeAddress>& voters);
   void probe(connections& lines);
   void dial_next(connections& lines, const pb::Hello& own);
 
   const node_context& node_;
+  /// Those that were given, and then those that were learned.
   std::vector<std::string> endpoints_;
+  size_t given_;
   size_t cursor_ = 0;
   link_id current_;
   std::string current_address_;

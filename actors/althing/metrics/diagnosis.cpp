@@ -1,0 +1,105 @@
+#include "althing/metrics/diagnosis.hpp"
+
+#include "althing/detail/conversions.hpp"
+
+#include <fmt/format.h>
+
+namespace althing::detail {
+
+namespace {
+
+/// More than a loaded follower has in flight.
+constexpr uint64_t notable_lag = 1'000;
+
+using voter = pb::Health::Voter;
+
+voter::State state_of(const node_context& node, const voter_status& of,
+                      const std::set<std::string>& reached) {
+  if (!of.replication)
+    return of.name == node.self.name() || reached.contains(of.name)
+             ? voter::UNKNOWN
+             : voter::UNREACHABLE;
+  const auto& seen = *of.replication;
+  if (!seen.silence || *seen.silence > 2 * node.election_timeout)
+    return voter::UNREACHABLE;
+  if (of.name == node.self.name())
+    return voter::LEADING;
+  return of.is_learner || seen.is_receiving_snapshot || seen.lag > notable_lag
+           ? voter::CATCHING_UP
+           : voter::FOLLOWING;
+}
+
+void add_voters(const node_context& node, const member_table& members,
+                pb::Health& to) {
+  auto reached = node.stats->reached.get();
+  for (const auto& each : node.stats->journal.get().voters) {
+    auto& added = *to.add_voters();
+    added.set_name(each.name);
+    added.set_address(each.address);
+    added.set_learner(each.is_learner);
+    added.set_state(state_of(node, each, reached));
+    if (each.replication)
+      added.set_lag(each.replication->lag);
+    if (each.replication && each.replication->silence)
+      added.set_silence_ms(to_milliseconds(*each.replication->silence));
+  }
+  if (node.role == pb::VOTER)
+    return;
+  for (const auto& each : members.voters().voters()) {
+    auto& added = *to.add_voters();
+    added.set_name(each.name());
+    added.set_address(each.address());
+  }
+}
+
+void judge_voters(const node_context& node, bool has_leader, pb::Health& to) {
+  size_t count = 0;
+  size_t lost = 0;
+  for (const auto& each : to.voters()) {
+    count += each.learner() ? 0 : 1;
+    lost += !each.learner() && each.state() == voter::UNREACHABLE ? 1 : 0;
+    if (each.state() == voter::UNREACHABLE)
+      to.add_problems(fmt::format(
+        "{} does not answer {} at {}; start it, or run `althing voter remove "
+        "{}` if it is gone for good",
+        each.name(), node.self.name(), each.address(), each.name()));
+    else if (each.state() == voter::CATCHING_UP)
+      to.add_problems(
+        fmt::format("{} is {} entries behind{}", each.name(), each.lag(),
+                    each.learner() ? ", and votes once it has caught up" : ""));
+  }
+  auto majority = count / 2 + 1;
+  if (has_leader && lost > 0 && count - lost == majority)
+    to.add_problems("the cluster stops if one more voter fails");
+  else if (!has_leader && count - lost < majority && lost > 0)
+    to.add_problems(fmt::format("there is no leader: {} reaches {} of the {} "
+                                "voters, itself included, and {} are needed",
+                                node.self.name(), count - lost, count,
+                                majority));
+  else if (!has_leader)
+    to.add_problems(node.self.name() + " knows of no leader");
+}
+
+} // namespace
+
+pb::Health diagnose(const node_context& node, const member_table& members) {
+  const auto& stats = *node.stats;
+  auto view = stats.view.get();
+  pb::Health health;
+  if (view.cluster() == 0) {
+    health.add_problems(node.self.name()
+                        + " has no cluster yet: it waits for all the voters "
+                          "that found one, or for a node to join");
+    return health;
+  }
+  add_voters(node, members, health);
+  judge_voters(node, view.has_leader(), health);
+  if (auto quota = stats.quota_bytes.load();
+      quota > 0 && stats.stored_bytes > quota / 10 * 9)
+    health.add_problems(fmt::format("the data takes {} of the quota's {} "
+                                    "bytes; past that, writes get no_space",
+                                    stats.stored_bytes.load(), quota));
+  return health;
+}
+
+} // namespace althing::detail

@@ -1,0 +1,13 @@
+// Says in words what is wrong with a cluster.
+
+#pragma once
+
+#include "althing/detail/node_context.hpp"
+#include "althing/membership/member_table.hpp"
+
+namespace althing::detail {
+
+/// The voters as this node sees them. Only the leader knows how far each is.
+pb::Health diagnose(const node_context& node, const member_table& members);
+
+} // namespace althing::detail

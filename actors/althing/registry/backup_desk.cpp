@@ -1,0 +1,57 @@
+#include "althing/registry/backup_desk.hpp"
+
+#include "althing/requests/outbox.hpp"
+
+namespace althing::detail {
+
+pb::Reply backup_desk::serve(const registry_state& state,
+                             const pb::ClusterView& view,
+                             const pb::Backup& request) {
+  auto found = backups_.find(request.id());
+  if (request.id() == 0) {
+    if (backups_.size() >= max_backups)
+      return refusal(reject::with(
+        errc::overloaded, "too many backups are under way on this node"));
+    found
+      = backups_
+          .emplace(env_.random_id(), backup{snapshot_writer::for_backup(state)})
+          .first;
+    auto& first = found->second.latest;
+    first.set_id(found->first);
+    first.set_total_bytes(state.keys.weight());
+    *first.mutable_view() = view;
+    first.set_data(found->second.writer.next_part());
+  } else if (found == backups_.end()
+             || request.part() - found->second.latest.part() > 1) {
+    return refusal(reject::with(errc::not_found,
+                                "the backup was interrupted, as its node was "
+                                "lost or has waited too long; take it again"));
+  }
+  auto& [writer, latest, drop_at] = found->second;
+  if (request.id() != 0 && request.part() != latest.part()) {
+    latest.set_part(request.part());
+    latest.set_data(writer.next_part());
+  }
+  latest.set_done_bytes(writer.weight_saved());
+  latest.set_last(writer.is_done());
+  drop_at = env_.now() + idle_limit;
+  pb::Reply reply;
+  *reply.mutable_backup() = latest;
+  if (latest.last())
+    backups_.erase(found);
+  return reply;
+}
+
+void backup_desk::tick() {
+  std::erase_if(
+    backups_, [this](const auto& x) { return env_.now() >= x.second.drop_at; });
+}
+
+instant backup_desk::deadline() const {
+  auto next = never;
+  for (const auto& [id, each] : backups_)
+    next = std::min(next, each.drop_at);
+  return next;
+}
+
+} // namespace althing::detail

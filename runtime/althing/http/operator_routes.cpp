@@ -1,0 +1,52 @@
+// The routes with which a cluster is run and watched over.
+
+#include "althing/detail/names.hpp"
+#include "althing/http/draft.hpp"
+#include "althing/http/prometheus.hpp"
+
+namespace althing::detail::http {
+
+void get_alive(draft& from) {
+  from.request().mutable_status();
+  from.result.render = [](const pb::Reply&) {
+    return json_response({{"alive", true}});
+  };
+}
+
+/// Ready means that a linearizable read works and shows this node as a member,
+/// and that a voter has its vote.
+void get_ready(draft& from) {
+  from.request().mutable_members();
+  from.request().set_timeout_ms(1000);
+  from.result.render = [&node = from.own.node](const pb::Reply& reply) {
+    auto is_own = [&node](const pb::Member& x) {
+      return x.name() == node.self.name() && x.status() != pb::Member::DOWN
+             && x.incarnation() == node.member_incarnation;
+    };
+    if (std::none_of(reply.members().begin(), reply.members().end(), is_own))
+      return respond_with(
+        reject::with(errc::no_leader, "this node has not joined yet"));
+    if (node.role == pb::VOTER && !node.stats->is_promoted)
+      return respond_with(reject::with(
+        errc::no_leader, "this node is still catching up, to become a voter"));
+    return json_response({{"ready", true}});
+  };
+}
+
+void get_prometheus(draft& from) {
+  from.ready_made = {.content_type = "text/plain; version=0.0.4; charset=utf-8",
+                     .body = prometheus_text(from.own)};
+}
+
+void remove_voter(draft& from) {
+  from.request().mutable_change_voters()->set_name(canonical_lock(from.rest));
+  from.request().mutable_change_voters()->set_remove(true);
+}
+
+void get_backup(draft& from) {
+  from.request().mutable_backup();
+  from.allow_stale();
+  from.result.is_stream = true;
+}
+
+} // namespace althing::detail::http

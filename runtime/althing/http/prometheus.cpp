@@ -1,0 +1,175 @@
+#include "althing/http/prometheus.hpp"
+
+#include "althing/tls/credentials.hpp"
+
+#include <fmt/format.h>
+
+namespace althing::detail::http {
+
+namespace {
+
+double seconds(timespan span) {
+  return std::chrono::duration<double>{span}.count();
+}
+
+class exposition {
+public:
+  /// Begins a metric, whose samples follow.
+  exposition& family(std::string_view name, std::string_view type,
+                     std::string_view help) {
+    name_ = fmt::format("althing_{}", name);
+    text_ += fmt::format("# HELP {0} {1}\n# TYPE {0} {2}\n", name_, help, type);
+    return *this;
+  }
+
+  /// No label here has a value that needs escaping.
+  template <class Number>
+  exposition& sample(Number value, std::string_view labels = {},
+                     std::string_view suffix = {}) {
+    text_ += labels.empty()
+               ? fmt::format("{}{} {}\n", name_, suffix, value)
+               : fmt::format("{}{}{{{}}} {}\n", name_, suffix, labels, value);
+    return *this;
+  }
+
+  void gauge(std::string_view name, std::string_view help, uint64_t value) {
+    family(name, "gauge", help).sample(value);
+  }
+
+  exposition& buckets(const histogram& of, const std::string& labels = {}) {
+    uint64_t count = 0;
+    for (size_t at = 0; at < of.counts.size(); ++at) {
+      auto bound = at < histogram::bounds_us.size()
+                     ? fmt::format("{}", seconds(std::chrono::microseconds{
+                                           histogram::bounds_us.at(at)}))
+                     : "+Inf";
+      count += of.counts.at(at);
+      sample(
+        count,
+        fmt::format("{}{}le=\"{}\"", labels, labels.empty() ? "" : ",", bound),
+        "_bucket");
+    }
+    return sample(seconds(timespan{of.sum_ns}), labels, "_sum")
+      .sample(count, labels, "_count");
+  }
+
+  std::string take() {
+    return std::move(text_);
+  }
+
+private:
+  std::string name_;
+  std::string text_;
+};
+
+void add_leadership(const node_context& node, exposition& out) {
+  auto view = node.stats->view.get();
+  out.family("node_info", "gauge", "This node's name and role.")
+    .sample(1, fmt::format(R"(name="{}",role="{}")", node.self.name(),
+                           node.role == pb::VOTER ? "voter" : "worker"));
+  out.gauge("has_leader", "Whether this node knows of a leader.",
+            view.has_leader() ? 1 : 0);
+  out.gauge("is_leader", "Whether this node leads.",
+            node.leads_in(view) ? 1 : 0);
+  out.gauge("epoch", "The newest epoch that this node knows of.", view.epoch());
+  out
+    .family("leader_changes_total", "counter",
+            "The leaderships that this node has seen.")
+    .sample(node.stats->leader_changes.load());
+  out.gauge("revision", "The newest revision that this node has seen.",
+            node.stats->revision);
+}
+
+void add_journal(const node_stats& stats, exposition& out) {
+  auto journal = stats.journal.get();
+  out
+    .family("commit_duration_seconds", "histogram",
+            "On the leader, from an append until a majority has it on disk.")
+    .buckets(stats.commit_latency);
+  out
+    .family("sync_duration_seconds", "histogram",
+            "From handing a write to the disk until it is durable.")
+    .buckets(stats.sync_latency);
+  auto learners = static_cast<size_t>(
+    std::count_if(journal.voters.begin(), journal.voters.end(),
+                  [](const auto& x) { return x.is_learner; }));
+  out.gauge("voters", "The voters in this node's log.",
+            journal.voters.size() - learners);
+  out.gauge("learners", "The voters to be, which are catching up.", learners);
+  out.gauge("unapplied_entries", "Committed, and not yet applied here.",
+            std::max(journal.commit, journal.applied).value
+              - journal.applied.value);
+  auto for_followers = [&](auto value_of) {
+    for (const auto& each : journal.voters)
+      if (each.replication && each.name != journal.leader)
+        out.sample(value_of(*each.replication),
+                   fmt::format(R"(voter="{}")", each.name));
+  };
+  out.family("follower_lag_entries", "gauge",
+             "On the leader, how far each follower's disk is behind.");
+  for_followers([](const replication_status& x) { return x.lag; });
+  out.family("follower_silence_seconds", "gauge",
+             "On the leader, since each follower last answered.");
+  for_followers([](const replication_status& x) {
+    return x.silence ? fmt::format("{}", seconds(*x.silence)) : "+Inf";
+  });
+}
+
+void add_registry(const node_stats& stats, exposition& out) {
+  out.gauge("keys", "The keys, with Althing's own.", stats.keys);
+  out.gauge("stored_bytes", "What counts toward the quota.",
+            stats.stored_bytes);
+  out.gauge("quota_bytes", "The leader's limit on stored data.",
+            stats.quota_bytes);
+  out.gauge("sessions", "The live sessions, with those of the members.",
+            stats.sessions);
+  out.gauge("locks", "The locks that are held.", stats.locks);
+  out.gauge("jobs", "The jobs in the catalog.", stats.jobs);
+  out.gauge("queued_journal_bytes",
+            "On the leader, the writes that are accepted and not yet applied.",
+            stats.queued_journal_bytes);
+}
+
+void add_requests(const node_stats& stats, exposition& out) {
+  out
+    .family("request_duration_seconds", "histogram",
+            "From this node taking a request until it answers.")
+    .buckets(stats.read_latency, R"(kind="read")")
+    .buckets(stats.write_latency, R"(kind="write")");
+  out.family("rejections_total", "counter",
+             "The errors that this node has answered with.");
+#define ALTHING_SAMPLE(name, code, atom, status, sentence)                     \
+  out.sample(stats.rejections[code].load(), "error=\"" #name "\"");
+  ALTHING_ERRORS(ALTHING_SAMPLE)
+#undef ALTHING_SAMPLE
+  out.gauge("watches", "The watches that this node serves.", stats.watches);
+  out.gauge("queued_requests", "Taken by this node, and not yet answered.",
+            stats.queued_requests);
+  out.gauge("queued_request_bytes", "The size of those requests.",
+            stats.queued_request_bytes);
+  out
+    .family("connections", "gauge",
+            "The connections that this node has accepted.")
+    .sample(stats.native_connections.load(), R"(port="native")")
+    .sample(stats.http_connections.load(), R"(port="http")");
+}
+
+} // namespace
+
+std::string prometheus_text(const site& own) {
+  exposition out;
+  add_leadership(own.node, out);
+  if (own.node.role == pb::VOTER) {
+    add_journal(*own.node.stats, out);
+    add_registry(*own.node.stats, out);
+  }
+  add_requests(*own.node.stats, out);
+  if (own.credentials != nullptr)
+    out
+      .family("certificate_expiry_timestamp_seconds", "gauge",
+              "When this node's certificate expires.")
+      .sample(own.credentials->own().expires_at);
+  return out.take();
+}
+
+} // namespace althing::detail::http

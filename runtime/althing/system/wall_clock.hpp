@@ -1,0 +1,16 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+
+namespace althing::detail {
+
+/// Since 1970. For backups and certificates: no rule of a running cluster uses
+/// it.
+inline uint64_t wall_clock_us() {
+  auto now = std::chrono::system_clock::now().time_since_epoch();
+  return static_cast<uint64_t>(
+    std::chrono::duration_cast<std::chrono::microseconds>(now).count());
+}
+
+} // namespace althing::detail
