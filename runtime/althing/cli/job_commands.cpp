@@ -80,8 +80,9 @@ void run(const drain_command& command) {
                             load.member() + " is no longer draining"};
       return load.instances() == 0
                ? ""
-               : fmt::format("{} still has {} instances", load.member(),
-                             load.instances());
+               : fmt::format("{} still has {} instance{}", load.member(),
+                             load.instances(),
+                             load.instances() == 1 ? "" : "s");
     });
   show(command.flags, request, reply);
 }

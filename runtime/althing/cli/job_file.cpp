@@ -1,6 +1,7 @@
 #include "althing/cli/job_file.hpp"
 
 #include "althing/cli/text_file.hpp"
+#include "althing/detail/job_keys.hpp"
 #include "althing/http/job_spec.hpp"
 #include "althing/limits.hpp"
 #include "althing/requests/job_checks.hpp"
@@ -14,6 +15,28 @@ bool is_json(const std::string& file_name, const std::string& text) {
     return file_name.ends_with(".json");
   auto first = text.find_first_not_of(" \t\n");
   return first != std::string::npos && text[first] == '{';
+}
+
+std::string segment(std::string_view field,
+                    const std::optional<std::string>& given) {
+  auto text = given.value_or("default");
+  if (auto rule = check_node_name(text))
+    http::refuse(field, *rule);
+  return text;
+}
+
+/// Checked here, so that a refusal names the file's own field.
+std::string path_from(const std::optional<std::string>& tenant,
+                      const std::optional<std::string>& space,
+                      const std::string& name) {
+  if (name.find('/') == std::string::npos)
+    return segment("tenant", tenant) + '/' + segment("namespace", space) + '/'
+           + segment("name", name);
+  if (tenant || space)
+    http::refuse("name", "must have no '/' beside tenant or namespace");
+  if (auto rule = check_job_path(canonical_job(name)))
+    http::refuse("name", *rule);
+  return name;
 }
 
 } // namespace
@@ -36,14 +59,13 @@ pb::ChangeJob parse_job_file(const std::string& file_name, std::string bytes) {
   given.refuse_the_rest();
   if (!name)
     http::refuse("name", "is required");
-  if (change.put().type().empty())
+  const auto& type = change.put().type();
+  if (type.empty())
     http::refuse("type", "is required");
-  auto is_path = name->find('/') != std::string::npos;
-  if (is_path && (tenant || space))
-    http::refuse("name", "must have no '/' beside tenant or namespace");
-  change.set_path(is_path ? *name
-                          : tenant.value_or("default") + '/'
-                              + space.value_or("default") + '/' + *name);
+  // The job would stay pending, for a reason that nobody can see.
+  if (type.front() == ' ' || type.back() == ' ')
+    http::refuse("type", "must not begin or end with a space");
+  change.set_path(path_from(tenant, space, *name));
   if (auto refused = check_job_change(change))
     throw http::bad_request{std::move(*refused)};
   return change;

@@ -94,8 +94,9 @@ std::optional<std::string> job_result_text(const pb::Request& request,
     case pb::Request::kJobs:
       return jobs_text(result["jobs"]);
     case pb::Request::kDrain:
-      return fmt::format("{} is {}, with {} instances\n", cell(result["name"]),
-                         cell(result["status"]), cell(result["instances"]));
+      return fmt::format("{} is {}, with {} instance{}\n", cell(result["name"]),
+                         cell(result["status"]), cell(result["instances"]),
+                         result["instances"] == 1 ? "" : "s");
     case pb::Request::kLoads:
       return loads_text(result["members"]);
     case pb::Request::kLookup:

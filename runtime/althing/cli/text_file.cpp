@@ -1,12 +1,15 @@
 #include "althing/cli/text_file.hpp"
 
 #include "althing/cli/exit_status.hpp"
+#include "althing/detail/names.hpp"
 #include "althing/http/parameters.hpp"
 #include "althing/system/descriptor.hpp"
 
 #include <absl/strings/str_replace.h>
+#include <absl/strings/str_split.h>
 #include <fmt/format.h>
 
+#include <cmath>
 #include <codecvt>
 #include <locale>
 #include <sstream>
@@ -58,8 +61,13 @@ http::json to_json(const toml::node& node) {
   if (const auto* number = node.as_integer())
     return **number < 0 ? http::json(**number)
                         : http::json(static_cast<uint64_t>(**number));
-  if (const auto* number = node.as_floating_point())
+  if (const auto* number = node.as_floating_point()) {
+    // JSON would turn the others into null.
+    if (!std::isfinite(**number))
+      http::refuse(fmt::format("line {}", node.source().begin.line),
+                   "must have only finite numbers");
     return **number;
+  }
   if (const auto* flag = node.as_boolean())
     return **flag;
   if (const auto* text = node.as_string())
@@ -91,7 +99,15 @@ std::string as_plain_text(std::string bytes) {
     bytes = from_utf16(bytes, bytes.front() == '\xFE').value_or(bytes);
   if (constexpr std::string_view mark = "\xEF\xBB\xBF"; bytes.starts_with(mark))
     bytes.erase(0, mark.size());
-  return absl::StrReplaceAll(bytes, {{"\r\n", "\n"}, {"\r", "\n"}});
+  auto text = absl::StrReplaceAll(bytes, {{"\r\n", "\n"}, {"\r", "\n"}});
+  size_t number = 0;
+  for (auto line : absl::StrSplit(text, '\n')) {
+    ++number;
+    if (!is_utf8({line.data(), line.size()}))
+      http::refuse(fmt::format("line {}", number),
+                   "must be UTF-8; save the file in that encoding");
+  }
+  return text;
 }
 
 http::json parse_toml(const std::string& text) {

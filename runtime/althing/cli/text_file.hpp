@@ -10,7 +10,8 @@ namespace althing::detail::cli {
 /// refused.
 std::string read_input(const std::string& path, size_t limit);
 
-/// As UTF-8 with plain line feeds, whatever an editor has made of it.
+/// As UTF-8 with plain line feeds, whatever an editor has made of it. A legacy
+/// code page cannot be told, so it is a `bad_request` that names the line.
 std::string as_plain_text(std::string bytes);
 
 /// Throws a `bad_request` that names the line.
