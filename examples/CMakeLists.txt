@@ -1,5 +1,10 @@
-# Each example checks its own outcome, and runs as a test.
-foreach(example active_standby embedded fenced_writer service_discovery)
+# Each of these checks its own outcome, and runs as a test.
+foreach(example active_standby embedded error_tour fenced_writer service_discovery)
   althing_program(example_${example} SOURCES ${example}.cpp LINKS althing::althing)
   add_test(NAME example.${example} COMMAND example_${example})
+endforeach()
+
+# These take several processes, which tests/cluster/test_examples.py starts.
+foreach(example singleton word_count)
+  althing_program(example_${example} SOURCES ${example}.cpp LINKS althing::althing)
 endforeach()
