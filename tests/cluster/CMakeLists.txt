@@ -1,5 +1,6 @@
 find_package(Python3 3.11 REQUIRED COMPONENTS Interpreter)
 
+althing_program(singleton_host SOURCES singleton_host.cpp LINKS althing::althing)
 althing_program(workload SOURCES workload.cpp LINKS althing::althing)
 
 file(GLOB test_files CONFIGURE_DEPENDS test_*.py)

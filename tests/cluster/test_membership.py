@@ -26,7 +26,7 @@ class Workers(ClusterTest):
         self.assertEqual(listed, {
             "name": "w1", "role": "worker", "status": "up",
             "address": worker.address, "http": worker.http_address,
-            "labels": {"zone": "a", "q": "x=y"}})
+            "labels": {"zone": "a", "q": "x=y"}, "job_types": ["echo"]})
         self.assertEqual(worker.stop(), 0)
         self.assertEqual(list(self.voter.members()), ["n1"])
         self.voter.process.wait_for_log("w1 joined.*\n(.*\n)*.*w1 left")

@@ -19,6 +19,7 @@ HTTP_STATUS = {
     "not_leader": 421, "overloaded": 429, "no_leader": 503,
     "no_server_available": 503, "outcome_unknown": 504, "timeout": 504,
     "no_space": 507, "not_lock_owner": 403, "lock_held": 409, "fenced": 409,
+    "outdated": 409, "unsafe_change": 409, "caller_not_leader": 403,
 }
 
 

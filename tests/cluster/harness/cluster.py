@@ -33,7 +33,7 @@ class Cluster:
         return reserve_ports(count, self._owned)
 
     def spawn(self, *args: str, endpoints: str | None = None,
-              stdin: bytes = b"", program: str = "althing") -> Process:
+              stdin: bytes | None = b"", program: str = "althing") -> Process:
         """Starts `PROGRAM ARGS`. Its endpoints default to all voters."""
         endpoints = (endpoints or ",".join(x.address for x in self.voters)
                      or self.unused_address)

@@ -19,15 +19,18 @@ def binary(program: str) -> str:
 
 
 class Process:
-    """Its output goes to files, so it never blocks on a full pipe."""
+    """Its output goes to files, so it never blocks on a full pipe.
+
+    With `stdin=None`, its input stays open for `tell` until `end_input`.
+    """
 
     def __init__(self, args: Sequence[str], files: Path, endpoints: str,
-                 stdin: bytes = b"", program: str = "althing") -> None:
+                 stdin: bytes | None = b"", program: str = "althing") -> None:
         self.program = program
         self.args = list(args)
         self._files = files
         files.mkdir()
-        (files / "in").write_bytes(stdin)
+        (files / "in").write_bytes(stdin or b"")
         # The kernel ends the process if the test runner is killed. The signal
         # is tied to the starting thread, which should be the main one.
         command = ["setpriv", "--pdeathsig", "KILL", binary(program), *args]
@@ -35,7 +38,8 @@ class Process:
               open(files / "out", "wb") as out,
               open(files / "err", "wb") as err):
             self._child = subprocess.Popen(
-                command, stdin=source, stdout=out, stderr=err, cwd=files,
+                command, stdin=subprocess.PIPE if stdin is None else source,
+                stdout=out, stderr=err, cwd=files, bufsize=0,
                 env={**os.environ, "ALTHING_ENDPOINTS": endpoints})
         self.pid = self._child.pid
 
@@ -65,11 +69,20 @@ class Process:
     def send(self, number: signal.Signals) -> None:
         self._child.send_signal(number)
 
+    def tell(self, line: str) -> None:
+        assert self._child.stdin, "its input is a file"
+        self._child.stdin.write(f"{line}\n".encode())
+
+    def end_input(self) -> None:
+        if self._child.stdin:
+            self._child.stdin.close()
+
     def wait(self) -> int:
         return self._child.wait(PATIENCE_S)
 
     def kill(self) -> None:
         self._child.kill()
+        self.end_input()
         self.wait()
 
     def wait_for_output(self, pattern: str) -> re.Match[str]:

@@ -230,6 +230,33 @@ class WebClient:
         self._opened.append(stream)
         return stream
 
+    def job(self, path: str, **query: Any) -> Json:
+        return self.call("GET", f"/v1/jobs/{path}", **query)
+
+    def put_job(self, path: str, version: int = 1, **fields: Any) -> int:
+        """Of type `echo`, unless told. Returns the id."""
+        spec = {"version": version, "type": "echo", **fields}
+        return int(self.call("PUT", f"/v1/jobs/{path}", spec)["id"])
+
+    def wait_for_instances(self, path: str, count: int = 1) -> list[Json]:
+        """Returns the assignments, once just so many exist and all run."""
+        def probe() -> Json | None:
+            job = self.job(path)
+            statuses = [x["status"] for x in job["assignments"]]
+            return job if statuses == ["running"] * count else None
+
+        return list(wait_until(f"{path} has {count} instances",
+                               probe)["assignments"])
+
+    def call_job(self, path: str, body: Body = "x", **query: Any) -> Response:
+        return self.request("POST", f"/v1/jobs/{path}/call", body, **query)
+
+    def metrics(self, **query: Any) -> Json:
+        return self.call("GET", "/v1/metrics", **query)
+
+    def totals(self, job: int) -> Json:
+        return dict(self.metrics(job=job)["jobs"][str(job)]["totals"])
+
     def hang_up(self) -> None:
         """Closes the streams and the queued requests."""
         while self._opened:
