@@ -275,7 +275,11 @@ void request_table::give_up(pending_request& pending, bool has_leader) {
   else if (!is_write(pending.request) && pending.was_sent
            && (has_leader || pending.request.has_call()))
     code = errc::timeout;
-  answer(pending, refusal(reject::with(code)));
+  auto may_have_run = code == errc::timeout && pending.request.has_call();
+  answer(pending,
+         refusal(reject::with(
+           code, may_have_run ? "no answer came in time; the call may have run"
+                              : "")));
 }
 
 void request_table::fail_all() {

@@ -69,10 +69,14 @@ private:
     auto timeout = request.timeout_ms() != 0
                      ? std::chrono::milliseconds{request.timeout_ms()}
                      : limits::default_timeout;
+    // Waits end a little late, and the caller should get their exact error.
+    timeout -= std::min<std::chrono::milliseconds>(timeout / 10, 50ms);
     on_errand(request, timeout, [promise](pb::Receipt& receipt) mutable {
-      errand_done answer{reply_from(receipt)};
+      errand_done answer;
       if (receipt.has_health())
         *answer.reply.mutable_health() = std::move(*receipt.mutable_health());
+      else
+        answer.reply = reply_from(receipt);
       promise.deliver(std::move(answer));
     });
     return promise;

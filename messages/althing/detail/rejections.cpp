@@ -51,9 +51,11 @@ pb::Error caller_not_leader(std::string_view caller,
 }
 
 pb::Error outdated(uint64_t stored, uint64_t requested) {
-  auto error = with(errc::outdated,
-                    fmt::format("version {} is not above the stored version {}",
-                                requested, stored));
+  auto error = with(
+    errc::outdated,
+    stored == 0 ? "versions start at 1"
+                : fmt::format("version {} is not above the stored version {}",
+                              requested, stored));
   error.set_stored(stored);
   error.set_requested(requested);
   return error;

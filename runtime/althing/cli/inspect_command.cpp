@@ -13,7 +13,7 @@ using http::json;
 
 json to_json(const backup::inspection& found) {
   json result{{"in_use", found.is_in_use}};
-  if (found.identity)
+  if (found.identity && !found.identity->name().empty())
     result["name"] = found.identity->name();
   if (found.cluster)
     result["cluster"] = http::cluster_text(found.cluster.value);
