@@ -9,9 +9,12 @@ pb::Reply backup_desk::serve(const registry_state& state,
                              const pb::Backup& request) {
   auto found = backups_.find(request.id());
   if (request.id() == 0) {
+    // Nobody says when a caller has left, but one that is there keeps asking.
     if (backups_.size() >= max_backups)
-      return refusal(reject::with(
-        errc::overloaded, "too many backups are under way on this node"));
+      backups_.erase(std::min_element(
+        backups_.begin(), backups_.end(), [](const auto& x, const auto& y) {
+          return x.second.drop_at < y.second.drop_at;
+        }));
     found
       = backups_
           .emplace(env_.random_id(), backup{snapshot_writer::for_backup(state)})

@@ -1,6 +1,7 @@
 #include "althing/cli/connected_commands.hpp"
 #include "althing/cli/exit_status.hpp"
 
+#include <csignal>
 #include <iostream>
 
 namespace althing::detail::cli {
@@ -66,6 +67,9 @@ void report(const char* prefix, std::string line) {
 
 int main(int argc, char** argv) {
   using namespace althing::detail::cli;
+  // A file size limit is an error to report. A handler, unlike SIG_IGN, does
+  // not pass to the command of `lock`.
+  std::signal(SIGXFSZ, [](int) {});
   try {
     return parse_and_run(argc, argv);
   } catch (const command_error& failure) {

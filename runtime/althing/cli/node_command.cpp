@@ -58,10 +58,9 @@ void serve(node_command& command) {
                                                : std::nullopt)
     throw usage_error(*refused);
   signal_set signals{SIGINT, SIGTERM, SIGUSR1, SIGHUP};
-  // A closed log pipe or a file size limit is an error to report, not to die
-  // of.
+  // A closed log pipe is no reason to die.
   std::signal(SIGPIPE, SIG_IGN);
-  std::signal(SIGXFSZ, SIG_IGN);
+
   allow_all_descriptors();
 
   auto sockets = listen_on(*http_address);

@@ -85,6 +85,9 @@ private:
     // A watcher says nothing more, so even input means that it has left.
     if (phase_ == phase::streaming) {
       abort();
+    } else if (bytes.empty() && phase_ == phase::reading) {
+      refuse_and_close(respond_with(
+        reject::invalid_argument("request", "must be HTTP: it was cut short")));
     } else if (bytes.empty()) {
       claim_.reset();
     } else if (phase_ == phase::closing) {
@@ -146,8 +149,7 @@ private:
   }
 
   void on_request(request& incoming) {
-    const auto* peer = wire_->peer();
-    if (peer != nullptr && peer->has_expired()) {
+    if (has_expired()) {
       refuse_and_close(respond_with(
         reject::with(errc::forbidden, "the certificate has expired")));
       return;
@@ -175,6 +177,10 @@ private:
                             shared_from_this());
     else
       ask(std::move(*wanted));
+  }
+
+  bool has_expired() const {
+    return wire_->peer() != nullptr && wire_->peer()->has_expired();
   }
 
   rejection check_rights(const pb::Request& request) const {
@@ -291,7 +297,9 @@ private:
   void continue_stream(const std::string& bytes, bool is_last) override {
     if (phase_ != phase::streaming)
       return;
-    if (is_last) {
+    if (has_expired()) {
+      abort();
+    } else if (is_last) {
       enter(phase::answering);
       write(chunk_of(bytes) + (is_modern_ ? "0\r\n\r\n" : ""),
             &connection::on_responded);
