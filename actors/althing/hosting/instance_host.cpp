@@ -227,6 +227,7 @@ void instance_host::write(const name& which, instance& target,
                if (kind == pb::ChangeInstance::kVacate || reply.has_error())
                  written.token = revision{};
              } else if (reply.has_error()) {
+               written.token = revision{reply.claim().token()};
                // News of why is on its way.
                written.start_at = node_.now() + task_retry_delay;
              } else {

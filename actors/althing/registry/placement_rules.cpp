@@ -49,9 +49,13 @@ rejection start(registry_state& state, const pb::ChangeInstance& request,
   auto member = state.jobs.members().find(caller);
   if (!job.should_run() || job.stored.id() != request.start()
       || slot.assignee != caller || (slot.runner && slot.runner != caller)
-      || member == state.jobs.members().end())
+      || member == state.jobs.members().end()) {
+    // It may not know that an earlier try has succeeded, and must vacate.
+    if (slot.runner == caller)
+      reply.mutable_claim()->set_token(slot.instance.token());
     return reject::with(errc::lock_held,
                         "the instance is not this member's to start");
+  }
   edit change{state};
   auto instance
     = slot.instance.job() == request.start() ? slot.instance : pb::Instance{};
