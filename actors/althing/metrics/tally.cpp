@@ -11,6 +11,23 @@ std::map<uint64_t, uint64_t> sequences_in(const pb::SavedCounts& saved) {
   return sequences;
 }
 
+using instance_name = std::pair<uint64_t, uint64_t>;
+
+/// Members answer at different times, so two may report on one instance.
+std::map<instance_name, uint64_t>
+last_attempts_in(const std::vector<pb::MemberMetrics>& pulled) {
+  std::map<instance_name, uint64_t> attempts;
+  for (const auto& member : pulled) {
+    for (const auto& series : member.series()) {
+      if (series.has_instance()) {
+        auto& last = attempts[{series.job(), series.instance()}];
+        last = std::max(last, series.attempt());
+      }
+    }
+  }
+  return attempts;
+}
+
 } // namespace
 
 count_map add_up(const std::vector<pb::MemberMetrics>& pulled,
@@ -68,10 +85,14 @@ pb::ClusterMetrics assemble(const pb::MetricsQuery& query,
   for (auto job : query.jobs())
     jobs.try_emplace(job);
   auto sequences = sequences_in(saved);
+  auto attempts = last_attempts_in(pulled);
   for (auto& member : pulled) {
     if (!sequences.contains(member.session()))
       continue;
     for (auto& series : *member.mutable_series()) {
+      if (series.has_instance()
+          && series.attempt() < attempts.at({series.job(), series.instance()}))
+        continue;
       totals[{series.job(), series.name()}]
         += series.is_gauge() ? series.value() : 0;
       if (auto& job = jobs[series.job()]; !query.brief())

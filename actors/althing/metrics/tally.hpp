@@ -41,7 +41,8 @@ private:
   std::optional<instant> added_at_;
 };
 
-/// Leaves out the series of members whose sessions have ended.
+/// Leaves out the series of members whose sessions have ended, and of attempts
+/// that have a successor.
 pb::ClusterMetrics assemble(const pb::MetricsQuery& query,
                             std::vector<pb::MemberMetrics> pulled,
                             const pb::SavedCounts& saved,
