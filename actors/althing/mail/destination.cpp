@@ -42,6 +42,18 @@ bool has_receiver(const parcel& item, const pb::Name& name) {
                         });
 }
 
+/// The mirror is yet to hear that an actor has gone, so the wait for its
+/// successor has not even begun.
+bool lags_behind(const target_mirror& mirror, const pb::Reply& reply) {
+  uint64_t running = reply.jobs().empty() ? 0 : reply.jobs(0).running();
+  if (!reply.names().empty())
+    running = static_cast<uint64_t>(reply.names(0).actors_size());
+  uint64_t mirrored = 0;
+  for (const auto& [place, each] : mirror.targets())
+    mirrored += mirror.running_at(place) != nullptr ? 1 : 0;
+  return mirrored > running;
+}
+
 } // namespace
 
 void destination::add(parcel_ptr item) {
@@ -72,11 +84,10 @@ instant destination::run() {
 lane& destination::lane_at(uint64_t place) {
   if (auto found = lanes_.find(place); found != lanes_.end())
     return found->second;
-  auto wake = [this, place] {
+  auto wake = [this, place](const parcel& item) {
     busy_.insert(place);
     // A parcel that has come back may have been passed over meanwhile.
-    expire_at_
-      = std::min(expire_at_, lanes_.at(place).waiting().front()->deadline);
+    expire_at_ = std::min(expire_at_, item.deadline);
   };
   return lanes_.try_emplace(place, name_, wake).first->second;
 }
@@ -229,7 +240,8 @@ void destination::on_probed(uint64_t last_sequence, const pb::Reply& reply) {
   is_probing_ = false;
   probe_at_ = now + probe_interval;
   if ((reply.has_error() && code_of(reply.error()) != errc::not_found)
-      || now < mirror_.lost_at() + hand_over_time)
+      || now < mirror_.lost_at() + hand_over_time
+      || lags_behind(mirror_, reply))
     return;
   take_waiting([&](const parcel_ptr& item) {
     std::string reason;

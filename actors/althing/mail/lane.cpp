@@ -4,8 +4,7 @@ namespace althing::detail {
 
 void lane::add(parcel_ptr item) {
   last_sequence_ = std::max(last_sequence_, item->sequence);
-  waiting_.push_back(std::move(item));
-  wake_();
+  wake_(*waiting_.emplace_back(std::move(item)));
 }
 
 void lane::pump(const target_mirror::target& target, exchange& lines,
@@ -46,7 +45,7 @@ void lane::on_receipt(const parcel_ptr& item, uint64_t actor, uint64_t turn,
                                            return x->sequence < item->sequence;
                                          }),
                     item);
-    wake_();
+    wake_(*item);
     return;
   }
   if (receipt.returned())

@@ -18,9 +18,9 @@ public:
   /// A predecessor that does not answer within this is given up on.
   static constexpr timespan hand_over_patience = 100ms;
 
-  using waker = std::function<void()>;
+  using waker = std::function<void(const parcel&)>;
 
-  /// `wake` asks for a call of `pump`.
+  /// `wake` is told of each parcel that begins to wait, and leads to `pump`.
   lane(const destination_name& of, waker wake)
     : name_(of), wake_(std::move(wake)) {
   }
