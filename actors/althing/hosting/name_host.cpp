@@ -35,6 +35,11 @@ void name_host::on_standing() {
     advance(id);
 }
 
+void name_host::wind_down() {
+  is_winding_down_ = true;
+  on_standing();
+}
+
 void name_host::await(uint64_t id, timespan timeout,
                       caller::reply_handler on_answer) {
   auto& target = entries_.at(id);
@@ -72,7 +77,8 @@ void name_host::shut(entry& of) {
 void name_host::advance(uint64_t id) {
   auto& target = entries_.at(id);
   auto session = standing_.session.id;
-  auto may_act = standing_.may_act(*node_.env) && session != expired_;
+  auto may_act
+    = standing_.may_act(*node_.env) && session != expired_ && !is_winding_down_;
   if (!may_act || (target.session && target.session != session))
     shut(target);
   if (target.session != session)

@@ -44,6 +44,9 @@ public:
 
   void on_standing();
 
+  /// Shuts all doors for good. The names stay until the session ends.
+  void wind_down();
+
 private:
   struct entry {
     pb::Registration registration;
@@ -70,6 +73,7 @@ private:
   std::map<uint64_t, entry> entries_;
   /// The registry has said so, and the standing is yet to.
   session_id expired_;
+  bool is_winding_down_ = false;
 };
 
 } // namespace althing::detail

@@ -144,6 +144,9 @@ private:
         && (!instances_.has_actors() || now >= winding_->deadline)) {
       winding_->is_saving = true;
       winding_->deadline = now + wind_down_step_limit;
+      // Senders get their letters back while this node can still return them.
+      // Until now, an instance may have needed a named actor in order to stop.
+      names_.wind_down();
       saver_.save();
     }
     if (!winding_->is_saving || (saver_.is_busy() && now < winding_->deadline))

@@ -22,7 +22,7 @@ void local_names::add(register_request request,
   auto id = node_.env->random_id();
   entries_[id] = {request.actor, request.name, request.group};
   // A second try at a unique name is for the registry to refuse.
-  by_actor_.try_emplace({request.actor.id(), request.name}, id);
+  by_actor_[{request.actor.id(), request.name}].insert(id);
   monitors_.add(request.actor, id, [this, id](const caf::error&) {
     if (auto found = entries_.find(id); found != entries_.end()) {
       shim::anon_send(actors_.router, actor_ended{found->second.door});
@@ -41,11 +41,21 @@ void local_names::remove(const unregister_request& request,
                          promise_of<empty_result> promise) {
   auto found
     = by_actor_.find({request.actor.id(), canonical_lock(request.name)});
-  if (found == by_actor_.end())
+  if (found == by_actor_.end()) {
     promise.deliver(empty_result{});
-  else
-    host_.remove(found->second, request.timeout,
-                 [promise](pb::Reply& reply) { fulfil(promise, reply); });
+    return;
+  }
+  auto tries = found->second;
+  auto outcome
+    = std::make_shared<std::pair<size_t, pb::Reply>>(tries.size(), pb::Reply{});
+  for (auto id : tries) {
+    host_.remove(id, request.timeout, [promise, outcome](pb::Reply& reply) {
+      if (reply.has_error())
+        outcome->second = reply;
+      if (--outcome->first == 0)
+        fulfil(promise, outcome->second);
+    });
+  }
 }
 
 uint64_t local_names::open(uint64_t id) {
@@ -62,9 +72,10 @@ void local_names::shut(uint64_t door) {
 void local_names::ended(uint64_t id, bool is_lost) {
   auto gone = std::move(entries_.extract(id).mapped());
   monitors_.remove(gone.handle, id);
-  if (auto found = by_actor_.find({gone.handle.id(), gone.name});
-      found != by_actor_.end() && found->second == id)
-    by_actor_.erase(found);
+  auto tries = by_actor_.find({gone.handle.id(), gone.name});
+  tries->second.erase(id);
+  if (tries->second.empty())
+    by_actor_.erase(tries);
   if (is_lost)
     shim::anon_send(gone.handle, name_lost{gone.name});
 }

@@ -4,6 +4,8 @@
 #include "althing/shell/delivery.hpp"
 #include "althing/shell/spawn.hpp"
 
+#include <set>
+
 namespace althing::detail {
 
 /// Ties registrations to the lives of this process's actors.
@@ -24,6 +26,10 @@ public:
 
   void on_standing() {
     host_.on_standing();
+  }
+
+  void wind_down() {
+    host_.wind_down();
   }
 
   bool empty() const {
@@ -53,7 +59,8 @@ private:
   shim::monitors& monitors_;
   name_host host_;
   std::map<uint64_t, entry> entries_;
-  std::map<std::pair<caf::actor_id, std::string>, uint64_t> by_actor_;
+  /// An actor may have several tries at a unique name, of which one can win.
+  std::map<std::pair<caf::actor_id, std::string>, std::set<uint64_t>> by_actor_;
 };
 
 } // namespace althing::detail
