@@ -85,9 +85,11 @@ private:
       return std::pair{ways_[member].source_load - loads_[member],
                        -ways_[member].moves};
     };
+    // A step between loads that differ by one pays only if it saves moves.
+    constexpr std::pair<size_t, int64_t> break_even{1, 0};
     std::optional<size_t> best;
     for (size_t member = 0; member < loads_.size(); ++member)
-      if (merit(member).first > 1 && (!best || merit(member) > merit(*best)))
+      if (merit(member) > break_even && (!best || merit(member) > merit(*best)))
         best = member;
     return best;
   }

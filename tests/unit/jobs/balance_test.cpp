@@ -89,7 +89,7 @@ problem random_problem(std::mt19937_64& random) {
 }
 
 TEST(balance, no_placement_is_more_even_or_as_even_with_fewer_moves) {
-  for (auto seed : testing::seeds_to_run(3)) {
+  for (auto seed : testing::seeds_to_run(10)) {
     std::mt19937_64 random{seed};
     for (auto round = 0; round < 1'000; ++round) {
       auto given = random_problem(random);
