@@ -142,6 +142,7 @@ TEST_P(names, a_stopping_node_answers_registrations_and_calls_that_are_open) {
   world.isolate("w1");
   auto open = user.begin(world["w1"].actors().host,
                          register_request{"a", spawn_named("x"), false, 1h});
+  world.run_for(1ms);
   world.stop("w1");
   ASSERT_TRUE(world.run_until([this] { return !world.is_running("w1"); }, 5s));
   EXPECT_EQ(sent->code(), errc::timeout);
@@ -310,6 +311,28 @@ TEST_P(handles, a_route_is_an_instance_a_turn_or_a_stable_hash) {
   for (const auto& [key, owner] : owners)
     EXPECT_EQ(reply(handle("n2", "a", {.key = whole_text}), key).back(),
               owner.back());
+}
+
+TEST_P(handles, an_actor_that_leaves_a_group_moves_only_its_own_keys) {
+  found_with_workers(1);
+  auto leaver = spawn_named("x");
+  for (const auto& each : {leaver, spawn_named("y"), spawn_named("z")})
+    enrol("w1", "g", each, true).as<registration>();
+  auto owner_at = [this](const std::string& node, const std::string& key) {
+    return reply(world[node].locator().named("g", {.key = whole_text}), key);
+  };
+  std::map<std::string, std::string> owners;
+  for (const auto& key : numbers(60))
+    owners[key] = owner_at("n1", key);
+  EXPECT_THAT(owners, ::testing::Contains(Pair(::testing::_, "x/0")));
+  user.ask(world["w1"].actors().host, unregister_request{"g", leaver})
+    .as<empty_result>();
+  for (const auto& [key, owner] : owners) {
+    if (owner == "x/0")
+      EXPECT_NE(owner_at("n2", key), owner);
+    else
+      EXPECT_EQ(owner_at("n2", key), owner);
+  }
 }
 
 TEST_P(handles, turns_pass_over_an_instance_whose_member_is_dead) {
