@@ -24,6 +24,7 @@ void member_mirror::on_batch(const pb::WatchBatch& batch) {
     drop_missing(batch);
   for (const auto& event : batch.events()) {
     const auto& entry = event.entry();
+    changed_at_ = std::max(changed_at_, althing::revision{entry.revision()});
     observe_(event.kind() == pb::Event::REMOVE
                ? table_.remove(entry.key())
                : table_.put(entry.key(), entry.value()),

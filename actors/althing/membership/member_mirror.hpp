@@ -30,6 +30,12 @@ public:
     return revision_;
   }
 
+  /// Of the last change that it has seen. Unlike `revision`, it is sure to be
+  /// reached by every other mirror.
+  althing::revision changed_at() const {
+    return changed_at_;
+  }
+
   const member_table& table() const {
     return table_;
   }
@@ -40,6 +46,7 @@ private:
   observer observe_;
   member_table table_;
   althing::revision revision_;
+  althing::revision changed_at_;
   std::shared_ptr<follower> follower_;
 };
 

@@ -192,7 +192,7 @@ pb::Letter collector::letter_for(const pb::MetricsQuery& query) const {
   pb::Letter letter;
   *letter.mutable_pull()->mutable_query() = query;
   letter.mutable_pull()->set_epoch(view_.epoch());
-  letter.mutable_pull()->set_revision(members_.revision().value);
+  letter.mutable_pull()->set_revision(members_.changed_at().value);
   return letter;
 }
 
