@@ -35,9 +35,8 @@ public:
   ~node();
 
   /// Stops the instances, leaves the cluster, hands over leadership, answers
-  /// open
-  /// requests and waits for the node's actors. It blocks, so call it from a
-  /// thread of the host's own and not from an actor. A second call does
+  /// open requests and waits for the node's actors. It blocks, so call it from
+  /// a thread of the host's own and not from an actor. A second call does
   /// nothing.
   void stop();
 
@@ -57,12 +56,17 @@ public:
   recorder metrics(job_id job) const;
 
   /// Has one instance run among all members that make this call, and returns a
-  /// handle for it. `name` is a job's path, which serves as its type too. A job
-  /// that exists is left as it is. It does not block.
-  template <class Handle = caf::actor>
+  /// handle for it, without blocking. `name` is a job's path, which serves as
+  /// its type too. A job that exists is left as it is. `factory` is like a
+  /// `job_factory`, but may return a typed actor.
+  template <class Handle = caf::actor, class Factory>
   caf::expected<Handle> singleton(const std::string& name,
-                                  job_factory factory) const {
-    if (auto refused = declare_singleton(name, std::move(factory)))
+                                  Factory factory) const {
+    auto spawn =
+      [factory = std::move(factory)](const instance_context& context) mutable {
+        return caf::actor_cast<caf::actor>(factory(context));
+      };
+    if (auto refused = declare_singleton(name, std::move(spawn)))
       return refused;
     return locator().job<Handle>(name, {.waits = true});
   }

@@ -28,6 +28,7 @@ althing_test(actor_tests
     retry_test.cpp
     session_test.cpp
     transaction_test.cpp
+    voter_test.cpp
     wall_clock_test.cpp
     watch_test.cpp
   LINKS althing_testing test_schemas)

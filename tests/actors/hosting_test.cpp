@@ -33,7 +33,8 @@ protected:
 TEST_F(hosting, a_singleton_answers_through_one_handle_as_it_moves) {
   auto actors_before = system.registry().running();
   auto factory = [](const instance_context& context) {
-    return spawn_greeter(context.system, context.member);
+    return caf::actor_cast<greeter>(
+      spawn_greeter(context.system, context.member));
   };
   auto voter = node::start(system, options_for("voter"));
   ASSERT_TRUE(voter);

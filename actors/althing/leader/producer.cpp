@@ -58,8 +58,10 @@ void producer::on_progress(log_index applied, cluster_clock::stamp time,
 void producer::release_applied() {
   auto& unapplied = tenure_->unapplied;
   for (; !unapplied.empty() && unapplied.front().first <= tenure_->applied;
-       unapplied.pop_front())
+       unapplied.pop_front()) {
     tenure_->weight -= unapplied.front().second;
+    tenure_->window -= unapplied.front().second;
+  }
 }
 
 void producer::petition(pb::Petition petition, verdict_handler answer) {
@@ -72,7 +74,9 @@ void producer::petition(pb::Petition petition, verdict_handler answer) {
       return;
     }
     tenure_->weight += request.petition.append().size();
-    tenure_->appends.push_back(std::move(request));
+    auto& queue = tenure_->appends;
+    auto place = request.petition.vital() ? queue.begin() : queue.end();
+    queue.insert(place, std::move(request));
   } else if (tenure_->confirming + tenure_->confirmations.size()
              >= max_confirmations) {
     request.refuse(reject::with(errc::overloaded));
@@ -133,7 +137,7 @@ void producer::run() {
     confirm();
   if (can_append() && (tenure_->voters || node_.now() >= deadline()))
     append_entry();
-  while (can_append() && !tenure_->appends.empty())
+  while (can_append() && has_next_append())
     append_entry();
 }
 
@@ -155,13 +159,14 @@ void producer::append_entry() {
   std::vector<waiting> included;
   size_t weight = 0;
   for (auto& queue = tenure_->appends;
-       !queue.empty() && weight < entry_target_bytes; queue.pop_front()) {
+       has_next_append() && weight < entry_target_bytes; queue.pop_front()) {
     auto& batch = *queue.front().petition.mutable_append();
     weight += batch.size();
     entry.add_batches(std::move(batch));
     included.push_back(std::move(queue.front()));
   }
   ++tenure_->appending;
+  tenure_->window += weight;
   auto request = tenure_->token.authorize(
     detail::append_entry{make_payload(entry.SerializeAsString())});
   journal_.append(std::move(request), [this, mine = tenure_->token.epoch(),
@@ -207,6 +212,12 @@ bool producer::holds(epoch of) const {
 
 bool producer::can_append() const {
   return tenure_ && tenure_->clock && !tenure_->is_handing_over;
+}
+
+bool producer::has_next_append() const {
+  return !tenure_->appends.empty()
+         && (tenure_->window < window_weight
+             || tenure_->appends.front().petition.vital());
 }
 
 rejection producer::check_token() const {

@@ -16,6 +16,10 @@ public:
   /// Of the writes that are accepted and not yet applied. Vital ones get twice
   /// it.
   static constexpr size_t max_weight = 64 * limits::mib;
+  /// Of those, how much is in the journal. The rest waits here, where a renewal
+  /// can still get ahead of it.
+  static constexpr size_t window_weight = 4 * limits::mib;
+
   static constexpr size_t max_confirmations = 65'536;
 
   using verdict_handler = std::function<void(pb::Verdict)>;
@@ -86,6 +90,7 @@ private:
     std::vector<waiting> confirmations{};
     size_t confirming = 0;
     size_t weight = 0;
+    size_t window = 0;
     size_t appending = 0;
     log_index applied{};
     /// The weight of each entry that the journal has accepted.
@@ -94,6 +99,7 @@ private:
 
   bool holds(epoch of) const;
   bool can_append() const;
+  bool has_next_append() const;
   void release_applied();
   void append_entry();
   void confirm();

@@ -22,6 +22,8 @@ pb::Reply reply_from(pb::Receipt& receipt) {
     reply = refusal(std::move(*receipt.mutable_error()));
   else if (receipt.has_collected())
     *reply.mutable_collected() = std::move(*receipt.mutable_collected());
+  else if (receipt.has_health())
+    *reply.mutable_health() = std::move(*receipt.mutable_health());
   else if (receipt.has_pulled())
     *reply.mutable_pulled() = std::move(*receipt.mutable_pulled());
   else if (receipt.payload().form() == pb::Payload::CAF)

@@ -139,6 +139,7 @@ bool request_table::stamp(pending_request& pending) {
 
 void request_table::mark_sent(pending_request& pending) {
   pending.was_sent = true;
+  pending.is_under_way = true;
   if (is_write(pending.request))
     ++pending.doubts;
   if (patience_) {
@@ -148,6 +149,7 @@ void request_table::mark_sent(pending_request& pending) {
 }
 
 void request_table::postpone(pending_request& pending) {
+  pending.is_under_way = false;
   pending.resend_at = node_.now() + retry_delay;
   sweep_at_ = std::min(sweep_at_, pending.resend_at);
 }
@@ -161,6 +163,10 @@ void request_table::settle(ticket id, pb::Reply&& reply) {
   auto* pending = find(id);
   if (pending == nullptr)
     return;
+  if (reply.replicated() && !is_vital(pending->request)) {
+    answered_ = id;
+    answered_at_ = node_.now();
+  }
   if (!reply.has_error() || reply.replicated() || pending->request.has_call()) {
     answer(*pending, std::move(reply));
     return;
@@ -258,13 +264,24 @@ void request_table::tick(bool has_leader) {
       give_up(pending, has_leader);
       continue;
     }
-    if (now >= pending.resend_at)
+    if (now >= pending.resend_at && is_in_line(pending, now))
+      pending.resend_at = answered_at_ + *patience_;
+    else if (now >= pending.resend_at)
       enqueue(pending);
     sweep_at_ = std::min({sweep_at_, pending.deadline, pending.resend_at});
   }
   sweep_at_ = std::max(sweep_at_, now + min_sweep_interval);
   for (auto* tickets : {&urgent_, &queued_, &awaiting_identity_})
     std::erase_if(*tickets, [this](ticket id) { return find(id) == nullptr; });
+}
+
+/// Earlier writes are still being answered, so it is not lost, and sending it
+/// again would only add to the load that it waits behind.
+bool request_table::is_in_line(const pending_request& pending,
+                               instant now) const {
+  return patience_ && pending.is_under_way && pending.doubts > 0
+         && !is_vital(pending.request) && answered_ != 0
+         && answered_ < pending.id() && now < answered_at_ + *patience_;
 }
 
 void request_table::give_up(pending_request& pending, bool has_leader) {

@@ -27,6 +27,8 @@ struct pending_request {
   bool is_own_write = false;
   bool is_queued = false;
   bool was_sent = false;
+  /// Its last attempt has had no answer.
+  bool is_under_way = false;
 
   ticket id() const {
     return request.id();
@@ -109,6 +111,7 @@ private:
   bool stamp(pending_request& pending);
   void on_registered(const pending_request& pending, const pb::Reply& reply);
   void on_unknown_client(pending_request& pending, pb::Reply&& reply);
+  bool is_in_line(const pending_request& pending, instant now) const;
   void give_up(pending_request& pending, bool has_leader);
 
   const node_context& node_;
@@ -119,6 +122,9 @@ private:
   std::map<link_id, load> loads_;
   ticket last_ticket_ = 0;
   instant sweep_at_ = never;
+  /// The last ordinary write that the journal has answered.
+  ticket answered_ = 0;
+  instant answered_at_;
 
   /// These can be answered without a leader.
   std::vector<ticket> urgent_;

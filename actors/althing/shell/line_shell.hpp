@@ -72,12 +72,7 @@ private:
     // Waits end a little late, and the caller should get their exact error.
     timeout -= std::min<std::chrono::milliseconds>(timeout / 10, 50ms);
     on_errand(request, timeout, [promise](pb::Receipt& receipt) mutable {
-      errand_done answer;
-      if (receipt.has_health())
-        *answer.reply.mutable_health() = std::move(*receipt.mutable_health());
-      else
-        answer.reply = reply_from(receipt);
-      promise.deliver(std::move(answer));
+      promise.deliver(errand_done{reply_from(receipt)});
     });
     return promise;
   }

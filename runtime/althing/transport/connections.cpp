@@ -6,7 +6,7 @@ namespace althing::detail {
 
 namespace {
 
-/// What a frame costs in a mailbox besides its bytes.
+/// What a frame, and each request in it, costs besides its bytes.
 constexpr size_t frame_overhead = 512;
 
 constexpr timespan pause_poll = 5ms;
@@ -105,12 +105,18 @@ void connections::on_plain_bytes(link_id id, connection& source,
   }
   if (from == nullptr)
     return;
-  if (*from->unhandled > max_unhandled_bytes
+  if (*from->unhandled > allowance_of(*from)
       && !std::exchange(from->is_paused, true)) {
     ++paused_;
     sockets_.set_reading(id, false);
   }
   count_partial(*from);
+}
+
+size_t connections::allowance_of(const connection& from) const {
+  if (!from.was_accepted || from.is_spared)
+    return max_unhandled_bytes;
+  return std::max(max_unhandled_caller_bytes / (1 + paused_), 64 * limits::kib);
 }
 
 void connections::count_partial(connection& of) {
@@ -130,7 +136,9 @@ size_t connections::transmit(link_id id, connection& to,
 }
 
 bool connections::handle(link_id id, connection& from, pb::Frame&& frame) {
-  if (from.is_established == frame.has_hello())
+  auto requests = frame.requests().requests_size();
+  if (from.is_established == frame.has_hello()
+      || requests > max_requests_in_frame)
     return false;
   if (frame.has_hello()) {
     owner_.on_hello(id, frame.hello());
@@ -138,10 +146,11 @@ bool connections::handle(link_id id, connection& from, pb::Frame&& frame) {
     frame.mutable_pong();
     send(id, frame);
   } else if (!frame.has_pong()) {
-    owner_.on_frame(
-      id, std::move(frame),
-      std::make_shared<charge>(from.unhandled,
-                               from.reader.frame_size() + frame_overhead));
+    owner_.on_frame(id, std::move(frame),
+                    std::make_shared<charge>(
+                      from.unhandled,
+                      from.reader.frame_size()
+                        + frame_overhead * static_cast<size_t>(1 + requests)));
   }
   return true;
 }
@@ -272,7 +281,7 @@ instant connections::tick(timespan interval) {
   auto limit = std::max<timespan>(5s, 10 * node_.election_timeout);
   std::vector<link_id> silent;
   for (auto& [id, each] : connections_) {
-    if (each.is_paused && *each.unhandled <= max_unhandled_bytes / 2) {
+    if (each.is_paused && *each.unhandled <= allowance_of(each) / 2) {
       each.is_paused = false;
       --paused_;
       sockets_.set_reading(id, true);

@@ -38,6 +38,13 @@ public:
   static constexpr size_t max_total_unsent_bytes = 256 * limits::mib;
   /// Reading pauses while more than this waits in mailboxes.
   static constexpr size_t max_unhandled_bytes = 16 * limits::mib;
+
+  /// The callers that are being held back share this much instead. Whatever
+  /// they put in a mailbox delays each step of everybody's requests.
+  static constexpr size_t max_unhandled_caller_bytes = 2 * limits::mib;
+
+  /// Above what any node or client sends.
+  static constexpr int max_requests_in_frame = 32'768;
   /// Likewise for frames that have arrived in part, but it spares voters.
   static constexpr size_t max_total_partial_bytes = 128 * limits::mib;
 
@@ -129,6 +136,7 @@ private:
   bool speaks_as_expected(link_id id, connection& from, std::string_view bytes);
   void on_plain_bytes(link_id id, connection& from, std::string_view bytes);
   void count_partial(connection& of);
+  size_t allowance_of(const connection& from) const;
   size_t transmit(link_id id, connection& to, std::string_view bytes);
   bool handle(link_id id, connection& from, pb::Frame&& frame);
 

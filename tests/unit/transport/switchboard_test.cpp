@@ -259,6 +259,23 @@ TEST_F(transport, reading_pauses_while_too_much_waits_in_mailboxes) {
   EXPECT_TRUE(sockets[id].is_open);
 }
 
+TEST_F(transport, many_small_requests_pause_a_caller_and_too_many_close_it) {
+  auto frame_of = [](int requests) {
+    pb::Frame frame;
+    while (frame.requests().requests_size() < requests)
+      frame.mutable_requests()->add_requests();
+    return bytes_of(frame);
+  };
+  auto id = accept_client();
+  feed(id, frame_of(1'000));
+  EXPECT_TRUE(sockets[id].is_reading);
+  feed(id, frame_of(10'000));
+  EXPECT_FALSE(sockets[id].is_reading);
+  EXPECT_TRUE(sockets[id].is_open);
+  feed(id, frame_of(connections::max_requests_in_frame + 1));
+  EXPECT_FALSE(sockets[id].is_open);
+}
+
 TEST_F(transport, a_caller_that_does_not_read_is_congested_and_then_cut_off) {
   auto id = accept_client();
   sockets[id].is_stalled = true;
