@@ -38,6 +38,7 @@ if(ALTHING_DAEMON)
   althing_library(althing_http
     SOURCES
       althing/http/connection.cpp
+      althing/http/dashboard.cpp
       althing/http/job_json.cpp
       althing/http/job_routes.cpp
       althing/http/job_spec.cpp
@@ -55,6 +56,12 @@ if(ALTHING_DAEMON)
       althing/http/wire.cpp
     LINKS althing_engine absl::strings Boost::headers
           nlohmann_json::nlohmann_json)
+
+  include(../cmake/embed.cmake)
+  file(GLOB dashboard_assets CONFIGURE_DEPENDS
+    althing/dashboard/*.css althing/dashboard/*.html althing/dashboard/*.js
+    althing/dashboard/*.svg)
+  althing_embed(althing_http dashboard_assets.inc ${dashboard_assets})
 
   althing_program(althing
     SOURCES

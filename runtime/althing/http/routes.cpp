@@ -1,6 +1,7 @@
 #include "althing/http/routes.hpp"
 
 #include "althing/detail/names.hpp"
+#include "althing/http/dashboard.hpp"
 #include "althing/http/draft.hpp"
 #include "althing/http/transaction.hpp"
 #include "althing/limits.hpp"
@@ -180,6 +181,8 @@ const std::array table{
   row{"GET", "/healthz", false, get_alive},
   row{"GET", "/readyz", false, get_ready},
   row{"GET", "/metrics", false, get_prometheus},
+  row{"GET", "/dashboard", true, get_dashboard_asset},
+  row{"GET", "/", false, get_dashboard},
 };
 
 const row& find_row(std::string_view method, std::string_view path) {

@@ -1,0 +1,146 @@
+// The key browser. The chosen key is the URL's fragment, so links to it work.
+
+import {segment} from "./api.js";
+import {byId, el, onChoice, show} from "./dom.js";
+import {bytesOf, size} from "./format.js";
+import {Pager} from "./pager.js";
+import {sectionTask} from "./section.js";
+import {code, empty, muted, valueBlock} from "./widgets.js";
+
+const PAGE = 30;
+
+/** @typedef {import("./api.js").Api} Api */
+
+/** @param {string[]} path */
+function keyOf(path) {
+  return `/${path.join("/")}`;
+}
+
+/** @param {string[]} path */
+function fragmentOf(path) {
+  return `#${keyOf(path.map(encodeURIComponent))}`;
+}
+
+function chosenPath() {
+  return decodeURIComponent(location.hash.slice(1)).split("/").filter(Boolean);
+}
+
+/**
+ * @param {string[]} path
+ * @param {string} text
+ */
+function link(path, text) {
+  const isChosen = keyOf(path) === keyOf(chosenPath());
+  return el("li", {}, el(
+    "a", {"href": fragmentOf(path), "aria-current": isChosen ? "true" : null},
+    code(text)));
+}
+
+/**
+ * @param {Api} api
+ * @param {string[]} path
+ * @param {string} after
+ * @param {number} limit
+ * @returns {Promise<{items: string[], more: boolean}>}
+ */
+async function childrenOf(api, path, after, limit) {
+  const {children, more} = await api.read(
+    `v1/children/${segment(path.join("/"))}`, {after, limit});
+  return {items: children, more};
+}
+
+/**
+ * By a listing, as a plain read of a mere prefix would count as a rejection.
+ * @param {Api} api
+ * @param {string[]} path
+ */
+async function entryAt(api, path) {
+  if (path.length === 0)
+    return undefined;
+  /** @type {{entries: Entry[]}} */
+  const {entries} = await api.read(`v1/list/${segment(path.join("/"))}`,
+                                   {limit: 1});
+  return entries.find((x) => x.key === keyOf(path));
+}
+
+/**
+ * @param {Entry} entry
+ * @param {boolean} prefersHex
+ */
+function describe(entry, prefersHex) {
+  const isText = entry.value !== undefined;
+  const shown = isText && !prefersHex ? "Text" : "Hex";
+  const facts = [size(bytesOf(entry).length), `revision ${entry.revision}`,
+                 entry.type, entry.owner && `session ${entry.owner}`,
+                 !isText && "not UTF-8"];
+  const buttons = ["Text", "Hex"].map((value) => el(
+    "button", {value, "aria-pressed": String(value === shown)}, value));
+  return [
+    el("div", {class: "head"}, el("h3", {}, code(entry.key)),
+       isText && el("div", {class: "switch"}, ...buttons)),
+    el("div", {class: "padded"}, muted(facts.filter(Boolean).join(" · ")),
+       ...valueBlock(entry, prefersHex)),
+  ];
+}
+
+class KeyBrowser {
+  /** @param {import("./poller.js").Hurry} hurry */
+  constructor(hurry) {
+    /** The key whose children are listed. */
+    this.listed = "/";
+    /** @type {Entry | undefined} */
+    this.entry = undefined;
+    this.prefersHex = false;
+    this.task = sectionTask("keys", 2000, (api) => this.refresh(api));
+    this.pager = new Pager("key-pager", "keys", () => hurry(this.task));
+    window.addEventListener("hashchange", () => hurry(this.task));
+    byId("key-form").addEventListener("submit", (event) => {
+      event.preventDefault();
+      const {value} = /** @type {HTMLInputElement} */ (byId("key-input"));
+      location.hash = fragmentOf(value.split("/").filter(Boolean));
+    });
+    onChoice(byId("key-entry"), (form) => {
+      this.prefersHex = form === "Hex";
+      this.drawEntry();
+    });
+  }
+
+  drawEntry() {
+    show(byId("key-entry"),
+         ...this.entry ? describe(this.entry, this.prefersHex) : []);
+  }
+
+  /** @param {Api} api */
+  async refresh(api) {
+    const {hash} = location;
+    const path = chosenPath();
+    const entry = await entryAt(api, path);
+    const isLeaf = path.length > 0
+      && (await childrenOf(api, path, "", 1)).items.length === 0;
+    // A key with nothing below it is shown among its siblings.
+    const parent = isLeaf ? path.slice(0, -1) : path;
+    if (keyOf(parent) !== this.listed)
+      this.pager.reset();
+    this.listed = keyOf(parent);
+    const names = await this.pager.load(
+      (after) => childrenOf(api, parent, after, PAGE), String);
+    if (!names || hash !== location.hash)
+      return;
+    show(byId("key-trail"), el(
+      "ol", {}, link([], "all keys"),
+      ...parent.map((name, at) => link(parent.slice(0, at + 1), name))));
+    show(byId("key-list"), names.length === 0
+      ? empty(this.pager.after ? "No further keys." : "There are no keys here.")
+      : el("ul", {}, ...names.map((x) => link([...parent, x], x))));
+    this.entry = entry;
+    if (isLeaf && !entry)
+      show(byId("key-entry"), empty(`${keyOf(path)} does not exist.`));
+    else
+      this.drawEntry();
+  }
+}
+
+/** @param {import("./poller.js").Hurry} hurry */
+export function keyTask(hurry) {
+  return new KeyBrowser(hurry).task;
+}

@@ -1,0 +1,62 @@
+// The figures at the top, and what is wrong in words.
+
+import {byId, el, show} from "./dom.js";
+import {counted, exact, size} from "./format.js";
+
+/**
+ * @param {string} title
+ * @param {string} figure
+ * @param {string} remark
+ */
+function tile(title, figure, remark) {
+  return el("div", {class: "card"}, el("dt", {}, title),
+            el("dd", {}, el("strong", {}, figure), el("small", {}, remark)));
+}
+
+/** @param {Member[]} members */
+function memberTile(members) {
+  const live = members.filter((x) => x.status !== "down");
+  const voters = live.filter((x) => x.role === "voter").length;
+  const workers = live.length - voters;
+  return tile("Live members", exact(live.length),
+              `${counted(voters, "voter")}, ${counted(workers, "worker")}`);
+}
+
+/**
+ * A worker holds no registry, and so has none of these.
+ * @param {Samples} samples
+ */
+function registryTiles(samples) {
+  const gauge = (/** @type {string} */ name) =>
+    Number(samples.get(`althing_${name}`));
+  if (!samples.has("althing_keys"))
+    return [];
+  const quota = gauge("quota_bytes");
+  return [
+    tile("Keys", exact(gauge("keys")), "with Althing's own"),
+    tile("Stored", size(gauge("stored_bytes")),
+         quota > 0 ? `of ${size(quota)}` : ""),
+    tile("Sessions", exact(gauge("sessions")),
+         `${counted(gauge("locks"), "lock")} held`),
+  ];
+}
+
+/** @param {View} view */
+export function showSummary({status, members, samples}) {
+  if (!status)
+    return;
+  show(byId("tiles"),
+       tile("Leader", status.leader ? status.leader.name : "none",
+            `epoch ${exact(status.epoch)}`),
+       members && memberTile(members),
+       tile("Revision", exact(status.revision), `as ${status.name} knows it`),
+       ...registryTiles(samples));
+}
+
+/** @param {string[]} problems */
+export function showProblems(problems) {
+  show(byId("problems"), ...problems.map((problem) => el(
+    "li", {class: "warn"},
+    // Commands come in backquotes.
+    ...problem.split("`").map((x, at) => at % 2 ? el("code", {}, x) : x))));
+}
