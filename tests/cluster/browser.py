@@ -57,7 +57,7 @@ class Browser:
         owned.callback(os.killpg, process.pid, signal.SIGKILL)
         driver = WebClient("127.0.0.1", port)
         wait_until("chromedriver is ready",
-                   lambda: driver.call("GET", "/status")["value"]["ready"])
+                   lambda: driver.request("GET", "/status").status == 200)
         return driver
 
     def _start_session(self, files: Path) -> str:

@@ -23,7 +23,8 @@ SPY = """
       return send(...given).finally(() => unanswered--);
     };"""
 
-browser: Browser
+# One for all the tests, as it is slow to start.
+browser = None
 
 
 def setUpModule():
@@ -342,13 +343,15 @@ class SeveralNodes(PageTest):
         survivor, *others = self.cluster.start_voters(3, *STEADY)
         revision = survivor.put("/kept", "value")
         survivor.acquire("db", survivor.open_session(), holder="ann")
-        survivor.claims("db")
+        wait_until("n1 has applied it all", lambda: survivor.call(
+            "GET", "/v1/locks", stale=True)["locks"])
         self.open(survivor)
         for node in others:
             node.kill()
         self.see("#banner", "No leader. n1 knows of no leader.*")
         self.see("#problems li:last-child", "there is no leader: .*")
         self.see(".card > .head > .note", *["Stale: .*"] * 4)
+        self.see("#tiles > :nth-child(-n+2) strong", "none", "1")
         self.see("#lock-list code", "db", "ann")
         browser.click("#key-list a")
         self.see("#key-entry .muted", f"5 B · revision {revision} .*")

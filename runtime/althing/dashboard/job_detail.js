@@ -53,13 +53,14 @@ function totals(metrics, missing) {
   const rows = all.slice(0, TOTALS).map(([name, total]) => {
     const past = rates.get(name) || [];
     const latest = past.length > 0 ? past[past.length - 1] : NaN;
-    return el("tr", {}, cell(code(name)), numberCell(total),
+    return el("tr", {}, cell(el("code", {class: "name"}, name)),
+              numberCell(total),
               el("td", {class: "number"}, rate(latest)),
               el("td", {class: "number"}, sparkline(past)));
   });
   return [
     rows.length > 0
-      && table(["Metric", "#Total", "#Rate", "#Up to 5 minutes"], rows),
+      && table(["Metric", "#Total", "#Rate", "#Trend"], rows),
     all.length > TOTALS && empty(`And ${exact(all.length - TOTALS)} more.`),
     missing.length > 0 && empty(
       `${counted(missing.length, "member")} did not answer, so totals may be `

@@ -17,14 +17,15 @@ const SMALL_JOB = 100;
  * @param {boolean} isChosen
  */
 function row(job, isChosen) {
-  const wanted = job.instances === null ? "all members" : exact(job.instances);
+  const wanted = job.instances === null ? " (every member)"
+                                        : ` of ${exact(job.instances)}`;
   return el("tr", {class: isChosen ? "chosen" : null},
             cell(el("button", {"class": "link name", "value": pathOf(job),
                                "aria-current": String(isChosen)},
                     code(pathOf(job)))),
             cell(badge(job.status),
                  job.reason ? muted(clipped(job.reason, 300)) : null),
-            el("td", {class: "number"}, `${exact(job.running)} of ${wanted}`),
+            el("td", {class: "number"}, exact(job.running) + wanted),
             cell(el("code", {class: "unbroken"}, clipped(job.type, 40))),
             numberCell(job.version),
             cell(labelChips(job.labels)));

@@ -8,6 +8,8 @@ import {sectionTask} from "./section.js";
 import {empty} from "./widgets.js";
 
 const WINDOW_MS = 120000;
+// The plots widen in steps, so that a fresh page is not nearly blank.
+const STEP_MS = 30000;
 // Readings further apart say little of the time between, which stays blank.
 const GAP_MS = 15000;
 
@@ -53,7 +55,7 @@ const PLOTS = [
   {title: "Journal latency", scope: "this node", scale: LATENCY,
    needsJournal: true, lines: {
      "sync p99": latency(SYNCS, 0.99),
-     "commit p99 (if leading)": latency(COMMITS, 0.99),
+     "commit p99 (leader)": latency(COMMITS, 0.99),
    }},
 ];
 
@@ -80,10 +82,12 @@ export function plotTask(view) {
 
   /** @param {typeof PLOTS[0]} plot */
   function figure({title, scope, scale, needsJournal, lines}) {
+    const steps = Math.max(1, Math.ceil((readAt - history[0].at) / STEP_MS));
+    const spanMs = steps * STEP_MS;
     const series = Object.entries(lines).map(([name, measure]) => ({
       name,
       points: history.map(({at, values}) => (
-        {x: 1 - (readAt - at) / WINDOW_MS, y: Number(values.get(measure))})),
+        {x: 1 - (readAt - at) / spanMs, y: Number(values.get(measure))})),
     }));
     const isWorker = view.status && view.status.role === "worker";
     return el("figure", {class: "card"},
@@ -91,7 +95,8 @@ export function plotTask(view) {
                  el("span", {class: "muted"}, scope)),
               ...needsJournal && isWorker
                 ? [empty("A worker has no journal.")]
-                : chart(series, scale.format, scale.least, "2 min ago"));
+                : chart(series, scale.format, scale.least,
+                        `${duration(spanMs / 1000)} ago`));
   }
 
   return sectionTask("plots", 1000, async (api) => {

@@ -13,9 +13,14 @@ function tile(title, figure, remark) {
             el("dd", {}, el("strong", {}, figure), el("small", {}, remark)));
 }
 
-/** @param {Member[]} members */
-function memberTile(members) {
-  const live = members.filter((x) => x.status !== "down");
+/**
+ * @param {Member[]} members
+ * @param {Voter[]} health Without a leader, nobody marks a member as down.
+ */
+function memberTile(members, health) {
+  const lost = health.filter((x) => x.state === "unreachable");
+  const live = members.filter(
+    (x) => x.status !== "down" && !lost.some(({name}) => name === x.name));
   const voters = live.filter((x) => x.role === "voter").length;
   const workers = live.length - voters;
   return tile("Live members", exact(live.length),
@@ -42,13 +47,13 @@ function registryTiles(samples) {
 }
 
 /** @param {View} view */
-export function showSummary({status, members, samples}) {
+export function showSummary({status, members, voters, samples}) {
   if (!status)
     return;
   show(byId("tiles"),
        tile("Leader", status.leader ? status.leader.name : "none",
             `epoch ${exact(status.epoch)}`),
-       members && memberTile(members),
+       members && memberTile(members, voters),
        tile("Revision", exact(status.revision), `as ${status.name} knows it`),
        ...registryTiles(samples));
 }
