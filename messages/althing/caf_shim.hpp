@@ -96,6 +96,9 @@ using signature = std::conditional_t<
   std::is_void_v<Result>, caf::reacts_to<Request>,
   typename caf::replies_to<Request>::template with<Result>>;
 
+/// What an actor is resumed on.
+using execution_context = caf::execution_unit;
+
 template <class Self, class Handle, class Message>
 void send(Self* self, const Handle& to, Message&& message) {
   self->send(to, std::forward<Message>(message));
@@ -269,6 +272,8 @@ bool inspect_fields(Inspector& f, T& x, Fields&... fields) {
 
 template <class Result, class Request>
 using signature = caf::result<Result>(Request);
+
+using execution_context = caf::scheduler;
 
 template <class Self, class Handle, class Message>
 void send(Self* self, const Handle& to, Message&& message) {

@@ -15,11 +15,11 @@ namespace althing {
 struct client_options {
   /// HOST:PORT of any nodes. The client learns of the voters from them.
   std::vector<std::string> endpoints{"127.0.0.1:7400"};
-  /// The certificate decides what the client may do.
-  tls_options tls{};
-
   /// By default, to stderr.
   std::shared_ptr<spdlog::logger> logger{};
+
+  /// The certificate decides what the client may do.
+  tls_options tls{};
 };
 
 } // namespace althing

@@ -60,9 +60,12 @@ void judge_voters(const node_context& node, bool has_leader, pb::Health& to) {
     lost += !each.learner() && each.state() == voter::UNREACHABLE ? 1 : 0;
     if (each.state() == voter::UNREACHABLE)
       to.add_problems(fmt::format(
-        "{} does not answer {} at {}; start it, or run `althing voter remove "
-        "{}` if it is gone for good",
-        each.name(), node.self.name(), each.address(), each.name()));
+        "{} does not answer {} at {}; start it{}", each.name(),
+        node.self.name(), each.address(),
+        has_leader ? fmt::format(
+          ", or run `althing voter remove {}` if it is gone for good",
+          each.name())
+                   : ""));
     else if (each.state() == voter::CATCHING_UP)
       to.add_problems(
         fmt::format("{} is {} entries behind{}", each.name(), each.lag(),

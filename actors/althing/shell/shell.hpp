@@ -41,6 +41,14 @@ public:
     fail_on_exceptions(*this);
   }
 
+  /// By default an actor runs until its mailbox is empty. Under a flood that is
+  /// never, and the journal, on the same thread, would not get a turn.
+  caf::resumable::resume_result resume(shim::execution_context* context,
+                                       size_t max_messages) override {
+    constexpr size_t turn = 8;
+    return Base::resume(context, std::min(max_messages, turn));
+  }
+
   void on_exit() override {
     has_stopped_ = true;
     stop();

@@ -39,7 +39,7 @@ struct blocking_caller::inbox {
 
 blocking_caller::blocking_caller(connection_flags flags)
   : flags_(std::move(flags)), inbox_(std::make_shared<inbox>()),
-    host_(client_options{flags_.endpoints, flags_.tls}),
+    host_(client_options{.endpoints = flags_.endpoints, .tls = flags_.tls}),
     channel_(host_.open_channel([box = inbox_](pb::Frame frame) {
       std::lock_guard lock{box->mutex};
       box->frames.push_back(std::move(frame));

@@ -131,7 +131,8 @@ export class JobDetail {
       show(byId("job-totals"), empty("Totals need a leader."));
       return;
     }
-    const {jobs, missing} = await api.get("v1/metrics", {job: job.id});
+    const {jobs, missing} = await api.get(
+      "v1/metrics", {job: job.id, brief: "true"});
     if (path === this.path)
       show(byId("job-totals"), ...totals(jobs[job.id], missing));
   }

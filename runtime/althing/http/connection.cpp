@@ -122,8 +122,10 @@ private:
 
   bool admit_body() {
     auto bytes = reader_.body_bound();
-    if (bytes > small_body_bytes
-        && *shared_.incoming + bytes > max_buffered_bytes) {
+    // A few large bodies must not keep all ordinary ones out.
+    auto room = bytes > 64 * limits::kib ? max_buffered_bytes / 4 * 3
+                                         : max_buffered_bytes;
+    if (bytes > small_body_bytes && *shared_.incoming + bytes > room) {
       refuse_and_close(respond_with(reject::with(errc::overloaded)));
       return false;
     }

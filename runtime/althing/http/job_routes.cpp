@@ -118,6 +118,8 @@ void act_on_job(draft& from) {
 
 void get_metrics(draft& from) {
   read_query(from, *from.request().mutable_metrics());
+  from.request().mutable_metrics()->set_brief(
+    from.given.flag("brief").value_or(false));
 }
 
 void get_of_member(draft& from) {

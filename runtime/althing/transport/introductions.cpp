@@ -115,7 +115,7 @@ void switchboard::on_peer_answer(peer_dialer::slot& slot,
   if (reason) {
     // Refusals are how the founders get to know each other.
     if (!answer.dismissed()
-        && (!is_expected || (own_.cluster() != 0 && answer.cluster() != 0)))
+        && (!is_expected || (slot.was_founded && answer.cluster() != 0)))
       complain(slot.connection, *reason);
     hang_up(slot.connection);
     return;
@@ -158,7 +158,7 @@ void switchboard::on_uplink_answer(link_id id, const pb::Hello& answer) {
 }
 
 void switchboard::on_line_answer(link_id id, const pb::Hello& answer) {
-  if (auto reason = refuse_host(own_, answer)) {
+  if (refuse_host(own_, answer)) {
     hang_up(id);
     return;
   }

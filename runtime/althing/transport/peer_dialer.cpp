@@ -74,6 +74,7 @@ void peer_dialer::advance(slot& target, const peer& of, connections& lines,
     return;
   auto hello = own;
   hello.set_lane(target.lane);
+  target.was_founded = own.cluster() != 0;
   target.connection = lines.dial(of.address, hello);
   target.dial_at = node_.now() + target.delays.next(*node_.env);
 }

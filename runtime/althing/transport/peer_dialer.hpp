@@ -25,6 +25,8 @@ public:
     pb::Lane lane = pb::CONTROL;
     link_id connection;
     bool is_established = false;
+    /// Its hello named a cluster.
+    bool was_founded = false;
     instant dial_at;
     backoff delays;
   };
