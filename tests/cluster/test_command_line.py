@@ -72,11 +72,14 @@ class Commands(ClusterTest):
 
     def test_json_output_is_what_http_gives(self):
         self.node.put("/a/b", "1")
-        for path, *command in (("status", "status"), ("members", "members"),
+        for path, *command in (("members", "members"),
                                ("children/a", "ls", "/a"),
                                ("list/a", "ls", "-r", "/a")):
             self.assertEqual(json.loads(self.cli(*command, "--json").output),
                              self.node.call("GET", f"/v1/{path}"))
+        self.assertEqual(json.loads(self.cli("status", "--json").output),
+                         self.node.status()
+                         | self.node.call("GET", "/v1/voters"))
         missing = self.cli("--json", "get", "/b")
         self.assertEqual((missing.status, missing.output), (1, ""))
         self.assertEqual(json.loads(missing.log),

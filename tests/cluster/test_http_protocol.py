@@ -7,7 +7,7 @@ import socket
 from harness import MIB, ClusterTest
 from harness.native import read_to_end, read_until
 
-PUT = b"PUT /v1/keys/a HTTP/1.1\r\nHost: test\r\n"
+PUT = b"PUT /v1/keys/a HTTP/1.1\r\nHost: localhost\r\n"
 LAST_GET = b"GET /v1/keys/a HTTP/1.1\r\nConnection: close\r\n\r\n"
 
 

@@ -4,31 +4,15 @@ import resource
 import shutil
 
 from harness import KIB, MIB, ClusterTest, Writers, wait_until
+from harness.storage import (flip_byte, wait_for_compaction,
+                             write_past_a_snapshot)
 
 MARK = b"a value that the test can find in a file"
-
-
-def flip_byte(path, offset):
-    with open(path, "r+b") as file:
-        file.seek(offset)
-        byte, = file.read(1)
-        file.seek(offset)
-        file.write(bytes([byte ^ 0xFF]))
 
 
 def fill_disk(node):
     """From now on, no file of the node takes bytes past this offset."""
     resource.prlimit(node.process.pid, resource.RLIMIT_FSIZE, (32 * KIB,) * 2)
-
-
-def write_past_a_snapshot(node):
-    for turn in range(72):
-        node.put(f"/big/{turn % 4}", bytes([turn]) * MIB, timeout_ms=20_000)
-
-
-def wait_for_compaction(node):
-    wait_until("the log has shrunk",
-               lambda: node.disk_bytes("log-*") <= 32 * MIB)
 
 
 class Snapshots(ClusterTest):
@@ -106,11 +90,6 @@ class WrongDirectory(ClusterTest):
         node.flags += ["--voters",
                        f"n1={node.address},n2={self.cluster.unused_address}"]
         self.assert_fails(node.launch(), 1, "belongs to another cluster")
-
-    def assert_gives_up(self, node, reason):
-        process = node.launch()
-        self.assertEqual(process.wait(), 1)
-        self.assertRegex(process.log, rf"althing: .*{reason}.*\n\Z")
 
     def test_the_directory_of_a_cluster_with_the_same_names_is_refused(self):
         old = self.cluster.start_voters(3)

@@ -16,6 +16,7 @@ from .case import ClusterTest
 from .cluster import Cluster
 from .node import Node
 from .relay import Relay
+from .tls import Authority, Credentials
 from .waiting import PATIENCE_S, wait_until
 from .web import Response, Session, Watch, claims_in
 from .writers import Writers
@@ -27,7 +28,7 @@ MIB = 1024 * KIB
 STEADY = "--member-ttl", "1h"
 
 __all__ = [
-    "Cluster", "ClusterTest", "KIB", "MIB", "Node", "PATIENCE_S", "Relay",
-    "Response", "STEADY", "Session", "Watch", "Writers", "claims_in",
-    "wait_until",
+    "Authority", "Cluster", "ClusterTest", "Credentials", "KIB", "MIB", "Node",
+    "PATIENCE_S", "Relay", "Response", "STEADY", "Session", "Watch", "Writers",
+    "claims_in", "wait_until",
 ]

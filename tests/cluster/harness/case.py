@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from typing import Any, Iterator
 
 from .cluster import Cluster
+from .node import Node
 from .process import Process
 from .waiting import PATIENCE_S
 from .web import Response, WebClient
@@ -63,6 +64,12 @@ class ClusterTest(unittest.TestCase):
         self.assertEqual((command.wait(), command.output), (status, ""))
         self.assertRegex(command.log, r"\Aalthing: .+\n\Z")
         self.assertRegex(command.log, pattern)
+
+    def assert_gives_up(self, node: Node, reason: str) -> None:
+        """The node starts, and ends by itself with this as its last word."""
+        process = node.launch()
+        self.assertEqual(process.wait(), 1)
+        self.assertRegex(process.log, rf"althing: .*{reason}.*\n\Z")
 
     def assert_exactly_once(self, writers: Writers, node: WebClient) -> None:
         self.assertTrue(writers.acknowledged)

@@ -3,11 +3,12 @@
 import tempfile
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Self
+from typing import Mapping, Self
 
 from .node import Node
 from .ports import reserve_ports
 from .process import Process
+from .tls import Authority, Credentials
 from .waiting import wait_until
 
 LOOPBACK = "127.0.0.1"
@@ -19,6 +20,8 @@ class Cluster:
         self.directory = Path(self._owned.enter_context(
             tempfile.TemporaryDirectory(prefix="althing-test-")))
         self.voters: list[Node] = []
+        self.authority: Authority | None = None
+        self.admin: Credentials | None = None
         self._processes: list[Process] = []
         # So that no command falls back to the default endpoint.
         self.unused_address = f"{LOOPBACK}:{self.reserve_ports(1)}"
@@ -33,12 +36,14 @@ class Cluster:
         return reserve_ports(count, self._owned)
 
     def spawn(self, *args: str, endpoints: str | None = None,
-              stdin: bytes | None = b"", program: str = "althing") -> Process:
+              stdin: bytes | None = b"", program: str = "althing",
+              env: Mapping[str, str] | None = None,
+              terminal: int | None = None) -> Process:
         """Starts `PROGRAM ARGS`. Its endpoints default to all voters."""
         endpoints = (endpoints or ",".join(x.address for x in self.voters)
                      or self.unused_address)
         files = self.directory / f"run-{len(self._processes)}"
-        process = Process(args, files, endpoints, stdin, program)
+        process = Process(args, files, endpoints, stdin, program, env, terminal)
         self._owned.callback(process.kill)
         self._processes.append(process)
         return process
@@ -49,12 +54,22 @@ class Cluster:
         command.wait()
         return command
 
+    def use_tls(self) -> Authority:
+        """Later nodes get certificates, and the test calls them as an admin."""
+        self.authority = Authority(self.directory / "certs", self.cli)
+        self.admin = self.authority.issue("admin", "root")
+        return self.authority
+
     def node(self, name: str, *flags: str, host: str = LOOPBACK) -> Node:
         """A node with fresh ports and a fresh directory, not yet started."""
         port = self.reserve_ports(2)
         data_dir = self.directory / f"{name}-{port}"
-        node = Node(name, host, port, None if "--join" in flags else data_dir,
+        is_worker = "--join" in flags and "voter" not in flags
+        node = Node(name, host, port, None if is_worker else data_dir,
                     self.spawn)
+        if self.authority:
+            node.own_credentials = self.authority.issue("node", name)
+            node.credentials = self.admin
         node.flags += flags
         self._owned.callback(node.hang_up)
         return node
@@ -75,6 +90,14 @@ class Cluster:
                      host: str = LOOPBACK) -> Node:
         seed = (via or self.voters[0]).address
         return self.node(name, "--join", seed, *flags, host=host).start()
+
+    def add_voter(self, name: str, *flags: str,
+                  via: Node | None = None) -> Node:
+        """Returns once the new node has its vote."""
+        seed = (via or self.leader()).address
+        node = self.node(name, "--join", seed, "--role", "voter", *flags)
+        self.voters.append(node.start())
+        return node
 
     def start(self, *nodes: Node) -> None:
         """Starts nodes that may need each other to become ready."""

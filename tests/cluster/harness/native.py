@@ -9,6 +9,8 @@ from .waiting import PATIENCE_S
 MAGIC = b"ALTH"
 PROTOCOL_VERSION = 1
 
+WORKER, VOTER = 1, 2
+
 
 def varint(number: int) -> bytes:
     low, high = number & 0x7F, number >> 7
@@ -28,6 +30,20 @@ def frame(body: bytes) -> bytes:
 def hello(version: int = PROTOCOL_VERSION) -> bytes:
     """The opening bytes of a client."""
     return MAGIC + frame(field(1, field(1, version)))
+
+
+def node_hello(name: str, role: int) -> bytes:
+    """The opening bytes of a node that has met no cluster yet."""
+    return MAGIC + frame(field(1, field(1, PROTOCOL_VERSION)
+                               + field(3, field(1, name.encode()))
+                               + field(5, role)))
+
+
+def puts(key: str, value: bytes, ids: range) -> bytes:
+    """One frame that writes the key once for each request id."""
+    operation = field(7, field(1, key.encode()) + field(2, value))
+    return frame(field(7, b"".join(field(1, field(1, id_) + operation)
+                                   for id_ in ids)))
 
 
 def gets(key: str, ids: range) -> bytes:

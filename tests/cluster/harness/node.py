@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Callable, Self
 
 from .process import Process
+from .tls import Credentials
 from .waiting import wait_until
 from .web import WebClient
 
@@ -14,11 +15,10 @@ class Node(WebClient):
                  spawn: Callable[..., Process]) -> None:
         super().__init__(host, port + 1)
         self.name = name
-        self.port = port
         self.data_dir = data_dir
-        written_host = f"[{host}]" if ":" in host else host
-        self.address = f"{written_host}:{self.port}"
-        self.http_address = f"{written_host}:{self.http_port}"
+        self.move_to(port)
+        # What the node shows, as opposed to the test that calls it.
+        self.own_credentials: Credentials | None = None
         # The flags of the next start, besides name, addresses and directory.
         self.flags: list[str] = []
         self.is_frozen = False
@@ -27,6 +27,13 @@ class Node(WebClient):
 
     def __repr__(self) -> str:
         return self.name
+
+    def move_to(self, port: int) -> None:
+        """The next start listens at this port and the one after it."""
+        self.port, self.http_port = port, port + 1
+        written_host = f"[{self.host}]" if ":" in self.host else self.host
+        self.address = f"{written_host}:{self.port}"
+        self.http_address = f"{written_host}:{self.http_port}"
 
     @property
     def process(self) -> Process:
@@ -41,10 +48,11 @@ class Node(WebClient):
     def launch(self) -> Process:
         """Starts a process, and does not wait for it."""
         storage = ["--data-dir", str(self.data_dir)] if self.data_dir else []
+        tls = self.own_credentials.flags if self.own_credentials else []
         self.is_frozen = False
         self._runs.append(self._spawn(
             "node", "--name", self.name, "--listen", self.address,
-            "--http", self.http_address, *storage, *self.flags))
+            "--http", self.http_address, *storage, *tls, *self.flags))
         return self.process
 
     def start(self) -> Self:
@@ -78,7 +86,8 @@ class Node(WebClient):
 
     def cli(self, *args: str, stdin: bytes = b"") -> Process:
         """Runs a client command against this node, to its end."""
-        command = self._spawn(*args, endpoints=self.address, stdin=stdin)
+        tls = self.credentials.flags if self.credentials else []
+        command = self._spawn(*tls, *args, endpoints=self.address, stdin=stdin)
         command.wait()
         return command
 

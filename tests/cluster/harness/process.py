@@ -5,7 +5,7 @@ import re
 import signal
 import subprocess
 from pathlib import Path
-from typing import Sequence
+from typing import Mapping, Sequence
 
 from .waiting import PATIENCE_S, wait_until
 
@@ -22,10 +22,13 @@ class Process:
     """Its output goes to files, so it never blocks on a full pipe.
 
     With `stdin=None`, its input stays open for `tell` until `end_input`.
+    With a `terminal`, standard error goes to that descriptor.
     """
 
     def __init__(self, args: Sequence[str], files: Path, endpoints: str,
-                 stdin: bytes | None = b"", program: str = "althing") -> None:
+                 stdin: bytes | None = b"", program: str = "althing",
+                 env: Mapping[str, str] | None = None,
+                 terminal: int | None = None) -> None:
         self.program = program
         self.args = list(args)
         self._files = files
@@ -34,13 +37,17 @@ class Process:
         # The kernel ends the process if the test runner is killed. The signal
         # is tied to the starting thread, which should be the main one.
         command = ["setpriv", "--pdeathsig", "KILL", binary(program), *args]
+        inherited = {name: value for name, value in os.environ.items()
+                     if not name.startswith("ALTHING_")}
         with (open(files / "in", "rb") as source,
               open(files / "out", "wb") as out,
               open(files / "err", "wb") as err):
             self._child = subprocess.Popen(
                 command, stdin=subprocess.PIPE if stdin is None else source,
-                stdout=out, stderr=err, cwd=files, bufsize=0,
-                env={**os.environ, "ALTHING_ENDPOINTS": endpoints})
+                stdout=out, stderr=err if terminal is None else terminal,
+                cwd=files, bufsize=0,
+                env={**inherited, "ALTHING_ENDPOINTS": endpoints,
+                     **(env or {})})
         self.pid = self._child.pid
 
     @property
@@ -98,6 +105,11 @@ class Process:
 
     def peak_memory_bytes(self) -> int:
         return self._statistic("VmHWM") * 1024
+
+    def cpu_seconds(self) -> float:
+        fields = Path(f"/proc/{self.pid}/stat").read_text().rpartition(")")[2]
+        user, system = map(int, fields.split()[11:13])
+        return (user + system) / os.sysconf("SC_CLK_TCK")
 
     def descriptors(self) -> int:
         return len(os.listdir(f"/proc/{self.pid}/fd"))

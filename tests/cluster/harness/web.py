@@ -4,10 +4,11 @@ import json
 import time
 from contextlib import closing
 from dataclasses import dataclass
-from http.client import HTTPConnection, HTTPMessage
+from http.client import HTTPConnection, HTTPMessage, HTTPSConnection
 from typing import Any, Callable
 from urllib.parse import urlencode
 
+from .tls import Credentials
 from .waiting import PATIENCE_S, wait_until
 
 Json = dict[str, Any]
@@ -115,19 +116,34 @@ class Watch(Stream):
 class WebClient:
     """Keyword arguments become the query. Only `request` returns errors."""
 
-    def __init__(self, host: str, http_port: int) -> None:
+    def __init__(self, host: str, http_port: int,
+                 credentials: Credentials | None = None) -> None:
         self.host = host
         self.http_port = http_port
+        # What this client shows. With none, it speaks plain HTTP.
+        self.credentials = credentials
         self._opened: list[Stream | Pending] = []
 
     def connect(self) -> HTTPConnection:
+        if self.credentials:
+            return HTTPSConnection(self.host, self.http_port,
+                                   timeout=PATIENCE_S,
+                                   context=self.credentials.context)
         return HTTPConnection(self.host, self.http_port, timeout=PATIENCE_S)
+
+    def showing(self, credentials: Credentials | None) -> "WebClient":
+        """Another client of the same node. `hang_up` covers both."""
+        other = WebClient(self.host, self.http_port, credentials)
+        other._opened = self._opened
+        return other
 
     def send(self, method: str, path: str, body: Body = None,
              session: Session | None = None, idempotency_key: str | None = None,
-             **query: Any) -> Pending:
+             headers: dict[str, str] | None = None, **query: Any) -> Pending:
         text = json.dumps(body) if isinstance(body, dict) else body
-        headers = {"Althing-Session": session.secret} if session else {}
+        headers = dict(headers or {})
+        if session:
+            headers["Althing-Session"] = session.secret
         if idempotency_key is not None:
             headers["Idempotency-Key"] = idempotency_key
         connection = self.connect()
@@ -176,6 +192,18 @@ class WebClient:
     def members(self) -> dict[str, Json]:
         listed = self.call("GET", "/v1/members")["members"]
         return {member["name"]: member for member in listed}
+
+    def voters(self) -> dict[str, Json]:
+        """With the learners, as this node sees them."""
+        listed = self.call("GET", "/v1/voters")["voters"]
+        return {voter["name"]: voter for voter in listed}
+
+    def samples(self) -> dict[str, float]:
+        """What Prometheus would scrape, by name and labels."""
+        text = self.request("GET", "/metrics").ok().body.decode()
+        pairs = (line.rsplit(" ", 1) for line in text.splitlines()
+                 if not line.startswith("#"))
+        return {name: float(value) for name, value in pairs}
 
     def is_ready(self) -> bool:
         return self.request("GET", "/readyz").status == 200
