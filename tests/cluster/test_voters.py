@@ -135,6 +135,24 @@ class Joining(VoterTest):
         new = self.cluster.add_voter("n3", via=self.cluster.start_worker("w1"))
         self.assert_vote_counts(new)
 
+    def test_an_eighth_voter_is_refused(self):
+        first, *_ = self.cluster.start_voters(7)
+        self.assert_gives_up(
+            self.cluster.node("n8", "--join", first.address, "--role", "voter"),
+            "7 voters")
+        self.wait_for_voters()
+
+    def test_a_voter_takes_a_workers_name_only_once_that_has_left(self):
+        first, = self.cluster.start_voters(1)
+        worker = self.cluster.start_worker("n2")
+        new = self.cluster.node("n2", "--join", first.address,
+                                "--role", "voter")
+        new.launch().wait_for_log("a live worker has the name n2")
+        self.wait_for_voters()
+        worker.stop()
+        self.cluster.voters.append(new.wait_until_ready())
+        self.wait_for_voters()
+
     def test_a_voter_that_nobody_can_dial_never_gets_a_vote(self):
         first, = self.cluster.start_voters(1)
         new = self.cluster.node("n2", "--join", first.address, "--role",
@@ -240,6 +258,27 @@ class Return(VoterTest):
             self.assertEqual(voter.members()[voter.name]["address"],
                              voter.address)
         self.assert_vote_counts(voter)
+
+    def test_all_voters_can_move_at_once_with_a_new_list(self):
+        voters = self.cluster.start_voters(3)
+        voters[0].put("/a", "1")
+        for voter in voters:
+            voter.kill()
+            voter.move_to(self.cluster.reserve_ports(2))
+        for voter in voters:
+            voter.flags = ["--voters",
+                           ",".join(f"{x}={x.address}" for x in voters)]
+        self.cluster.start(*voters)
+        self.wait_for_voters()
+        self.assertEqual(voters[0].get("/a"), b"1")
+
+    def test_a_voter_that_moves_is_found_by_the_one_that_needs_it(self):
+        first, = self.cluster.start_voters(1)
+        second = self.cluster.add_voter("n2")
+        for voter in second, first:
+            self.move(voter)
+            voter.put("/a", voter.name)
+        self.assertEqual(second.get("/a"), b"n1")
 
     def test_a_sole_voter_can_move_and_then_be_joined(self):
         node, = self.cluster.start_voters(1)

@@ -39,18 +39,18 @@ def node_hello(name: str, role: int) -> bytes:
                                + field(5, role)))
 
 
-def puts(key: str, value: bytes, ids: range) -> bytes:
-    """One frame that writes the key once for each request id."""
-    operation = field(7, field(1, key.encode()) + field(2, value))
+def requests(operation: bytes, ids: range = range(1, 2)) -> bytes:
+    """One frame that asks for the operation once for each request id."""
     return frame(field(7, b"".join(field(1, field(1, id_) + operation)
                                    for id_ in ids)))
+
+
+def puts(key: str, value: bytes, ids: range) -> bytes:
+    return requests(field(7, field(1, key.encode()) + field(2, value)), ids)
 
 
 def gets(key: str, ids: range) -> bytes:
-    """One frame that asks for the key once for each request id."""
-    operation = field(8, field(1, key.encode()))
-    return frame(field(7, b"".join(field(1, field(1, id_) + operation)
-                                   for id_ in ids)))
+    return requests(field(8, field(1, key.encode())), ids)
 
 
 def read_until(connection: socket.socket, wanted: bytes) -> bytes:

@@ -1,0 +1,171 @@
+"""Callers that are too large, too slow or too many harm only themselves."""
+
+import resource
+import select
+import struct
+import sys
+import time
+from contextlib import suppress
+
+from harness import KIB, MIB, PATIENCE_S, ClusterTest, native, wait_until
+
+OVERLOADED = 'althing_rejections_total{error="overloaded"}'
+
+
+def put_head(length):
+    return b"PUT /v1/keys/a HTTP/1.1\r\nContent-Length: %d\r\n\r\n" % length
+
+
+class LimitTest(ClusterTest):
+    def offer(self, port, data):
+        """The node may hang up before it has taken it all."""
+        connection = self.dial(port)
+        with suppress(ConnectionError):
+            connection.sendall(data)
+        return connection
+
+    def greeted(self, node):
+        connection = self.offer(node.port, native.hello())
+        native.read_until(connection, node.address.encode())
+        return connection
+
+
+class Memory(LimitTest):
+    def setUp(self):
+        # A long election timeout keeps silence from closing the connections.
+        self.node, = self.cluster.start_voters(1, "--election-timeout", "10s")
+
+    def assert_serves_within(self, bound):
+        self.node.put("/small", "1")
+        self.assert_prints(self.node.cli("get", "/small"), "1")
+        peak = self.node.process.peak_memory_bytes()
+        print(f"peak {peak // MIB} MiB", file=sys.stderr)
+        self.assertLess(peak, bound)
+
+    def test_bodies_that_are_only_announced_cost_little(self):
+        for _ in range(800):
+            self.offer(self.node.http_port, put_head(MIB))
+        self.assert_serves_within(256 * MIB)
+
+    def test_unfinished_bodies_share_one_bound_until_their_callers_leave(self):
+        unfinished = put_head(MIB) + b"v" * (MIB - 1)
+        callers = [self.offer(self.node.http_port, unfinished)
+                   for _ in range(600)]
+        self.assertRegex(native.read_until(callers[-1], b"overloaded"),
+                         rb"\AHTTP/1.1 429 ")
+        self.assert_serves_within(320 * MIB)
+        for connection in callers:
+            connection.close()
+        wait_until("a large body is taken again", lambda: self.node.request(
+            "PUT", "/v1/keys/a", b"v" * MIB).status == 200)
+
+    def test_unfinished_frames_share_one_bound(self):
+        unfinished = struct.pack("<I", 4 * MIB) + b"v" * (3 * MIB)
+        for _ in range(250):
+            with suppress(ConnectionError):
+                self.greeted(self.node).sendall(unfinished)
+        self.assert_serves_within(512 * MIB)
+
+    def test_answers_that_nobody_reads_share_one_bound(self):
+        for number in range(4):
+            self.node.put(f"/big/{number}", b"v" * (MIB - KIB))
+        for _ in range(200):
+            connection = self.offer(self.node.http_port,
+                                    b"GET /v1/list/big HTTP/1.1\r\n\r\n" * 3)
+            connection.recv(1)
+        self.assertGreater(self.node.samples()[OVERLOADED], 0)
+        self.assert_serves_within(512 * MIB)
+
+    def test_an_endless_header_is_refused(self):
+        connection = self.offer(self.node.http_port,
+                                b"GET / HTTP/1.1\r\n" + b"a: b\r\n" * 10_000)
+        self.assertRegex(native.read_to_end(connection),
+                         rb"(?s)\AHTTP/1.1 413 .*too_large")
+
+
+class Slowness(LimitTest):
+    def test_slow_and_silent_callers_are_dropped_and_waiting_ones_kept(self):
+        node, = self.cluster.start_voters(1)
+        watch = node.watch("/a")
+        holder = node.open_session()
+        node.acquire("l", holder)
+        waiter = node.queue("l", node.open_session(), "patient")
+        web, frame = node.http_port, self.greeted(node)
+        frame.sendall(struct.pack("<I", MIB))
+        silent = {"before a request": self.dial(web),
+                  "before a hello": self.dial(node.port),
+                  "after a hello": self.greeted(node)}
+        dribbling = {
+            "a header": self.offer(web, b"GET / HTTP/1.1\r\nSlow: "),
+            "a body": self.offer(web, put_head(MIB)),
+            "a hello": self.offer(node.port, native.MAGIC
+                                  + struct.pack("<I", 16 * KIB)),
+            "a frame": frame}
+        left = silent | dribbling
+        # A body and a frame are given 30 s.
+        deadline = time.monotonic() + 30 + PATIENCE_S
+        while left and time.monotonic() < deadline:
+            readable, _, _ = select.select(left.values(), [], [], 0.2)
+            for name, connection in list(left.items()):
+                try:
+                    if connection in readable and not connection.recv(MIB):
+                        del left[name]
+                    elif name in dribbling:
+                        connection.sendall(b"v")
+                except ConnectionError:
+                    del left[name]
+        self.assertEqual(list(left), [])
+        node.put("/a", "1")
+        self.assertEqual(watch.event()["value"], "1")
+        node.release("l", holder)
+        self.assertEqual(waiter.response().ok().json["holder"], "patient")
+
+
+class Descriptors(LimitTest):
+    def setUp(self):
+        self.node, = self.cluster.start_voters(1, "--election-timeout", "10s")
+        self.kept = self.node.connect()
+        self.addCleanup(self.kept.close)
+        self.put_on_the_kept_connection(b"")
+
+    def put_on_the_kept_connection(self, value):
+        self.kept.request("PUT", "/v1/keys/kept", value)
+        with self.kept.getresponse() as response:
+            self.assertEqual(response.status, 200, response.read())
+
+    def limit_to(self, count):
+        pid, kind = self.node.process.pid, resource.RLIMIT_NOFILE
+        resource.prlimit(pid, kind, (count, resource.prlimit(pid, kind)[1]))
+
+    def crowd(self):
+        return [self.dial(port) for _ in range(100)
+                for port in (self.node.port, self.node.http_port)]
+
+    def assert_does_not_spin(self):
+        before = self.node.process.cpu_seconds()
+        time.sleep(2)
+        self.assertLess(self.node.process.cpu_seconds() - before, 0.3)
+
+    def assert_recovers(self, crowd):
+        for connection in crowd:
+            connection.close()
+        self.node.wait_until_ready()
+        self.assert_prints(self.node.cli("put", "/a", "1"), r"revision \d+\n")
+
+    def test_callers_leave_the_journal_the_descriptors_that_it_needs(self):
+        self.limit_to(128)
+        crowd = self.crowd()
+        self.assertEqual(native.read_to_end(crowd[-1]), b"")
+        self.assert_does_not_spin()
+        for _ in range(72):
+            self.put_on_the_kept_connection(b"v" * MIB)
+        wait_until("it has a snapshot", lambda: self.node.files("snapshot"))
+        self.assert_recovers(crowd)
+
+    def test_a_node_that_can_accept_nothing_does_not_spin(self):
+        self.limit_to(8)
+        crowd = self.crowd()
+        self.assert_does_not_spin()
+        self.put_on_the_kept_connection(b"1")
+        self.limit_to(1024)
+        self.assert_recovers(crowd)
