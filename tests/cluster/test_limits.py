@@ -2,10 +2,12 @@
 
 import resource
 import select
+import socket
 import struct
 import sys
 import time
-from contextlib import suppress
+from contextlib import closing, suppress
+from itertools import product
 
 from harness import KIB, MIB, PATIENCE_S, ClusterTest, native, wait_until
 
@@ -119,6 +121,47 @@ class Slowness(LimitTest):
         self.assertEqual(watch.event()["value"], "1")
         node.release("l", holder)
         self.assertEqual(waiter.response().ok().json["holder"], "patient")
+
+
+class Departures(LimitTest):
+    REQUESTS = [
+        b"GET /v1/watch/?initial=true", b"HEAD /v1/watch/", b"GET /v1/backup",
+        b"GET /v1/locks/l?watch=true", b"POST /v1/locks/l?wait_ms=600000",
+        b"GET /v1/list/", b"PUT /v1/keys/a", b"GET /nowhere"]
+
+    def assert_nothing_is_left(self):
+        node, = self.cluster.start_voters(1)
+        node.put("/big", b"v" * MIB)
+        node.acquire("l", node.open_session(), holder="first")
+        rest = (f" HTTP/1.1\r\nAlthing-Session: {node.open_session().secret}"
+                "\r\n\r\n").encode()
+        descriptors = node.process.descriptors()
+        watches = node.samples()["althing_watches"]
+        for request, times, read, is_reset in product(
+                self.REQUESTS, (0.5, 1, 3), (False, True), (False, True)):
+            with closing(node.connect()) as client:
+                client.connect()
+                whole = request + rest
+                client.sock.sendall((whole * 3)[:int(len(whole) * times)])
+                if read and times >= 1 and b"wait_ms" not in request:
+                    with suppress(OSError):
+                        client.sock.recv(1)
+                client.sock.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER,
+                                       struct.pack("ii", is_reset, 0))
+        wait_until("the node has closed its ends",
+                   lambda: node.process.descriptors() <= descriptors)
+        wait_until("no waiter is left",
+                   lambda: node.claims("l") == (["first"], []))
+        wait_until("no watch is left",
+                   lambda: node.samples()["althing_watches"] == watches)
+        self.assertEqual(node.stop(), 0)
+
+    def test_callers_that_leave_at_any_point_leave_nothing_behind(self):
+        self.assert_nothing_is_left()
+
+    def test_tls_callers_that_leave_at_any_point_leave_nothing_behind(self):
+        self.cluster.use_tls()
+        self.assert_nothing_is_left()
 
 
 class Descriptors(LimitTest):
