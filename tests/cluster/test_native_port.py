@@ -55,6 +55,11 @@ class NativePort(ClusterTest):
         self.assert_closes_alone(native.MAGIC + CLAIM_OF_4_GIB)
         self.assert_closes_alone(CLAIM_OF_4_GIB, after_handshake=True)
 
+    def test_a_frame_with_too_many_requests_closes_the_connection(self):
+        answer = self.assert_closes_alone(native.gets("/a", range(1, 32_770)),
+                                          after_handshake=True)
+        self.assertNotIn(b"the value", answer)
+
     def test_a_wrong_protocol_version_is_told_both_versions(self):
         self.assertRegex(self.assert_closes_alone(native.hello(version=99)),
                          rb"protocol version 1.* 99")
@@ -90,7 +95,9 @@ class ClientsThatNeverRead(ClusterTest):
         connection = self.dial(node.port)
         connection.sendall(native.hello())
         native.read_until(connection, node.address.encode())
-        connection.sendall(native.gets("/big", range(1, times + 1)))
+        ids = range(1, times + 1)
+        connection.sendall(b"".join(native.gets("/big", ids[x:x + 25_000])
+                                    for x in range(0, times, 25_000)))
         native.read_until(connection, b"v" * 100)
 
     def assert_serves_others(self, node):
