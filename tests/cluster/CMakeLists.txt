@@ -14,6 +14,8 @@ foreach(test_file IN LISTS test_files)
   set_tests_properties(
     ${test_name}
     PROPERTIES ENVIRONMENT "ALTHING_BIN=$<TARGET_FILE:althing>"
+               ENVIRONMENT_MODIFICATION
+                 "PATH=path_list_append:${PROJECT_BINARY_DIR}/tools"
                LABELS cluster
                TIMEOUT 600)
 endforeach()

@@ -8,6 +8,13 @@ namespace {
 
 constexpr size_t entry_target_bytes = limits::mib;
 
+/// Applying a request takes time, however small it is.
+size_t weight_of(const pb::Petition& petition) {
+  constexpr size_t request_overhead = 512;
+  return petition.append().size()
+         + request_overhead * static_cast<size_t>(petition.tickets_size());
+}
+
 } // namespace
 
 void producer::waiting::decide(pb::Verdict verdict) const {
@@ -73,7 +80,7 @@ void producer::petition(pb::Petition petition, verdict_handler answer) {
       request.refuse(reject::with(errc::overloaded));
       return;
     }
-    tenure_->weight += request.petition.append().size();
+    tenure_->weight += weight_of(request.petition);
     auto& queue = tenure_->appends;
     auto place = request.petition.vital() ? queue.begin() : queue.end();
     queue.insert(place, std::move(request));
@@ -160,9 +167,9 @@ void producer::append_entry() {
   size_t weight = 0;
   for (auto& queue = tenure_->appends;
        has_next_append() && weight < entry_target_bytes; queue.pop_front()) {
-    auto& batch = *queue.front().petition.mutable_append();
-    weight += batch.size();
-    entry.add_batches(std::move(batch));
+    auto& petition = queue.front().petition;
+    weight += weight_of(petition);
+    entry.add_batches(std::move(*petition.mutable_append()));
     included.push_back(std::move(queue.front()));
   }
   ++tenure_->appending;
