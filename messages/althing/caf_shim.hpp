@@ -362,6 +362,10 @@ public:
     return "althing.handle";
   }
 
+  /// `make_actor` calls it.
+  void setup_metrics() {
+  }
+
   bool enqueue(caf::mailbox_element_ptr what, caf::scheduler*) override {
     receive(std::move(what->sender), what->mid, std::move(what->payload));
     return true;

@@ -4,7 +4,6 @@
 
 #include "althing/caf_shim.hpp"
 
-#include <caf/make_message.hpp>
 #include <caf/message.hpp>
 #include <google/protobuf/message_lite.h>
 

@@ -41,7 +41,7 @@ void apply_settings(CLI::App& app, CLI::App& command) {
       throw command_error{exit_status::bad_usage,
                           line.starts_with(flag)
                             ? line.replace(0, flag.size(), source)
-                            : source + ": " + line};
+                            : line.insert(0, source + ": ")};
     };
     try {
       option->add_result(value.texts)->run_callback();

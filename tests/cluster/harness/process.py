@@ -75,6 +75,14 @@ class Process:
 
     def send(self, number: signal.Signals) -> None:
         self._child.send_signal(number)
+        # One thread takes the signal, and the others run on until it has.
+        if number == signal.SIGSTOP:
+            wait_until("all threads have stopped", self._is_stopped)
+
+    def _is_stopped(self) -> bool:
+        return self.status is not None or all(
+            stat.read_text().rpartition(") ")[2][0] in "TZ"
+            for stat in Path(f"/proc/{self.pid}/task").glob("*/stat"))
 
     def tell(self, line: str) -> None:
         assert self._child.stdin, "its input is a file"

@@ -57,7 +57,7 @@ protected:
     transport_plan plan;
     plan.charter.emplace().set_cluster(7);
     for (const auto* name : {"n1", "n2"})
-      plan.voters.emplace_back().set_name(name);
+      plan.voters.push_back(hello_of(pb::VOTER, name).node());
     board.emplace(node, plan, static_cast<socket_layer&>(*this),
                   static_cast<switchboard::routes&>(*this));
   }
@@ -68,6 +68,7 @@ protected:
     hello.set_cluster(7);
     hello.set_role(role);
     hello.mutable_node()->set_name(name);
+    hello.mutable_node()->set_address(name + ":7400");
     return hello;
   }
 
@@ -200,7 +201,7 @@ TEST_F(transport, a_refused_guest_is_told_why) {
   auto foreign = hello_of(pb::VOTER, "n2");
   foreign.set_cluster(8);
   EXPECT_THAT(reason_for(foreign), HasSubstr("different clusters"));
-  EXPECT_THAT(reason_for(hello_of(pb::VOTER, "n9")), HasSubstr("not one of"));
+  EXPECT_THAT(reason_for(hello_of(pb::VOTER, "n1")), HasSubstr("not one of"));
   EXPECT_THAT(reason_for(hello_of(pb::WORKER, "a/b")), HasSubstr("malformed"));
 }
 
@@ -306,6 +307,26 @@ TEST_F(transport, heartbeats_and_entries_use_different_connections) {
   board->run();
   EXPECT_EQ(sockets[dialed[0]].written, bytes_of(heartbeat));
   EXPECT_EQ(sockets[dialed[1]].written, bytes_of(append));
+}
+
+TEST_F(transport, a_voter_that_the_log_lacks_is_dialed_back_while_it_stays) {
+  board->run();
+  dialed.clear();
+  auto guest = introduce(accept(), hello_of(pb::VOTER, "n9"));
+  board->run();
+  ASSERT_EQ(dialed.size(), 2U);
+  auto back = introduce(dialed[0], hello_of(pb::VOTER, "n9"));
+  pb::Frame pong;
+  pong.mutable_pong();
+  auto is_kept_for = [&](timespan span) {
+    for (auto end = clock->time + span; clock->time < end; pass(1s))
+      for (auto id : {guest, back})
+        feed(id, bytes_of(pong));
+    return sockets[back].is_open;
+  };
+  EXPECT_TRUE(is_kept_for(2 * peer_dialer::linger_time));
+  board->lines().on_closed(guest);
+  EXPECT_FALSE(is_kept_for(2 * peer_dialer::linger_time));
 }
 
 TEST_F(transport, redialing_backs_off_until_the_peer_shows_itself) {
