@@ -43,9 +43,10 @@ public:
            }});
     service_->open(own_link_);
     if (node().role != pb::CLIENT)
-      service_->set_errand_runner([this](pb::Request request, auto done) {
-        run_errand(std::move(request), std::move(done));
-      });
+      service_->set_errand_runner(
+        [this](pb::Request request, std::function<void(pb::Reply &&)> done) {
+          run_errand(std::move(request), std::move(done));
+        });
   }
 
   behavior_type make_behavior() override {
