@@ -14,6 +14,10 @@ namespace detail {
 class assembly;
 } // namespace detail
 
+namespace testing {
+class simulation;
+} // namespace testing
+
 /// Registers Althing's types and loads CAF's I/O module. Call it on the host's
 /// configuration before the actor system exists.
 void configure(caf::actor_system_config& config);
@@ -78,6 +82,8 @@ public:
   node_address address() const;
 
 private:
+  friend class testing::simulation;
+
   explicit node(std::shared_ptr<detail::assembly> parts);
 
   caf::error declare_singleton(const std::string& name,

@@ -99,6 +99,7 @@ private:
 
   void start_raft() {
     auto settings = setup_->founding.raft_settings();
+    settings.flow = setup_->tuning.flow;
     settings.election_timeout = node().election_timeout;
     settings.disk_timeout
       = std::max(settings.disk_timeout, 4 * node().election_timeout);

@@ -174,10 +174,10 @@ void core::take_write() {
   if (write_started_at_
       || (!state_unsubmitted_ && submitted_ == log_.last().index))
     return;
-  log_write write{
-    state_,
-    {submitted_, log_.term_at(submitted_).value()},
-    log_.slice(submitted_.next(), log_.last().index, settings_.write_weight)};
+  log_write write{state_,
+                  {submitted_, log_.term_at(submitted_).value()},
+                  log_.slice(submitted_.next(), log_.last().index,
+                             settings_.flow.write_weight)};
   submitted_ = log_index{submitted_.value + write.entries.size()};
   write.state.commit = std::min(state_.commit, submitted_);
   state_in_flight_ = std::exchange(state_unsubmitted_, false);

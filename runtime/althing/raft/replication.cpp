@@ -86,11 +86,11 @@ void core::replicate(const peer_id& id, progress& peer) {
   if (peer.mode != phase::replicating)
     return;
   while (peer.next <= log_.last().index
-         && peer.in_flight_weight < settings_.window_weight) {
+         && peer.in_flight_weight < settings_.flow.window_weight) {
     if (peer.in_flight.empty())
       peer.asked_at = env_.now();
     auto entries
-      = log_.slice(peer.next, log_.last().index, settings_.append_weight);
+      = log_.slice(peer.next, log_.last().index, settings_.flow.append_weight);
     append_to(*send_append(id, peer).mutable_entries(), entries);
     auto last = log_index{peer.next.value + entries.size() - 1};
     auto weight

@@ -4,6 +4,7 @@
 
 #include "althing/detail/environment.hpp"
 #include "althing/limits.hpp"
+#include "althing/raft/flow_limits.hpp"
 #include "althing/raft/log.hpp"
 
 #include <string>
@@ -20,10 +21,7 @@ struct settings {
   timespan election_timeout = 300ms;
   /// A leader whose write takes longer steps down.
   timespan disk_timeout = 2s;
-  size_t append_weight = limits::mib;
-  /// Unacknowledged entries per follower.
-  size_t window_weight = 8 * limits::mib;
-  size_t write_weight = 4 * limits::mib;
+  flow_limits flow;
 
   timespan heartbeat() const {
     return election_timeout / 6;

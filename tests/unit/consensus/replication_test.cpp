@@ -116,8 +116,8 @@ TEST_F(replication, does_not_acknowledge_a_truncated_write_within_one_term) {
 }
 
 TEST_F(replication, pipelines_appends_up_to_the_window) {
-  tuned.append_weight = 1;
-  tuned.window_weight = 4 * log_entry{{}, make_payload("new")}.weight();
+  tuned.flow.append_weight = 1;
+  tuned.flow.window_weight = 4 * log_entry{{}, make_payload("new")}.weight();
   form_and_elect("abc");
   nodes['c'].disk_hangs = true;
   propose('a', 10);

@@ -1,4 +1,4 @@
-#include "simulation/ledger.hpp"
+#include "simulation/raft/ledger.hpp"
 
 namespace althing::detail::simulation {
 

@@ -1,5 +1,5 @@
 #include "seeds.hpp"
-#include "simulation/cluster.hpp"
+#include "simulation/raft/cluster.hpp"
 
 #include <gtest/gtest.h>
 

@@ -3,8 +3,8 @@
 #include "althing/journal/raft_journal.hpp"
 #include "althing/testing/memory_disk.hpp"
 
-#include "simulation/fake_registry.hpp"
-#include "simulation/ledger.hpp"
+#include "simulation/raft/fake_registry.hpp"
+#include "simulation/raft/ledger.hpp"
 
 #include <array>
 

@@ -2,7 +2,7 @@
 
 #include "althing/raft/core.hpp"
 
-#include "simulation/world.hpp"
+#include "simulation/raft/world.hpp"
 
 namespace althing::detail::simulation {
 

@@ -1,6 +1,6 @@
-#include "simulation/cluster.hpp"
+#include "simulation/raft/cluster.hpp"
 
-#include "simulation/voter.hpp"
+#include "simulation/raft/voter.hpp"
 
 namespace althing::detail::simulation {
 
@@ -12,9 +12,9 @@ public:
     : world_(seed), is_changing_(set == voter_set::changing) {
     settings_.promotes_learners = is_changing_;
     settings_.disk_timeout = 600ms;
-    settings_.append_weight = 1 + chance().below(2000);
-    settings_.window_weight = 1 + chance().below(8000);
-    settings_.write_weight = 1 + chance().below(4000);
+    settings_.flow.append_weight = 1 + chance().below(2000);
+    settings_.flow.window_weight = 1 + chance().below(8000);
+    settings_.flow.write_weight = 1 + chance().below(4000);
     tuning_.snapshot_after_entries = 5 + chance().below(40);
     tuning_.snapshot_after_weight = 2000 + chance().below(20'000);
     tuning_.retained_weight = chance().below(2000);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "simulation/world.hpp"
+#include "simulation/raft/world.hpp"
 
 namespace althing::detail::simulation {
 

@@ -1,4 +1,4 @@
-#include "simulation/voter.hpp"
+#include "simulation/raft/voter.hpp"
 
 #include "althing/detail/check.hpp"
 
