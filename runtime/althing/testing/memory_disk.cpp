@@ -14,11 +14,6 @@ namespace {
 
 constexpr const char* directory_path = "memory";
 
-[[noreturn]] void report_full(const std::string& name) {
-  throw fatal_error{"cannot write " + std::string{directory_path} + "/" + name
-                    + ": No space left on device"};
-}
-
 void copy_sector(const std::string& from, std::string& to, uint64_t sector) {
   auto start = sector * sector_size;
   auto end = std::min(start + sector_size, from.size());
@@ -45,6 +40,12 @@ bool memory_disk::state::take_change() {
   if (changes_left)
     --*changes_left;
   return true;
+}
+
+void memory_disk::state::report_failure(const std::string& name) const {
+  throw fatal_error{
+    "cannot write " + std::string{directory_path} + "/" + name
+    + (is_broken ? ": Input/output error" : ": No space left on device")};
 }
 
 class memory_disk::open_file : public detail::storage::file {
@@ -74,7 +75,7 @@ public:
     for (auto at = offset / sector_size; at * sector_size < end; ++at)
       inode_->dirty_sectors.insert(at);
     if (!fits)
-      report_full(name_);
+      disk_->report_failure(name_);
   }
 
   void allocate(uint64_t wanted) override {
@@ -83,6 +84,9 @@ public:
   }
 
   void sync() override {
+    disk_->check_alive(process_);
+    if (disk_->is_broken && disk_->changes_left == 0U)
+      inode_->dirty_sectors.clear();
     change();
     inode_->durable.resize(size());
     for (auto sector : std::exchange(inode_->dirty_sectors, {}))
@@ -93,7 +97,7 @@ private:
   void change() {
     disk_->check_alive(process_);
     if (!disk_->take_change())
-      report_full(name_);
+      disk_->report_failure(name_);
   }
 
   std::shared_ptr<state> disk_;
@@ -165,7 +169,7 @@ private:
   void change(name_change next) {
     disk_->check_alive(process_);
     if (!disk_->take_change())
-      report_full(next.added);
+      disk_->report_failure(next.added);
     next.apply_to(disk_->names);
     disk_->unsynced.push_back(std::move(next));
   }
@@ -210,6 +214,20 @@ void memory_disk::lose_power() {
 
 void memory_disk::fail_after(std::optional<size_t> changes) {
   state_->changes_left = changes;
+  state_->is_broken = false;
+}
+
+void memory_disk::break_after(size_t changes) {
+  state_->changes_left = changes;
+  state_->is_broken = true;
+}
+
+void memory_disk::flip_bit(const std::string& name, uint64_t offset,
+                           unsigned bit) {
+  auto& file = *state_->names.at(name);
+  for (auto* bytes : {&file.bytes, &file.durable})
+    if (offset < bytes->size())
+      (*bytes)[offset] = static_cast<char>((*bytes)[offset] ^ (1 << bit));
 }
 
 std::vector<std::string> memory_disk::names() const {

@@ -29,6 +29,18 @@ public:
   /// stores its first half. Without a count, the disk works again.
   void fail_after(std::optional<size_t> changes);
 
+  /// Likewise, but with I/O errors. After a failed sync the kernel takes the
+  /// data for clean, so it can be read until the power fails, and no later sync
+  /// saves it.
+  void break_after(size_t changes);
+
+  bool is_failing() const {
+    return state_->changes_left.has_value();
+  }
+
+  /// On the medium, so that open files see it too.
+  void flip_bit(const std::string& name, uint64_t offset, unsigned bit);
+
   std::vector<std::string> names() const;
 
   /// A file's bytes.
@@ -63,12 +75,14 @@ private:
     name_table durable_names;
     std::vector<name_change> unsynced;
     std::optional<size_t> changes_left;
+    bool is_broken = false;
     /// Handles of an earlier process are dead.
     uint64_t process = 0;
     bool is_locked = false;
 
     void check_alive(uint64_t user) const;
     bool take_change();
+    [[noreturn]] void report_failure(const std::string& name) const;
   };
 
   template <class Survives>
