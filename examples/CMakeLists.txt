@@ -8,3 +8,9 @@ endforeach()
 foreach(example singleton word_count)
   althing_program(example_${example} SOURCES ${example}.cpp LINKS althing::althing)
 endforeach()
+
+find_package(GTest REQUIRED)
+althing_program(example_singleton_test
+  SOURCES singleton_test.cpp
+  LINKS althing::testing GTest::gtest_main)
+add_test(NAME example.singleton_test COMMAND example_singleton_test)

@@ -106,9 +106,13 @@ if(ALTHING_TESTS)
 
   althing_library(althing_testing
     SOURCES
+      althing/testing/engine.cpp
       althing/testing/network.cpp
       althing/testing/simulated_machine.cpp
       althing/testing/simulation.cpp
+      althing/testing/simulation_faults.cpp
     LINKS althing_runtime althing_memory_disk)
-  target_compile_definitions(althing_testing PUBLIC ALTHING_WITH_VIRTUAL_TIME)
+  target_compile_definitions(althing_testing
+    PUBLIC $<BUILD_INTERFACE:ALTHING_WITH_VIRTUAL_TIME>)
+  add_library(althing::testing ALIAS althing_testing)
 endif()

@@ -457,8 +457,14 @@ public:
     return scheduler_.jobs.size();
   }
 
-  caf::actor_id id_of_ready(size_t index) const {
-    return dynamic_cast<caf::abstract_actor&>(*scheduler_.jobs[index]).id();
+  caf::scheduled_actor& ready(size_t index) const {
+    return static_cast<caf::scheduled_actor&>(*scheduler_.jobs[index]);
+  }
+
+  /// What the actor will handle next, to be read like a message; or null.
+  static const auto* peek(caf::scheduled_actor& actor) {
+    auto* next = actor.peek_at_next_mailbox_element();
+    return next != nullptr ? &std::as_const(next->content()) : nullptr;
   }
 
   /// Lets one actor handle one message.

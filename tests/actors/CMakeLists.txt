@@ -31,7 +31,7 @@ althing_test(actor_tests
     voter_test.cpp
     wall_clock_test.cpp
     watch_test.cpp
-  LINKS althing_testing test_schemas)
+  LINKS althing::testing test_schemas)
 
 althing_test(library_tests
   SOURCES blocking_test.cpp hosting_test.cpp library_test.cpp

@@ -53,14 +53,14 @@ TEST_P(elections,
   auto kept = ask("c", keep_session_request{1s}).as<session>();
   auto held = ask("c", acquire_request{"a", kept}).as<grant>();
   auto successor = wait_for_lock("n2", open_session("n2"));
-  world.run_for(world.random().between(0s, 1s));
+  world.run_for(chance().between(0s, 1s));
   world.isolate("c");
   ASSERT_TRUE(world.run_until(
     [this] { return user.seen().lines.back() == "suspended"; }, 800ms));
   auto suspended_at = world.now();
   user.await(successor).as<grant>();
   EXPECT_GE(world.now() - suspended_at, 200ms);
-  world.network().heal();
+  world.heal();
   EXPECT_EQ(ask("c", put_request{.key = "/k", .fence = held.fence()}).code(),
             errc::fenced);
   world.run_for(1s);
@@ -72,9 +72,9 @@ TEST_P(elections, time_that_the_machine_slept_counts_for_the_holder_only) {
   found();
   add_client("c");
   put_ephemeral("c", "/e", ask("c", keep_session_request{10s}).as<session>());
-  world.machine("c").time_asleep += 1h;
+  machine("c").time_asleep += 1h;
   for (const auto& name : voters)
-    world.machine(name).time_asleep += 1h;
+    machine(name).time_asleep += 1h;
   world.run_for(500ms);
   EXPECT_THAT(user.seen().lines,
               ElementsAre("connected", "suspended", "reconnected"));
@@ -151,7 +151,7 @@ TEST_P(elections, a_candidate_stands_again_after_eviction_and_after_expiry) {
   world.run_for(3s);
   EXPECT_THAT(user.seen().lines, ElementsAre("elected a", "stand by a",
                                              "elected a", "stand by a"));
-  world.network().heal();
+  world.heal();
   world.run_for(3s);
   ASSERT_EQ(user.seen().lines.size(), 5U);
   EXPECT_EQ(
@@ -180,17 +180,17 @@ TEST_P(elections, under_random_faults_two_candidates_are_never_active_at_once) {
     }
     return active;
   };
-  auto& random = world.random();
+  auto& random = chance();
   for (size_t round = 0; round < 18; ++round) {
     const auto& voter = voters[random.below(3)];
     world.isolate(hosts[round % 3]);
     if (random.one_in(2))
       world.isolate(voter);
     else
-      world.network().cut(voter, hosts[random.below(3)]);
+      world.cut(voter, hosts[random.below(3)]);
     EXPECT_FALSE(world.run_until([&] { return count_active() > 1; },
                                  random.between(500ms, 3s)));
-    world.network().heal();
+    world.heal();
     EXPECT_FALSE(world.run_until([&] { return count_active() > 1; },
                                  random.between(0s, 1s)));
   }

@@ -103,31 +103,14 @@ std::vector<std::string> agent::events() const {
   return lines;
 }
 
-cluster_test::~cluster_test() {
-  if (HasFailure())
-    std::cerr << world.log();
-}
-
 void cluster_test::found(size_t count, const node_options& base) {
-  auto options = base;
-  for (size_t number = 1; number <= count; ++number) {
-    voters.push_back("n" + std::to_string(number));
-    options.voters[voters.back()] = simulation::address_of(voters.back());
-  }
-  for (const auto& name : voters) {
-    options.name = name;
-    require(world.start(options));
-  }
-  for (const auto& name : voters)
-    await_joined(name);
+  voters = world.found(count, {}, base);
 }
 
 void cluster_test::add_worker(const std::string& name, node_options options) {
-  options.name = name;
   if (options.join.empty())
     options.join = {simulation::address_of(voters.front())};
-  require(world.start(options));
-  await_joined(name);
+  world.add_worker(name, {}, std::move(options));
 }
 
 void cluster_test::add_client(const std::string& name) {
@@ -143,17 +126,7 @@ member cluster_test::await_joined(const std::string& name) {
 }
 
 std::string cluster_test::leader() {
-  for (auto end = world.now() + 20s; world.now() < end; world.run_for(10ms)) {
-    std::vector<answer_ptr> asked;
-    for (const auto& name : voters)
-      if (world.is_running(name))
-        asked.push_back(user.begin(leader_of(name), confirm_leader_request{}));
-    world.run_for(5ms);
-    for (const auto& each : asked)
-      if (each->has_arrived && !each->error)
-        return each->as<leadership>().leader.name;
-  }
-  throw std::runtime_error{"no voter leads"};
+  return world.await_leader();
 }
 
 std::vector<std::string> cluster_test::followers() {

@@ -1,9 +1,8 @@
 #pragma once
 
-#include "althing/althing.hpp"
-#include "althing/testing/simulation.hpp"
-
-#include "seeds.hpp"
+#include "althing/testing.hpp"
+#include "althing/testing/engine.hpp"
+#include "althing/testing/gtest.hpp"
 
 #include <caf/event_based_actor.hpp>
 #include <gmock/gmock.h>
@@ -121,11 +120,8 @@ private:
   caf::actor actor_;
 };
 
-/// Each test runs once per seed.
-class cluster_test : public ::testing::TestWithParam<uint64_t> {
+class cluster_test : public simulation_test {
 protected:
-  ~cluster_test() override;
-
   /// Starts n1, n2 and so on, and waits until all have joined.
   void found(size_t count = 3, const node_options& base = {});
 
@@ -143,15 +139,15 @@ protected:
   std::vector<std::string> followers();
 
   registry_actor registry(const std::string& name) const {
-    return world[name].actors().registry;
+    return world.registry(name);
   }
 
   leader_actor leader_of(const std::string& name) const {
-    return world[name].actors().leader;
+    return world.node(name).leader();
   }
 
   membership_actor membership(const std::string& name) const {
-    return world[name].actors().membership;
+    return world.node(name).membership();
   }
 
   template <class Request>
@@ -174,14 +170,29 @@ protected:
   /// Returns once the claim is in the queue of the lock "a".
   answer_ptr wait_for_lock(const std::string& node, const session& waiter);
 
-  simulation world{GetParam()};
+  /// For nodes started from now on.
+  detail::node_tuning& tuning() {
+    return world.engine().tuning;
+  }
+
+  const detail::assembly& parts(const std::string& name) const {
+    return *world.engine().parts(name);
+  }
+
+  simulated_machine& machine(const std::string& name) {
+    return world.engine().machine(name);
+  }
+
+  seeded_random& chance() {
+    return world.engine().random();
+  }
+
   agent user{world};
   std::vector<std::string> voters;
 };
 
 #define ALTHING_CLUSTER_SUITE(name)                                            \
   class name : public cluster_test {};                                         \
-  INSTANTIATE_TEST_SUITE_P(seed, name, ::testing::ValuesIn(seeds_to_run(3)),   \
-                           ::testing::PrintToStringParamName())
+  ALTHING_RUN_WITH_SEEDS(name, 3)
 
 } // namespace althing::testing

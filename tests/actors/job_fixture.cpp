@@ -131,7 +131,7 @@ caf::actor job_test::spawn_named(const std::string& label) {
 
 answer job_test::enrol(const std::string& node, const std::string& name,
                        const caf::actor& actor, bool group) {
-  return user.ask(world[node].actors().host,
+  return user.ask(world.node(node).names(),
                   register_request{name, actor, group});
 }
 
@@ -190,7 +190,7 @@ std::map<std::string, size_t> job_test::spread() const {
 
 caf::actor job_test::handle(const std::string& node, const std::string& path,
                             route how) const {
-  return world[node].locator().job(path, std::move(how));
+  return world.node(node).locator().job(path, std::move(how));
 }
 
 answer_ptr job_test::begin_call(const caf::actor& to, std::string text) {
@@ -210,8 +210,8 @@ void job_test::isolate_except(const std::string& node,
   for (const auto* group : {&voters, &workers}) {
     for (const auto& other : *group) {
       if (other != node && other != spared) {
-        world.network().cut(node, other);
-        world.network().cut(other, node);
+        world.cut(node, other);
+        world.cut(other, node);
       }
     }
   }

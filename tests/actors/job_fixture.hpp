@@ -119,7 +119,6 @@ private:
 
 #define ALTHING_JOB_SUITE(name)                                                \
   class name : public job_test {};                                             \
-  INSTANTIATE_TEST_SUITE_P(seed, name, ::testing::ValuesIn(seeds_to_run(3)),   \
-                           ::testing::PrintToStringParamName())
+  ALTHING_RUN_WITH_SEEDS(name, 3)
 
 } // namespace althing::testing

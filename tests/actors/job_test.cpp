@@ -151,7 +151,7 @@ TEST_P(catalog, an_append_that_fails_leaves_memory_unchanged) {
   world.isolate(cut_off);
   EXPECT_EQ(ask(cut_off, put_at(1)).code(), errc::outcome_unknown);
   EXPECT_EQ(ask(cut_off, get_job_request{"a", true}).code(), errc::not_found);
-  world.network().heal();
+  world.heal();
   world.run_for(3s);
   EXPECT_THAT(done->attempts, IsEmpty());
   EXPECT_EQ(ask(cut_off, put_at(1)).as<job_version>().version, 1U);
@@ -249,9 +249,9 @@ TEST_P(placement, a_member_that_reconnects_within_its_ttl_keeps_instances) {
   auto before = live("a");
   world.isolate("w1");
   world.run_for(1s);
-  world.network().heal();
+  world.heal();
   for (const auto& voter : voters)
-    world.network().reset("w1", voter);
+    world.disconnect("w1", voter);
   world.kill(leader());
   world.run_for(10s);
   EXPECT_EQ(live("a"), before);
@@ -264,7 +264,7 @@ TEST_P(placement, a_member_that_was_suspended_restarts_its_instances) {
   add_worker("w2", hosting());
   world.isolate("w1");
   ASSERT_TRUE(world.run_until([this] { return live().empty(); }, 16s));
-  world.network().heal();
+  world.heal();
   await_running("a", 1);
   EXPECT_THAT(hosts("a"), ElementsAre("w1"));
   EXPECT_GT(live()[0]->fence.token, done->attempts[0].fence.token);
@@ -308,7 +308,7 @@ TEST_P(placement, an_instance_stops_when_its_machine_wakes_from_sleep) {
   found_with_workers(1);
   run_job("a");
   world.isolate("w1");
-  world.machine("w1").time_asleep = 1h;
+  machine("w1").time_asleep = 1h;
   world.run_for(300ms);
   EXPECT_THAT(live(), IsEmpty());
 }
@@ -450,7 +450,7 @@ TEST_P(placement, a_new_leader_finishes_a_drain_and_nothing_starts_twice) {
   run_job("a", 9);
   auto old = leader();
   ask(old, drain_request{"w1"}).as<member_load>();
-  world.run_for(world.random().between(0ms, GetParam() % 2 ? 0ms : 120ms));
+  world.run_for(chance().between(0ms, GetParam() % 2 ? 0ms : 120ms));
   world.power_off(old);
   world.run_for(3s);
   EXPECT_THAT(spread(), ElementsAre(Pair("w2", 5), Pair("w3", 4)));
@@ -464,7 +464,7 @@ TEST_P(placement, a_new_leader_finishes_a_rebalance_and_nothing_starts_twice) {
   add_worker("w2", hosting());
   auto old = leader();
   ask(old, rebalance_request{}).as<empty_result>();
-  world.run_for(world.random().between(0ms, GetParam() % 2 ? 0ms : 120ms));
+  world.run_for(chance().between(0ms, GetParam() % 2 ? 0ms : 120ms));
   world.power_off(old);
   world.run_for(3s);
   EXPECT_THAT(spread(), ElementsAre(Pair("w1", 4), Pair("w2", 4)));
@@ -476,7 +476,7 @@ TEST_P(placement, a_successor_waits_while_a_host_and_the_next_leave_slowly) {
   found_with_workers(3);
   run_job("a");
   world.stop("w1");
-  world.run_for(world.random().between(0ms, 20ms));
+  world.run_for(chance().between(0ms, 20ms));
   world.stop("w2");
   world.run_for(2900ms);
   EXPECT_THAT(hosts("a"), ElementsAre("w1"));
@@ -488,8 +488,8 @@ TEST_P(placement, a_successor_waits_while_a_host_and_the_next_leave_slowly) {
 TEST_P(placement, a_singleton_takes_one_call_and_moves_on_a_clean_stop) {
   found();
   for (const auto& node : voters)
-    ASSERT_FALSE(world[node].declare_singleton("one", worker_factory()));
-  EXPECT_TRUE(world["n1"].declare_singleton("a/b", worker_factory()));
+    ASSERT_FALSE(parts(node).declare_singleton("one", worker_factory()));
+  EXPECT_TRUE(parts("n1").declare_singleton("a/b", worker_factory()));
   reply(handle("n1", "one", {.waits = true}));
   world.run_for(1s);
   ASSERT_THAT(done->attempts, SizeIs(1));
@@ -503,10 +503,10 @@ TEST_P(placement, a_singleton_takes_one_call_and_moves_on_a_clean_stop) {
 }
 
 TEST_P(placement, jobs_names_and_totals_survive_a_snapshot_and_a_restart) {
-  world.tuning.journal = {.snapshot_after_entries = 10,
-                          .retained_weight = 0,
-                          .segment_size = 8 * limits::kib};
-  world.tuning.registry.snapshot_part_weight = 500;
+  tuning().journal = {.snapshot_after_entries = 10,
+                      .retained_weight = 0,
+                      .segment_size = 8 * limits::kib};
+  tuning().registry.snapshot_part_weight = 500;
   found_with_workers(3, {.member_ttl = 30s});
   world.kill("n3");
   run_job("a", 3);
@@ -519,14 +519,14 @@ TEST_P(placement, jobs_names_and_totals_survive_a_snapshot_and_a_restart) {
   auto before = live("a");
   for (auto count = 0; count < 200; ++count)
     put("n1", "/k", std::string(200, 'v'));
-  ASSERT_THAT(world.machine("n1").disk.names(),
+  ASSERT_THAT(machine("n1").disk.names(),
               ::testing::Not(::testing::Contains("log-000000000001")));
   auto check = [&] {
     world.run_for(2s);
     EXPECT_EQ(info("a").running, 3U);
     EXPECT_EQ(live("a"), before);
     EXPECT_EQ(ask("n3", delete_job_request{"gone", 7}).code(), errc::outdated);
-    EXPECT_EQ(reply(world["n3"].locator().named("name")), "x/0");
+    EXPECT_EQ(reply(world.node("n3").locator().named("name")), "x/0");
     auto metrics = ask("n3", metrics_request{}).as<metrics_result>();
     EXPECT_THAT(metrics.jobs.at(0).totals, ElementsAre(Pair("work", 1)));
   };

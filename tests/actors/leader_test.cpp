@@ -43,7 +43,7 @@ TEST_P(leaders, a_typed_error_arrives_whole_across_nodes) {
 TEST_P(leaders, code_without_the_token_cannot_append) {
   found();
   auto head = leader();
-  auto journal = world[head].actors().journal;
+  auto journal = parts(head).actors().journal;
   auto current
     = user.ask(leader_of(head), confirm_leader_request{}).as<leadership>();
   // The registry would stop its node on meeting this entry.
@@ -73,7 +73,7 @@ TEST_P(leaders, a_deposed_holder_commits_nothing_and_names_no_false_leader) {
   put(other, "/a", "successor");
   EXPECT_EQ(user.await(write).code(), errc::outcome_unknown);
   EXPECT_FALSE(ALTHING_REJECTION(user.await(confirmation), not_leader).leader);
-  world.network().heal();
+  world.heal();
   world.run_for(2s);
   EXPECT_EQ(get(old, "/a"), "successor");
 }
@@ -150,12 +150,12 @@ TEST_P(leaders, a_transfer_that_cannot_succeed_is_refused_and_writes_go_on) {
 TEST_P(leaders, a_leader_whose_disk_hangs_steps_down) {
   found();
   auto stuck = leader();
-  world.machine(stuck).is_disk_hung = true;
+  world.set_disk(stuck, {.is_hung = true});
   world.run_for(4s);
   auto next = leader();
   EXPECT_NE(next, stuck);
   put(next, "/a", "1");
-  world.machine(stuck).is_disk_hung = false;
+  world.set_disk(stuck, {});
   EXPECT_EQ(get(stuck, "/a"), "1");
 }
 

@@ -156,7 +156,7 @@ TEST_P(locks, the_fence_is_checked_after_the_session_and_before_the_type) {
 
 TEST_P(locks,
        holders_keep_their_tokens_and_waiters_their_place_through_elections) {
-  world.tuning.journal = {.snapshot_after_entries = 5, .retained_weight = 0};
+  tuning().journal = {.snapshot_after_entries = 5, .retained_weight = 0};
   found();
   add_client("c");
   auto owner = open_session("c");
@@ -197,11 +197,11 @@ TEST_P(locks, a_lost_reply_to_an_acquire_or_a_release_counts_once) {
   auto owner = open_session("c");
   acquire_request named{.lock = "a", .session = owner, .holder = "me"};
   auto with_lost_reply = [this](auto request) {
-    world.network().cut(ask("c", status_request{}).as<node_status>().name, "c");
+    world.cut(ask("c", status_request{}).as<node_status>().name, "c");
     auto start = world.now();
     EXPECT_FALSE(ask("c", request).error);
     EXPECT_GT(world.now() - start, 300ms);
-    world.network().heal();
+    world.heal();
     return ask("n1", lock_info_request{"a"})
       .as<lock_info>()
       .holders.at(0)
@@ -217,12 +217,12 @@ TEST_P(locks, an_acquire_of_unknown_outcome_leaves_no_orphan) {
   add_client("c");
   auto owner = open_session("c");
   for (const auto& name : voters)
-    world.network().cut(name, "c");
+    world.cut(name, "c");
   EXPECT_EQ(
     ask("c", acquire_request{.lock = "a", .session = owner, .options = {200ms}})
       .code(),
     errc::outcome_unknown);
-  world.network().heal();
+  world.heal();
   world.run_for(1s);
   EXPECT_EQ(ask("n1", lock_info_request{"a"}).code(), errc::not_found);
 }

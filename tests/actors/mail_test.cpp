@@ -50,8 +50,8 @@ TEST_P(names, a_name_that_is_taken_is_not_owner_even_on_the_same_member) {
   EXPECT_EQ(enrol("w1", "a/b", first).code(), errc::not_owner);
   EXPECT_EQ(enrol("w1", "", first).code(), errc::invalid_argument);
   enrol("w2", "a", spawn_named("z")).as<registration>();
-  EXPECT_EQ(reply(world["n1"].locator().named("a/b")), "x/0");
-  EXPECT_EQ(reply(world["n1"].locator().named("a")), "z/0");
+  EXPECT_EQ(reply(world.node("n1").locator().named("a/b")), "x/0");
+  EXPECT_EQ(reply(world.node("n1").locator().named("a")), "z/0");
 }
 
 TEST_P(names, a_name_ends_with_its_actor_its_member_or_on_request) {
@@ -64,7 +64,7 @@ TEST_P(names, a_name_ends_with_its_actor_its_member_or_on_request) {
   enrol("w2", "stopped", staying).as<registration>();
   enrol("w3", "killed", staying).as<registration>();
   caf::anon_send_exit(ending, caf::exit_reason::kill);
-  user.ask(world["w1"].actors().host, unregister_request{"given up", staying})
+  user.ask(world.node("w1").names(), unregister_request{"given up", staying})
     .as<empty_result>();
   world.stop("w2");
   world.kill("w3");
@@ -85,7 +85,7 @@ TEST_P(names, an_actor_that_won_a_name_at_its_second_try_can_give_it_up) {
   found_with_workers(1);
   auto holder = spawn_named("x");
   auto actor = spawn_named("y");
-  const auto& host = world["w1"].actors().host;
+  const auto& host = world.node("w1").names();
   enrol("w1", "a", holder).as<registration>();
   auto first = user.begin(host, register_request{"a", actor});
   user.begin(host, unregister_request{"a", holder});
@@ -98,7 +98,7 @@ TEST_P(names, an_actor_that_won_a_name_at_its_second_try_can_give_it_up) {
 TEST_P(names, unregistering_ends_all_tries_that_are_under_way) {
   found_with_workers(1);
   auto actor = spawn_named("x");
-  const auto& host = world["w1"].actors().host;
+  const auto& host = world.node("w1").names();
   auto first = user.begin(host, register_request{"a", actor});
   auto second = user.begin(host, register_request{"a", actor});
   user.ask(host, unregister_request{"a", actor}).as<empty_result>();
@@ -115,20 +115,20 @@ TEST_P(names, a_name_returns_with_its_member_unless_it_was_taken) {
   world.isolate("w1");
   world.run_for(6s);
   enrol("w2", "taken", spawn_named("y")).as<registration>();
-  world.network().heal();
+  world.heal();
   world.run_for(3s);
   EXPECT_THAT(done->attempts[0].received, ElementsAre("lost taken"));
-  EXPECT_EQ(reply(world["n1"].locator().named("kept")), "x/0");
-  EXPECT_EQ(reply(world["w1"].locator().named("taken")), "y/0");
+  EXPECT_EQ(reply(world.node("n1").locator().named("kept")), "x/0");
+  EXPECT_EQ(reply(world.node("w1").locator().named("taken")), "y/0");
 }
 
 TEST_P(names, a_registration_that_timed_out_leaves_no_name_behind) {
   found_with_workers(1);
   world.isolate("w1");
-  auto late = user.ask(world["w1"].actors().host,
+  auto late = user.ask(world.node("w1").names(),
                        register_request{"a", spawn_named("x"), false, 500ms});
   EXPECT_EQ(late.code(), errc::outcome_unknown);
-  world.network().heal();
+  world.heal();
   world.run_for(2s);
   EXPECT_EQ(ask("n1", lookup_request{"a"}).code(), errc::not_found);
 }
@@ -140,7 +140,7 @@ TEST_P(names, a_stopping_node_answers_registrations_and_calls_that_are_open) {
   auto held = begin_call(handle("w1", "none", {.waits = true}), "who");
   world.run_for(100ms);
   world.isolate("w1");
-  auto open = user.begin(world["w1"].actors().host,
+  auto open = user.begin(world.node("w1").names(),
                          register_request{"a", spawn_named("x"), false, 1h});
   world.run_for(1ms);
   world.stop("w1");
@@ -163,13 +163,13 @@ TEST_P(names, a_group_is_looked_up_picked_from_and_published_to) {
   for (auto count = 0; count < 60; ++count)
     picked.insert(ask("n2", pick_actor_request{"g"}).as<registration>().id);
   EXPECT_EQ(picked, ids);
-  auto all = world["n1"].locator().named("g", {.to_all = true});
+  auto all = world.node("n1").locator().named("g", {.to_all = true});
   EXPECT_FALSE(ask_all(world, user, all, "news").error);
   for (size_t at = 0; at < 3; ++at)
     EXPECT_THAT(done->attempts[at].received, ElementsAre("news"));
   EXPECT_EQ(ask_all(world, user, all, "refuse").code(), errc::outdated);
   for (const auto& x : ask("n1", lookup_request{"g"}).as<name_info>().actors)
-    EXPECT_EQ(reply(world["n1"].locator().named("g", {.instance = x.id})),
+    EXPECT_EQ(reply(world.node("n1").locator().named("g", {.instance = x.id})),
               x.member + "/0");
 }
 
@@ -221,7 +221,7 @@ TEST_P(handles, a_typed_handle_takes_requests_and_plain_sends) {
   using talker = caf::typed_actor<shim::signature<std::string, std::string>>;
   found_with_workers(1);
   run_job("a");
-  auto typed = world["n1"].locator().job<talker>("a");
+  auto typed = world.node("n1").locator().job<talker>("a");
   auto seen = std::make_shared<std::vector<std::string>>();
   auto sender = world.system().spawn([=](caf::event_based_actor* self) {
     auto untyped = caf::actor_cast<caf::actor>(typed);
@@ -319,13 +319,14 @@ TEST_P(handles, an_actor_that_leaves_a_group_moves_only_its_own_keys) {
   for (const auto& each : {leaver, spawn_named("y"), spawn_named("z")})
     enrol("w1", "g", each, true).as<registration>();
   auto owner_at = [this](const std::string& node, const std::string& key) {
-    return reply(world[node].locator().named("g", {.key = whole_text}), key);
+    return reply(world.node(node).locator().named("g", {.key = whole_text}),
+                 key);
   };
   std::map<std::string, std::string> owners;
   for (const auto& key : numbers(60))
     owners[key] = owner_at("n1", key);
   EXPECT_THAT(owners, ::testing::Contains(Pair(::testing::_, "x/0")));
-  user.ask(world["w1"].actors().host, unregister_request{"g", leaver})
+  user.ask(world.node("w1").names(), unregister_request{"g", leaver})
     .as<empty_result>();
   for (const auto& [key, owner] : owners) {
     if (owner == "x/0")
@@ -361,20 +362,20 @@ TEST_P(handles, without_a_target_the_answer_is_no_server_available_at_once) {
   EXPECT_THAT(reason(handle("w1", "pending")), HasSubstr("is pending"));
   EXPECT_THAT(reason(handle("w1", "a", {.instance = 1})),
               HasSubstr("no instance 1"));
-  EXPECT_THAT(reason(world["w1"].locator().named("nobody")),
+  EXPECT_THAT(reason(world.node("w1").locator().named("nobody")),
               HasSubstr("no such actor"));
 }
 
 TEST_P(handles, a_name_is_reached_as_soon_as_it_is_registered) {
   found_with_workers(2);
   auto early
-    = begin_call(world["w2"].locator().named("a", {.waits = true}), "");
+    = begin_call(world.node("w2").locator().named("a", {.waits = true}), "");
   world.run_for(2s);
   for (const auto& label : numbers(5)) {
     auto actor = spawn_named(label);
     enrol("w1", "a", actor).as<registration>();
-    EXPECT_EQ(reply(world["w2"].locator().named("a")), label + "/0");
-    user.ask(world["w1"].actors().host, unregister_request{"a", actor})
+    EXPECT_EQ(reply(world.node("w2").locator().named("a")), label + "/0");
+    user.ask(world.node("w1").names(), unregister_request{"a", actor})
       .as<empty_result>();
   }
   EXPECT_EQ(early->as<std::string>(), "0/0");
@@ -395,7 +396,7 @@ TEST_P(handles, a_stream_keeps_its_order_and_loses_nothing_in_hand_overs) {
       user.begin(registry("n2"),
                  put_job_request{{"a", "worker", 1, false, {}, "new"}});
     calls.push_back(begin_call(to, text));
-    world.run_for(world.random().between(0us, 600us));
+    world.run_for(chance().between(0us, 600us));
   }
   for (const auto& each : calls)
     ASSERT_FALSE(user.await(each).error) << describe(each->error);
@@ -411,7 +412,7 @@ TEST_P(handles, a_stream_to_a_name_loses_nothing_when_its_member_stops) {
     auto old = "old" + std::to_string(round);
     add_worker(old);
     enrol(old, old, spawn_named(old)).as<registration>();
-    auto to = world["w"].locator().named(old);
+    auto to = world.node("w").locator().named(old);
     reply(to);
     done->received.clear();
     std::vector<answer_ptr> calls;
@@ -419,7 +420,7 @@ TEST_P(handles, a_stream_to_a_name_loses_nothing_when_its_member_stops) {
       if (text == "100")
         world.stop(old);
       calls.push_back(begin_call(to, text));
-      world.run_for(world.random().between(0us, 100us));
+      world.run_for(chance().between(0us, 100us));
     }
     ASSERT_FALSE(world.is_running(old));
     enrol("n1", old, spawn_named("new")).as<registration>();
@@ -438,7 +439,7 @@ TEST_P(handles, each_of_several_instances_gets_a_stream_in_order_and_once) {
     if (text == "300")
       world.stop("w2");
     calls.push_back(begin_call(handle("n1", "a"), text));
-    world.run_for(world.random().between(0us, 400us));
+    world.run_for(chance().between(0us, 400us));
   }
   for (const auto& each : calls)
     ASSERT_FALSE(user.await(each).error) << describe(each->error);
@@ -457,10 +458,10 @@ TEST_P(handles, lost_connections_neither_repeat_nor_reorder_a_stream) {
   run_job("a");
   std::vector<answer_ptr> calls;
   for (const auto& text : numbers(1'000)) {
-    if (world.random().one_in(100))
-      world.network().reset("w1", "w2");
+    if (chance().one_in(100))
+      world.disconnect("w1", "w2");
     calls.push_back(begin_call(handle("w2", "a"), text));
-    world.run_for(world.random().between(0us, 2ms));
+    world.run_for(chance().between(0us, 2ms));
   }
   std::set<size_t> arrived;
   for (const auto& text : done->received) {
@@ -504,12 +505,12 @@ TEST_P(handles, a_message_that_comes_back_still_ends_by_its_own_deadline) {
   submit({.path = "a", .config = "new"});
   world.run_for(100ms);
   // Both are on their way while the deadlines are gone through.
-  world.network().cut("w1", "n1");
+  world.cut("w1", "n1");
   begin_call(handle("n1", "a"), "patient");
   auto hasty = begin_call(handle("n1", "a", {.timeout = 500ms}), "hasty");
   begin_call(handle("n1", "a", {.timeout = 50ms}), "hastiest");
   world.run_for(200ms);
-  world.network().heal();
+  world.heal();
   world.run_for(400ms);
   EXPECT_EQ(hasty->code(), errc::no_server_available);
 }
@@ -548,12 +549,12 @@ TEST_P(handles, a_clients_call_runs_at_most_once_across_a_lost_connection) {
   run_job("a");
   ask("c", call_job_request{"a", "who"}).as<call_job_result>();
   for (const auto& voter : voters)
-    world.network().cut(voter, "c");
+    world.cut(voter, "c");
   auto pending = user.begin(registry("c"), call_job_request{"a", "work"});
   ASSERT_TRUE(world.run_until([this] { return done->work == 1; }, 1s));
   for (const auto& voter : voters)
-    world.network().reset(voter, "c");
-  world.network().heal();
+    world.disconnect(voter, "c");
+  world.heal();
   EXPECT_EQ(user.await(pending).code(), errc::timeout);
   world.run_for(6s);
   EXPECT_EQ(done->work, 1U);

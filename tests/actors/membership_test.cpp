@@ -136,7 +136,7 @@ TEST_P(members, a_worker_stays_a_member_when_the_voter_that_it_joined_dies) {
 }
 
 TEST_P(members, a_mirror_that_missed_too_much_catches_up_by_listing) {
-  world.tuning.registry.history.changes = 2;
+  tuning().registry.history.changes = 2;
   found();
   add_worker("w", {.member_ttl = 60s});
   add_worker("leaves");
@@ -149,7 +149,7 @@ TEST_P(members, a_mirror_that_missed_too_much_catches_up_by_listing) {
   add_worker("comes");
   for (auto count = 0; count < 5; ++count)
     put("n1", "/a", "v");
-  world.network().heal();
+  world.heal();
   world.run_for(5s);
   EXPECT_THAT(turnover(user), ElementsAre("left leaves", "joined comes"));
 }
@@ -215,7 +215,7 @@ TEST_P(members, a_worker_cannot_take_the_name_of_a_voter) {
 TEST_P(members, a_client_cannot_join) {
   found(1);
   std::optional<pb::Reply> reply;
-  auto channel = world["n1"].open_channel([&reply](const pb::Frame& frame) {
+  auto channel = parts("n1").open_channel([&reply](const pb::Frame& frame) {
     if (frame.has_replies())
       reply = frame.replies().replies(0);
   });

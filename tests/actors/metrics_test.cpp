@@ -45,7 +45,7 @@ TEST_P(metrics, any_node_gets_the_series_and_totals_of_each_job) {
   work(1, 3);
   live()[0]->metrics.gauge("depth").set(1.5);
   live()[1]->metrics.gauge("depth").add(2);
-  world["n2"].metrics(id).counter("work", {{"kind", "extra"}}).add(10);
+  world.node("n2").metrics(id).counter("work", {{"kind", "extra"}}).add(10);
   for (const auto* node : {"n1", "n2", "n3", "w1", "c"}) {
     auto result = collect(node);
     EXPECT_THAT(result.missing, IsEmpty());
@@ -67,9 +67,9 @@ TEST_P(metrics, any_node_gets_the_series_and_totals_of_each_job) {
 TEST_P(metrics, a_pull_selects_by_job_and_prefix_and_skips_jobless_series) {
   found_with_workers(1);
   for (const auto* name : {"io.read", "io.write", "cpu", "mem"})
-    world["w1"].metrics(job_id{7}).counter(name).add();
-  world["w1"].metrics(job_id{8}).counter("io.other").add();
-  world["w1"].metrics(job_id{}).counter("io.jobless").add();
+    world.node("w1").metrics(job_id{7}).counter(name).add();
+  world.node("w1").metrics(job_id{8}).counter("io.other").add();
+  world.node("w1").metrics(job_id{}).counter("io.jobless").add();
   auto pulled = [this](std::vector<job_id> jobs,
                        std::vector<std::string> prefixes) {
     return names_of(
@@ -91,7 +91,7 @@ TEST_P(metrics, a_pull_selects_by_job_and_prefix_and_skips_jobless_series) {
 
 TEST_P(metrics, a_malformed_series_records_nothing_and_is_logged) {
   found(1);
-  auto own = world["n1"].metrics(job_id{7});
+  auto own = world.node("n1").metrics(job_id{7});
   EXPECT_TRUE(own.counter("a"));
   EXPECT_FALSE(own.gauge("a"));
   EXPECT_FALSE(own.counter("a/b"));
@@ -177,7 +177,7 @@ TEST_P(metrics, a_member_that_cannot_catch_up_does_not_decide) {
   auto pending = user.begin(registry("w3"), pull_request{"w1"});
   world.run_for(1s);
   EXPECT_FALSE(pending->has_arrived);
-  world.network().heal();
+  world.heal();
   EXPECT_EQ(user.await(pending).code(), errc::caller_not_leader);
 }
 
@@ -253,14 +253,14 @@ TEST_P(metrics, a_crashed_instance_and_an_expired_member_keep_their_counts) {
   work(0, 3);
   world.isolate("w1");
   world.run_for(8s);
-  world.network().heal();
+  world.heal();
   await_running("a", 1);
   EXPECT_EQ(work_in(collect("n1")), 5);
 }
 
 TEST_P(metrics, a_deleted_jobs_totals_stay_for_their_lifetime) {
-  EXPECT_EQ(world.tuning.registry.totals_lifetime, 24h);
-  world.tuning.registry.totals_lifetime = 20s;
+  EXPECT_EQ(tuning().registry.totals_lifetime, 24h);
+  tuning().registry.totals_lifetime = 20s;
   found_with_workers(1);
   run_job("a");
   work(0, 3);
@@ -289,7 +289,7 @@ TEST_P(metrics, under_random_faults_nothing_overlaps_or_is_counted_twice) {
   found_with_workers(3, options);
   auto nodes = voters;
   nodes.insert(nodes.end(), workers.begin(), workers.end());
-  auto& random = world.random();
+  auto& random = chance();
   auto any = [&] { return nodes[random.below(nodes.size())]; };
   auto begin = [&](auto request) {
     auto node = any();
@@ -322,7 +322,7 @@ TEST_P(metrics, under_random_faults_nothing_overlaps_or_is_counted_twice) {
     switch (world.is_running(node) ? random.below(12) : 0) {
       case 0:
       case 1:
-        world.network().heal();
+        world.heal();
         revive();
         break;
       case 2:
@@ -335,8 +335,8 @@ TEST_P(metrics, under_random_faults_nothing_overlaps_or_is_counted_twice) {
         world.isolate(node);
         break;
       case 5:
-        world.network().cut(node, any());
-        world.network().reset(any(), any());
+        world.cut(node, any());
+        world.disconnect(any(), any());
         break;
       case 6:
         world.pause(node);
@@ -373,7 +373,7 @@ TEST_P(metrics, under_random_faults_nothing_overlaps_or_is_counted_twice) {
     ASSERT_THAT(done->overlaps, IsEmpty()) << "at step " << step;
   }
   done->linger = {};
-  world.network().heal();
+  world.heal();
   world.run_for(5s);
   for (const auto& node : nodes)
     EXPECT_FALSE(world.failure_of(node)) << describe(world.failure_of(node));

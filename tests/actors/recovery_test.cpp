@@ -5,7 +5,7 @@ namespace althing::testing {
 ALTHING_CLUSTER_SUITE(recovery);
 
 TEST_P(recovery, a_cluster_of_one_keeps_each_write_through_a_power_cut) {
-  world.tuning.journal
+  tuning().journal
     = {.snapshot_after_entries = 7, .segment_size = 2 * limits::kib};
   found(1);
   for (auto count = 0; count < 30; ++count) {
@@ -17,7 +17,7 @@ TEST_P(recovery, a_cluster_of_one_keeps_each_write_through_a_power_cut) {
 }
 
 TEST_P(recovery, all_that_was_acknowledged_survives_a_power_cut_everywhere) {
-  world.tuning.journal
+  tuning().journal
     = {.snapshot_after_entries = 10, .segment_size = 8 * limits::kib};
   found();
   auto cluster = ask("n1", status_request{}).as<node_status>().cluster;
@@ -39,17 +39,17 @@ TEST_P(recovery, all_that_was_acknowledged_survives_a_power_cut_everywhere) {
 }
 
 TEST_P(recovery, a_voter_that_was_away_catches_up_from_a_snapshot_in_chunks) {
-  world.tuning.journal = {.snapshot_after_entries = 10,
-                          .retained_weight = 0,
-                          .segment_size = 8 * limits::kib};
-  world.tuning.registry.snapshot_part_weight = 1'000;
+  tuning().journal = {.snapshot_after_entries = 10,
+                      .retained_weight = 0,
+                      .segment_size = 8 * limits::kib};
+  tuning().registry.snapshot_part_weight = 1'000;
   found();
   world.kill("n3");
   auto held = open_session("n1");
   put_ephemeral("n1", "/e", held);
   for (auto count = 0; count < 200; ++count)
     put("n1", "/k/" + std::to_string(count), std::string(200, 'v'));
-  EXPECT_THAT(world.machine("n1").disk.names(),
+  EXPECT_THAT(machine("n1").disk.names(),
               ::testing::Not(::testing::Contains("log-000000000001")));
   restart("n3");
   ask("n3", transfer_request{"n3"});
@@ -63,14 +63,14 @@ TEST_P(recovery, a_node_whose_disk_fills_stops_tells_its_host_and_can_return) {
   found();
   auto full = leader();
   auto other = followers()[0];
-  world.machine(full).disk.fail_after(world.random().below(6));
+  world.set_disk(full, {.is_full = true});
   for (auto count = 0; count < 10; ++count)
     put(other, "/a", std::to_string(count));
   EXPECT_FALSE(world.is_running(full));
   EXPECT_THAT(
     details_of<node_failed_details>(world.failure_of(full)).value().message,
     HasSubstr("No space left"));
-  world.machine(full).disk.fail_after(std::nullopt);
+  world.set_disk(full, {});
   restart(full);
   EXPECT_EQ(get(full, "/a"), "9");
 }
@@ -92,12 +92,12 @@ TEST_P(recovery, a_wiped_voter_does_not_vote_and_says_how_to_rejoin) {
   found();
   for (const auto& wiped : {"n1", "n3"}) {
     world.kill(wiped);
-    auto original = std::exchange(world.machine(wiped).disk, {});
+    auto original = std::exchange(machine(wiped).disk, {});
     restart(wiped);
     world.run_for(1s);
     EXPECT_FALSE(world.is_running(wiped));
     EXPECT_THAT(describe(world.failure_of(wiped)), HasSubstr("To rejoin"));
-    world.machine(wiped).disk = original;
+    machine(wiped).disk = original;
     restart(wiped);
     await_joined(wiped);
   }
@@ -107,7 +107,7 @@ TEST_P(recovery, a_worker_refuses_a_cluster_that_is_not_its_own) {
   found(1);
   add_worker("w");
   world.kill("n1");
-  world.machine("n1").disk = {};
+  world.wipe_disk("n1");
   restart("n1");
   put("n1", "/a", "another cluster");
   EXPECT_EQ(ask("w", get_request{"/a"}).code(), errc::no_leader);
@@ -126,7 +126,7 @@ TEST_P(recovery, a_seed_replays_exactly) {
     replay.run_for(1s);
     replay.power_off("a");
     replay.run_for(7s);
-    return replay.log() + std::to_string(replay.random().next());
+    return replay.log() + std::to_string(replay.engine().digest());
   };
   EXPECT_EQ(run(GetParam()), run(GetParam()));
   EXPECT_NE(run(GetParam()), run(GetParam() + 1));

@@ -270,7 +270,7 @@ TEST_P(keys, a_deposed_leader_serves_no_outdated_read) {
   world.resume(old);
   world.run_for(1s);
   EXPECT_FALSE(read->has_arrived);
-  world.network().heal();
+  world.heal();
   EXPECT_EQ(user.await(read).as<entry>().value, "new");
 }
 

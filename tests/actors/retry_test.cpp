@@ -9,7 +9,7 @@ TEST_P(retries, a_write_whose_reply_is_lost_applies_once) {
   add_client("c");
   auto before = put("c", "/a", "first");
   auto home = ask("c", status_request{}).as<node_status>().name;
-  world.network().cut(home, "c");
+  world.cut(home, "c");
   auto write = user.begin(registry("c"), put_request{"/a", "mine"});
   world.run_for(100ms);
   ASSERT_EQ(get("n2", "/a"), "mine");
@@ -21,21 +21,21 @@ TEST_P(retries, a_write_whose_reply_is_lost_applies_once) {
 }
 
 TEST_P(retries, a_retry_gets_its_result_from_a_snapshot) {
-  world.tuning.journal = {.snapshot_after_entries = 5, .retained_weight = 0};
+  tuning().journal = {.snapshot_after_entries = 5, .retained_weight = 0};
   found();
   auto cut_off = followers()[0];
   auto head = leader();
   auto before = put(cut_off, "/a", "first");
   for (const auto& name : voters)
-    world.network().cut(name, cut_off);
+    world.cut(name, cut_off);
   auto write
     = user.begin(registry(cut_off),
                  put_request{.key = "/a", .value = "mine", .options = {60s}});
   world.run_for(1s);
   for (auto count = 0; count < 50; ++count)
     put(head, "/a", "theirs");
-  world.network().reset(head, cut_off);
-  world.network().heal();
+  world.disconnect(head, cut_off);
+  world.heal();
   EXPECT_EQ(user.await(write).as<put_result>().revision, before.next());
   EXPECT_EQ(get(cut_off, "/a"), "theirs");
 }
@@ -56,7 +56,7 @@ TEST_P(retries, a_write_that_may_have_reached_a_leader_is_outcome_unknown) {
 }
 
 TEST_P(retries, a_client_whose_record_was_evicted_registers_again) {
-  world.tuning.registry.retries.clients = 4;
+  tuning().registry.retries.clients = 4;
   found();
   add_client("c");
   put("c", "/a", "1");
@@ -69,12 +69,12 @@ TEST_P(retries, a_client_whose_record_was_evicted_registers_again) {
 }
 
 TEST_P(retries, a_retry_whose_record_was_evicted_is_never_run) {
-  world.tuning.registry.retries.clients = 4;
+  tuning().registry.retries.clients = 4;
   found();
   add_client("c");
   put("c", "/a", "first");
   for (const auto& name : voters)
-    world.network().cut(name, "c");
+    world.cut(name, "c");
   auto write = user.begin(registry("c"), put_request{"/a", "mine"});
   world.run_for(50ms);
   for (const auto* name : {"c1", "c2", "c3", "c4"}) {
@@ -82,8 +82,8 @@ TEST_P(retries, a_retry_whose_record_was_evicted_is_never_run) {
     put(name, "/a", name);
   }
   for (const auto& name : voters)
-    world.network().reset(name, "c");
-  world.network().heal();
+    world.disconnect(name, "c");
+  world.heal();
   EXPECT_EQ(user.await(write).code(), errc::outcome_unknown);
   EXPECT_EQ(get("n1", "/a"), "c4");
 }
@@ -91,15 +91,15 @@ TEST_P(retries, a_retry_whose_record_was_evicted_is_never_run) {
 // Every attempt that ran shows as an event, so the history tells whether each
 // answer was true.
 TEST_P(retries, under_random_faults_each_answer_matches_what_was_applied) {
-  world.tuning.journal = {.snapshot_after_entries = 40,
-                          .retained_weight = 1'000,
-                          .segment_size = 16 * limits::kib};
-  world.tuning.registry.snapshot_part_weight = 2'000;
+  tuning().journal = {.snapshot_after_entries = 40,
+                      .retained_weight = 1'000,
+                      .segment_size = 16 * limits::kib};
+  tuning().registry.snapshot_part_weight = 2'000;
   found();
   add_worker("w");
   add_client("c");
   const std::vector<std::string> nodes{"n1", "n2", "n3", "w", "c"};
-  auto& random = world.random();
+  auto& random = chance();
   std::vector<answer_ptr> writes;
   for (auto round = 0; round < 30; ++round) {
     const auto& victim = voters[random.below(3)];
@@ -120,11 +120,11 @@ TEST_P(retries, under_random_faults_each_answer_matches_what_was_applied) {
       else if (count == 8 && fault == 2)
         world.isolate(victim);
       else if (count == 8 && fault == 3)
-        world.network().cut(victim, other);
+        world.cut(victim, other);
       else if (count == 8)
-        world.network().reset(victim, other);
+        world.disconnect(victim, other);
     }
-    world.network().heal();
+    world.heal();
     world.resume(victim);
     if (fault == 0)
       restart(victim);

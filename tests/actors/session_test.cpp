@@ -120,7 +120,7 @@ TEST_P(sessions,
 
 TEST_P(sessions,
        past_their_bound_new_sessions_are_overloaded_but_members_join) {
-  world.tuning.registry.sessions = 2;
+  tuning().registry.sessions = 2;
   found(1);
   open_session("n1");
   EXPECT_EQ(ask("n1", open_session_request{}).code(), errc::overloaded);

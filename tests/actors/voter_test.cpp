@@ -15,7 +15,7 @@ protected:
   void add_voter(const std::string& name, const std::string& via) {
     start_joining(name, via);
     ASSERT_TRUE(world.run_until(
-      [&] { return world[name].context().stats->is_promoted.load(); }, 10s));
+      [&] { return parts(name).context().stats->is_promoted.load(); }, 10s));
     voters.push_back(name);
     await_joined(name);
   }
@@ -33,7 +33,7 @@ protected:
 
   void wipe(const std::string& name) {
     world.kill(name);
-    world.machine(name).disk = {};
+    world.wipe_disk(name);
   }
 
   /// Such as "n1 up".
@@ -102,8 +102,8 @@ INSTANTIATE_TEST_SUITE_P(seed, voter_changes,
                          ::testing::PrintToStringParamName());
 
 TEST_P(voter_changes, a_cluster_grows_from_one_to_five_and_shrinks_back) {
-  world.tuning.journal.snapshot_after_entries = 20;
-  world.tuning.journal.retained_weight = 0;
+  tuning().journal.snapshot_after_entries = 20;
+  tuning().journal.retained_weight = 0;
   found(1);
   add_client("c");
   under_load("c", [this] {
@@ -170,12 +170,12 @@ TEST_P(
   a_voter_that_was_removed_while_down_stops_and_leaves_its_successor_alone) {
   found();
   world.kill("n3");
-  auto old_disk = std::exchange(world.machine("n3").disk, {});
+  auto old_disk = std::exchange(machine("n3").disk, {});
   remove("n3", "n1");
   add_voter("n3", "n1");
   auto before = ask("n1", status_request{}).as<node_status>().epoch;
   // The old directory comes back on another machine, under the same name.
-  auto& elsewhere = world.machine("ghost");
+  auto& elsewhere = machine("ghost");
   elsewhere.disk = old_disk;
   std::string words;
   auto ghost = detail::assembly::start_node(
@@ -212,7 +212,7 @@ TEST_P(voter_changes, a_sole_voter_notes_its_own_new_address) {
   world.kill("n1");
   ASSERT_FALSE(world.start({.name = "n1", .listen = "moved:7400"}));
   ASSERT_TRUE(world.run_until(
-    [this] { return world["n1"].context().stats->is_promoted.load(); }, 5s));
+    [this] { return parts("n1").context().stats->is_promoted.load(); }, 5s));
   world.run_for(100ms);
   EXPECT_EQ(
     ask("n1", voters_request{}).as<voters_result>().voters.at(0).address,
@@ -264,7 +264,7 @@ TEST_P(voter_changes, a_greedy_caller_leaves_room_for_the_others) {
   ASSERT_FALSE(world.start_client("greedy", {node}));
   put("greedy", "/a", "1");
   for (const auto& name : voters)
-    world.machine(name).is_disk_hung = true;
+    world.set_disk(name, {.is_hung = true});
   std::vector<answer_ptr> flood;
   flood.reserve(60);
   while (flood.size() < 60) {
@@ -279,7 +279,7 @@ TEST_P(voter_changes, a_greedy_caller_leaves_room_for_the_others) {
   auto renewal = user.begin(registry(node), renew_session_request{kept});
   world.run_for(10ms);
   for (const auto& name : voters)
-    world.machine(name).is_disk_hung = false;
+    world.set_disk(name, {});
   EXPECT_FALSE(user.await(modest).error);
   EXPECT_FALSE(user.await(renewal).error);
 }

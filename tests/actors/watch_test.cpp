@@ -102,7 +102,7 @@ TEST_P(watches, a_watch_resumes_from_a_revision_at_any_node) {
 }
 
 TEST_P(watches, a_watch_that_resumes_at_a_lagging_node_never_goes_backwards) {
-  world.tuning.journal = {.snapshot_after_entries = 5, .retained_weight = 0};
+  tuning().journal = {.snapshot_after_entries = 5, .retained_weight = 0};
   found();
   auto lagging = followers()[0];
   auto head = leader();
@@ -130,7 +130,7 @@ TEST_P(watches, a_watch_from_a_future_revision_waits_for_it) {
 }
 
 TEST_P(watches, history_that_is_gone_is_compacted_and_names_the_oldest) {
-  world.tuning.registry.history.changes = 3;
+  tuning().registry.history.changes = 3;
   found(1);
   revision last;
   for (auto count = 0; count < 10; ++count)
@@ -146,7 +146,7 @@ TEST_P(watches, history_that_is_gone_is_compacted_and_names_the_oldest) {
 }
 
 TEST_P(watches, a_slow_watcher_delays_nobody_and_is_told_when_it_falls_behind) {
-  world.tuning.registry.history.changes = 5;
+  tuning().registry.history.changes = 5;
   found();
   add_worker("w");
   for (const auto* node : {"n1", "w"}) {
@@ -168,7 +168,7 @@ TEST_P(watches, a_slow_watcher_delays_nobody_and_is_told_when_it_falls_behind) {
 }
 
 TEST_P(watches, a_quiet_watch_outlives_any_amount_of_other_changes) {
-  world.tuning.registry.history.changes = 2;
+  tuning().registry.history.changes = 2;
   found(1);
   ask("n1", watch_request{"/quiet"}).as<watch_started>();
   for (auto count = 0; count < 20; ++count)
@@ -197,7 +197,7 @@ TEST_P(watches, a_node_without_a_leader_for_three_seconds_ends_its_watches) {
 }
 
 TEST_P(watches, a_client_sees_each_change_once_while_its_nodes_fail) {
-  world.tuning.journal = {.snapshot_after_entries = 10, .retained_weight = 0};
+  tuning().journal = {.snapshot_after_entries = 10, .retained_weight = 0};
   found();
   add_client("c");
   add_client("writer");
@@ -214,7 +214,7 @@ TEST_P(watches, a_client_sees_each_change_once_while_its_nodes_fail) {
       put("writer", key, "v");
       expected.push_back("add " + key + "=v");
     }
-    world.network().heal();
+    world.heal();
     if (round % 2 == 0)
       restart(home);
   }
@@ -223,7 +223,7 @@ TEST_P(watches, a_client_sees_each_change_once_while_its_nodes_fail) {
 }
 
 TEST_P(watches, a_watch_goes_on_when_its_node_installs_a_snapshot) {
-  world.tuning.journal = {.snapshot_after_entries = 5, .retained_weight = 0};
+  tuning().journal = {.snapshot_after_entries = 5, .retained_weight = 0};
   found();
   auto lagging = followers()[0];
   auto head = leader();
@@ -232,8 +232,8 @@ TEST_P(watches, a_watch_goes_on_when_its_node_installs_a_snapshot) {
   world.run_for(500ms);
   for (auto count = 0; count < 40; ++count)
     put(head, "/a/" + std::to_string(count), "v");
-  world.network().reset(head, lagging);
-  world.network().heal();
+  world.disconnect(head, lagging);
+  world.heal();
   world.run_for(2s);
   EXPECT_EQ(user.events().size(), 40U);
   EXPECT_THAT(user.seen().endings, IsEmpty());

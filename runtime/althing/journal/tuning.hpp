@@ -17,7 +17,7 @@ struct journal_tuning {
   /// Delivered to the registry and not yet applied.
   size_t apply_window_weight = 8 * limits::mib;
   uint64_t segment_size = 16 * limits::mib;
-  raft::flow_limits flow;
+  raft::flow_limits flow{};
 };
 
 } // namespace althing::detail

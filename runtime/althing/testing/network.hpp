@@ -2,6 +2,7 @@
 
 #include "althing/detail/environment.hpp"
 #include "althing/detail/link.hpp"
+#include "althing/testing/conditions.hpp"
 #include "althing/testing/seeded_random.hpp"
 
 #include <array>
@@ -33,10 +34,16 @@ public:
     : random_(random), now_(std::move(now)) {
   }
 
+  network_conditions conditions;
+
   void attach(endpoint process);
 
   /// Closes the process's connections, as its kernel would.
   void detach(const std::string& name);
+
+  /// The machine falls silent. Only once it is attached again do the others
+  /// learn that their connections are gone.
+  void power_off(const std::string& name);
 
   bool is_listening(const std::string& address) const;
 
@@ -49,14 +56,22 @@ public:
   /// Nothing passes in this direction.
   void cut(const std::string& from, const std::string& to);
 
+  void mend(const std::string& from, const std::string& to);
+
   void heal();
 
   /// Breaks the connections between the two, and loses what is on its way.
   void reset(const std::string& left, const std::string& right);
 
-  instant next_delivery() const;
+  instant next_delivery() const {
+    return schedule_.empty() ? detail::never : schedule_.begin()->first;
+  }
 
   void deliver_due();
+
+  uint64_t lost_packets() const {
+    return lost_packets_;
+  }
 
 private:
   struct packet {
@@ -69,7 +84,9 @@ private:
     std::string process;
     /// 0 before the connection is accepted, and once this side has closed it.
     link_id id;
-    std::deque<packet> incoming;
+    std::deque<packet> incoming{};
+    /// Where it is in the schedule, if it is.
+    instant scheduled_at = detail::never;
   };
 
   struct connection {
@@ -77,10 +94,24 @@ private:
     bool is_accepted = false;
   };
 
-  std::pair<side*, side*> find(const std::string& process, link_id id);
-  void enqueue(side& to, std::optional<std::string> bytes);
-  bool can_deliver(const connection& on, size_t to) const;
-  void deliver(connection& on, size_t to);
+  /// A connection's number, and 0 for the side that dialed or else 1.
+  using side_id = std::pair<uint64_t, size_t>;
+
+  static side_id opposite(side_id of) {
+    return {of.first, 1 - of.second};
+  }
+
+  side& at(side_id id) {
+    return connections_.at(id.first).sides.at(id.second);
+  }
+
+  void enqueue(side_id to, std::optional<std::string> bytes);
+  timespan draw_delay();
+  void reschedule(side_id to);
+  void reschedule_all();
+  void deliver(side_id to);
+  void release(side_id own);
+  void drop_if_unused(uint64_t number);
 
   seeded_random& random_;
   std::function<instant()> now_;
@@ -88,8 +119,13 @@ private:
   /// Outlives the process, so that a cut also hides that it is gone.
   std::map<std::string, std::string> owners_;
   std::map<uint64_t, connection> connections_;
+  std::map<std::string, std::map<link_id, side_id>> open_;
+  /// The sides whose next packet can pass.
+  std::set<std::pair<instant, side_id>> schedule_;
   uint64_t last_connection_ = 0;
-  std::set<std::pair<std::string, std::string>> cuts_;
+  std::map<std::string, std::set<std::string>> cuts_;
+  std::set<std::string> powerless_;
+  uint64_t lost_packets_ = 0;
 };
 
 } // namespace althing::testing

@@ -22,7 +22,7 @@ public:
   }
 
   instant now() override {
-    return machine_.system_.now();
+    return machine_.own_time();
   }
 
   instant boot_time() override {
@@ -41,8 +41,27 @@ private:
 class simulated_machine::executor : public executor_actor::base {
 public:
   executor(caf::actor_config& config, simulated_machine* machine)
-    : executor_actor::base(config), machine_(*machine) {
+    : executor_actor::base(config), machine_(*machine),
+      process_(machine->process_) {
     fail_on_exceptions(*this);
+    machine_.executors_.push_back(this);
+  }
+
+  bool is_busy() const {
+    return !tasks_.empty();
+  }
+
+  /// Gets some way into the task at hand.
+  void die() {
+    if (tasks_.empty() || machine_.disk.is_failing())
+      return;
+    machine_.disk.fail_after(machine_.random_.below(8));
+    try {
+      tasks_.front().first.run();
+    } catch (const fatal_error&) {
+      // That is where the process has died.
+    }
+    machine_.disk.fail_after(std::nullopt);
   }
 
   behavior_type make_behavior() override {
@@ -55,7 +74,9 @@ public:
         return promise;
       },
       [this](alarm) {
-        if (!machine_.is_disk_hung) {
+        if (process_ != machine_.process_)
+          return;
+        if (!machine_.disk_conditions_.is_hung) {
           tasks_.front().first.run();
           tasks_.front().second.deliver(empty_result{});
           tasks_.pop_front();
@@ -67,18 +88,22 @@ public:
   }
 
   void on_exit() override {
+    std::erase(machine_.executors_, this);
     tasks_.clear();
   }
 
 private:
   void wait() {
-    auto delay
-      = machine_.is_disk_hung ? 10ms : machine_.random_.between(100us, 2ms);
+    const auto& disk = machine_.disk_conditions_;
+    auto delay = disk.is_hung ? 10ms
+                              : machine_.random_.between(disk.least_delay,
+                                                         disk.most_delay);
     shim::delayed_send(this, caf::actor_cast<executor_actor>(this), delay,
                        alarm{});
   }
 
   simulated_machine& machine_;
+  uint64_t process_;
   std::deque<
     std::pair<blocking_task, caf::typed_response_promise<empty_result>>>
     tasks_;
@@ -102,8 +127,10 @@ public:
            later([this, id] { lines().on_accepted(id); });
            return id;
          },
-         [this](link_id id, const std::string& bytes) {
-           later([this, id, bytes] { lines().on_bytes(id, bytes); });
+         [this](link_id id, std::string bytes) {
+           later([this, id, bytes = std::move(bytes)] {
+             lines().on_bytes(id, bytes);
+           });
          },
          [this](link_id id) { later([this, id] { lines().on_closed(id); }); }});
     return behavior_with([](const blocking_task& event) { event.run(); });
@@ -142,7 +169,7 @@ private:
       machine_.network_.close(machine_.name_, id);
   }
 
-  /// No time passes while a mailbox holds anything, so nothing can pile up.
+  /// No test sends enough for that to matter.
   void set_reading(link_id, bool) override {
   }
 
@@ -150,7 +177,40 @@ private:
   uint64_t process_;
 };
 
+simulated_machine::simulated_machine(std::string name,
+                                     shim::manual_system& system,
+                                     seeded_random& random, network& net)
+  : name_(std::move(name)), system_(system), random_(random), network_(net),
+    set_at_(system.now()),
+    // Clocks of different machines have nothing to do with each other.
+    own_time_then_(set_at_ + random.between(0s, 1000h)) {
+}
+
+instant simulated_machine::own_time() {
+  auto passed = static_cast<double>((system_.now() - set_at_).count());
+  return own_time_then_ + timespan{static_cast<int64_t>(passed * clock_rate_)};
+}
+
+void simulated_machine::set_clock_rate(double rate) {
+  own_time_then_ = own_time();
+  set_at_ = system_.now();
+  clock_rate_ = rate;
+}
+
+void simulated_machine::set_disk(const disk_conditions& conditions) {
+  disk_conditions_ = conditions;
+  disk.fail_after(conditions.is_full ? std::optional{random_.below(6)}
+                                     : std::nullopt);
+}
+
+bool simulated_machine::has_disk_work() const {
+  return std::any_of(executors_.begin(), executors_.end(),
+                     [](const executor* x) { return x->is_busy(); });
+}
+
 void simulated_machine::unplug() {
+  for (auto* each : std::exchange(executors_, {}))
+    each->die();
   ++process_;
   network_.detach(name_);
   disk.kill_process();

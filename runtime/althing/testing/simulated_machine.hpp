@@ -10,19 +10,22 @@ namespace althing::testing {
 class simulated_machine : public detail::platform {
 public:
   simulated_machine(std::string name, shim::manual_system& system,
-                    seeded_random& random, network& net)
-    : name_(std::move(name)), system_(system), random_(random), network_(net) {
-  }
+                    seeded_random& random, network& net);
 
   memory_disk disk;
-
-  /// While set, no disk work completes.
-  bool is_disk_hung = false;
 
   /// Counts for `boot_time` only, as if the machine had been suspended.
   timespan time_asleep{};
 
-  /// Cuts the running process off from everything, without a word.
+  void set_disk(const disk_conditions& conditions);
+
+  /// 1 is exact. Delayed messages still come on time by the simulation's clock.
+  void set_clock_rate(double rate);
+
+  bool has_disk_work() const;
+
+  /// Cuts the running process off from everything, in the middle of whatever
+  /// it is writing.
   void unplug();
 
   caf::actor_system& system() override {
@@ -51,11 +54,20 @@ private:
   class executor;
   class transport;
 
+  detail::instant own_time();
+
   std::string name_;
   shim::manual_system& system_;
   seeded_random& random_;
   network& network_;
   std::string address_;
+  disk_conditions disk_conditions_;
+  /// Of the running process.
+  std::vector<executor*> executors_;
+  /// The simulation's time and the machine's, when the rate was last set.
+  detail::instant set_at_;
+  detail::instant own_time_then_;
+  double clock_rate_ = 1;
   /// Actors of an earlier process are ignored.
   uint64_t process_ = 0;
 };

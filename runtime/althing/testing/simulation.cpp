@@ -1,160 +1,159 @@
-#include "althing/testing/simulation.hpp"
+// Starting processes, and letting time pass.
 
-#include "althing/detail/check.hpp"
-
-#include <spdlog/sinks/ostream_sink.h>
+#include "althing/detail/caf_error.hpp"
+#include "althing/shell/post_box.hpp"
+#include "althing/testing/simulation_state.hpp"
 
 namespace althing::testing {
 
+using namespace std::chrono_literals;
+
 namespace {
 
-caf::actor_system_config& with_types(caf::actor_system_config& config) {
-  detail::register_types(config);
-  return config;
+class answer_collector : public shim::inline_actor {
+public:
+  using answer_table = std::map<uint64_t, std::optional<caf::message>>;
+
+  answer_collector(caf::actor_config& config,
+                   std::shared_ptr<answer_table> answers)
+    : inline_actor(config), answers_(std::move(answers)) {
+  }
+
+private:
+  void receive(caf::strong_actor_ptr, caf::message_id id,
+               caf::message content) override {
+    auto awaited = answers_->find(id.request_id().integer_value());
+    if (id.is_response() && awaited != answers_->end())
+      awaited->second = std::move(content);
+  }
+
+  std::shared_ptr<answer_table> answers_;
+};
+
+void require(const std::string& name, const caf::error& failure) {
+  if (failure)
+    throw std::runtime_error{name + " has not joined: " + describe(failure)};
 }
 
 } // namespace
 
-simulation::simulation(uint64_t seed)
-  : random_(seed),
-    logger_(std::make_shared<spdlog::logger>(
-      "simulation", std::make_shared<spdlog::sinks::ostream_sink_st>(log_))),
-    network_(random_, [this] { return now(); }), system_(with_types(config_)) {
-  logger_->set_pattern("[%n] %v");
+simulation::simulation(
+  uint64_t seed,
+  const std::function<void(caf::actor_system_config&)>& configure)
+  : state_(std::make_unique<state>(seed, configure)) {
+  state_->asker
+    = detail::make_inline_actor<answer_collector>(system(), state_->answers);
 }
 
 simulation::~simulation() {
-  for (const auto& [name, each] : processes_)
-    if (each.running)
-      kill(name);
-  while (run_one_actor()) {
-  }
-  for (auto& [name, each] : processes_)
-    each.running.reset();
+  engine().observe = nullptr;
+  engine().on_log = nullptr;
+  // A node that still ran would block in its destructor.
+  for (const auto& name : engine().names())
+    engine().kill(name);
 }
 
 std::string simulation::address_of(const std::string& name) {
   return name + ":7400";
 }
 
-template <class Start>
-caf::error simulation::launch(const std::string& name, Start start) {
-  ALTHING_CHECK(!is_running(name));
-  auto first = system().latest_actor_id() + 1;
-  auto started = start(machine(name));
-  if (!started)
-    return started.error();
-  auto& own = processes_.at(name);
-  own.running = std::move(*started);
-  own.failure = {};
-  adopt(first, name);
-  return {};
+std::vector<std::string> simulation::found(size_t voters, const program& main,
+                                           node_options options) {
+  std::vector<std::string> names;
+  for (size_t number = 1; number <= voters; ++number) {
+    names.push_back(fmt::format("n{}", number));
+    options.voters[names.back()] = address_of(names.back());
+  }
+  for (const auto& name : names) {
+    options.name = name;
+    require(name, start(options, main));
+  }
+  for (const auto& name : names)
+    await_joined(name);
+  return names;
 }
 
-caf::error simulation::start(node_options options) {
+void simulation::add_worker(const std::string& name, const program& main,
+                            node_options options) {
+  options.name = name;
+  if (options.join.empty())
+    for (const auto& [other, each] : state_->processes)
+      if (each.main && is_running(other))
+        options.join.push_back(each.node->address().address);
+  if (options.join.empty())
+    throw std::invalid_argument{"no node is running that " + name
+                                + " could join"};
+  require(name, start(std::move(options), main));
+  await_joined(name);
+}
+
+void simulation::await_joined(const std::string& name) {
+  if (auto joined = ask<member>(node(name).membership(), joined_request{60s});
+      !joined)
+    require(name, failure_of(name) ? failure_of(name) : joined.error());
+}
+
+caf::error simulation::start(node_options options, program main) {
   auto name = options.name;
+  if (is_running(name))
+    throw std::invalid_argument{name + " is running already"};
+  auto& own = state_->processes[name];
   if (options.listen == node_options{}.listen)
     options.listen = address_of(name);
   options.data_dir = "memory";
-  options.logger = logger_;
-  options.on_failure = [this, name](const caf::error& reason) {
-    processes_.at(name).failure = reason;
+  if (!options.logger)
+    options.logger = engine().logger();
+  options.on_failure
+    = [this, name, &own, tell = options.on_failure](const caf::error& reason) {
+        state_->note("{} has failed: {}", name, describe(reason));
+        own.failure = reason;
+        if (tell)
+          tell(reason);
+      };
+  own.main = main ? std::move(main) : [](const althing::node&) {};
+  own.start = [this, options = std::move(options)](simulated_machine& on) {
+    return detail::assembly::start_node(on, options, engine().tuning);
   };
-  processes_[name].options = std::move(options);
   return restart(name);
-}
-
-caf::error simulation::restart(const std::string& name) {
-  return launch(name, [this, &name](simulated_machine& on) {
-    return detail::assembly::start_node(on, processes_.at(name).options,
-                                        tuning);
-  });
 }
 
 caf::error simulation::start_client(const std::string& name,
                                     const std::vector<std::string>& nodes) {
-  std::vector<std::string> endpoints(nodes.size());
-  std::transform(nodes.begin(), nodes.end(), endpoints.begin(), address_of);
-  return launch(name, [this, &endpoints](simulated_machine& on) {
-    return detail::assembly::start_client(
-      on, {.endpoints = endpoints, .logger = logger_});
-  });
+  if (is_running(name))
+    throw std::invalid_argument{name + " is running already"};
+  client_options options{{}, engine().logger()};
+  for (const auto& each : nodes)
+    options.endpoints.push_back(address_of(each));
+  auto& own = state_->processes[name];
+  own.main = nullptr;
+  own.start = [options](simulated_machine& on) {
+    return detail::assembly::start_client(on, options);
+  };
+  return restart(name);
 }
 
-void simulation::stop(const std::string& name) {
-  processes_.at(name).running->begin_stop();
-}
-
-void simulation::kill(const std::string& name) {
-  auto& own = processes_.at(name);
-  own.machine->unplug();
-  own.running->abort();
-  resume(name);
-  while (!own.running->has_stopped())
-    ALTHING_CHECK(run_one_actor());
-}
-
-void simulation::power_off(const std::string& name) {
-  kill(name);
-  machine(name).disk.lose_power(random_);
-}
-
-void simulation::pause(const std::string& name) {
-  paused_.insert(name);
-}
-
-void simulation::resume(const std::string& name) {
-  paused_.erase(name);
-}
-
-void simulation::isolate(const std::string& name) {
-  for (const auto& [other, unused] : processes_) {
-    network_.cut(name, other);
-    network_.cut(other, name);
+caf::error simulation::restart(const std::string& name) {
+  auto found = state_->processes.find(name);
+  if (found == state_->processes.end())
+    throw std::invalid_argument{name + " has not been started"};
+  auto& own = found->second;
+  state_->note("start {}", name);
+  if (auto refused = engine().launch(name, own.start)) {
+    state_->note("{} cannot start: {}", name, describe(refused));
+    return refused;
   }
-}
-
-bool simulation::is_running(const std::string& name) const {
-  auto found = processes_.find(name);
-  return found != processes_.end() && found->second.running
-         && !found->second.running->has_stopped();
-}
-
-const caf::error& simulation::failure_of(const std::string& name) const {
-  return processes_.at(name).failure;
-}
-
-const detail::assembly& simulation::operator[](const std::string& name) const {
-  return *processes_.at(name).running;
-}
-
-simulated_machine& simulation::machine(const std::string& name) {
-  auto& own = processes_[name].machine;
-  if (!own)
-    own = std::make_unique<simulated_machine>(name, system_, random_, network_);
-  return *own;
-}
-
-void simulation::adopt(caf::actor_id first, const std::string& name) {
-  for (auto id = first; id <= system().latest_actor_id(); ++id)
-    owners_[id] = name;
-}
-
-bool simulation::run_one_actor() {
-  auto count = system_.ready_actors();
-  auto start = count == 0 ? 0 : random_.below(count);
-  for (size_t step = 0; step < count; ++step) {
-    auto index = (start + step) % count;
-    auto owner = owners_.find(system_.id_of_ready(index));
-    if (owner != owners_.end() && paused_.contains(owner->second))
-      continue;
-    auto first = system().latest_actor_id() + 1;
-    system_.run_ready(index);
-    if (owner != owners_.end())
-      adopt(first, owner->second);
-    return true;
+  own.failure = {};
+  own.node.reset();
+  if (own.main) {
+    own.node = althing::node{engine().parts(name)};
+    run_as(name, [&own] { own.main(*own.node); });
   }
-  return false;
+  return {};
+}
+
+void simulation::run_as(const std::string& name,
+                        const std::function<void()>& action) {
+  engine().run_as(name, action);
 }
 
 void simulation::run_for(timespan span) {
@@ -163,18 +162,85 @@ void simulation::run_for(timespan span) {
 
 bool simulation::run_until(const std::function<bool()>& condition,
                            timespan limit) {
-  constexpr size_t max_steps_per_instant = 10'000'000;
-  for (auto end = now() + limit;;) {
-    for (size_t steps = 0; run_one_actor(); ++steps)
-      ALTHING_CHECK(steps < max_steps_per_instant);
-    if (condition())
-      return true;
-    if (now() >= end)
-      return false;
-    system_.advance_to(
-      std::min({end, system_.next_timeout(), network_.next_delivery()}));
-    network_.deliver_due();
+  return engine().run_until(condition, limit);
+}
+
+caf::expected<caf::message> simulation::exchange(const caf::actor& to,
+                                                 caf::message request) {
+  if (!to)
+    throw std::invalid_argument{"the handle is null"};
+  auto id = caf::make_message_id(++state_->last_request);
+  auto& answers = *state_->answers;
+  auto awaited = answers.try_emplace(id.request_id().integer_value()).first;
+  shim::enqueue(caf::actor_cast<caf::strong_actor_ptr>(to),
+                caf::actor_cast<caf::strong_actor_ptr>(state_->asker), id,
+                std::move(request));
+  run_until([awaited] { return awaited->second.has_value(); }, 2min);
+  auto answer = std::move(answers.extract(awaited).mapped());
+  if (!answer)
+    return detail::to_caf_error(detail::reject::with(errc::timeout));
+  if (answer->match_elements<caf::error>())
+    return answer->get_as<caf::error>(0);
+  return std::move(*answer);
+}
+
+std::string simulation::await_leader() {
+  for (auto end = now() + 60s; now() < end; run_for(10ms)) {
+    for (const auto& [name, each] : state_->processes) {
+      if (!each.node || !is_running(name) || engine().is_paused(name)
+          || engine().parts(name)->context().role != pb::VOTER)
+        continue;
+      if (ask<leadership>(each.node->leader(), confirm_leader_request{}))
+        return name;
+    }
   }
+  throw std::runtime_error{"no voter has come to lead within a minute"};
+}
+
+std::chrono::steady_clock::time_point simulation::now() const {
+  return engine().now();
+}
+
+const node& simulation::node(const std::string& name) const {
+  auto found = state_->processes.find(name);
+  if (found == state_->processes.end() || !found->second.node)
+    throw std::invalid_argument{"no node named " + name + " has been started"};
+  return *found->second.node;
+}
+
+registry_actor simulation::registry(const std::string& name) const {
+  return engine().parts(name)->actors().registry;
+}
+
+bool simulation::is_running(const std::string& name) const {
+  return engine().is_running(name);
+}
+
+caf::error simulation::failure_of(const std::string& name) const {
+  engine().parts(name);
+  return state_->processes.at(name).failure;
+}
+
+caf::actor_system& simulation::system() const {
+  return engine().system();
+}
+
+uint64_t simulation::random(uint64_t bound) {
+  if (bound == 0)
+    throw std::invalid_argument{"the bound must be above 0"};
+  return engine().random().below(bound);
+}
+
+uint64_t simulation::seed() const {
+  return state_->seed;
+}
+
+const std::string& simulation::log() const {
+  return engine().log();
+}
+
+engine& simulation::engine() const {
+  return state_->inside;
 }
 
 } // namespace althing::testing

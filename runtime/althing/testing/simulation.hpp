@@ -1,44 +1,73 @@
 #pragma once
 
-#include "althing/host/assembly.hpp"
-#include "althing/testing/simulated_machine.hpp"
-
-#include <sstream>
+#include "althing/error.hpp"
+#include "althing/node.hpp"
+#include "althing/testing/conditions.hpp"
+#include "althing/testing/seeds.hpp"
 
 namespace althing::testing {
 
-/// Runs the real actors of any number of nodes and clients on one thread, in
-/// virtual time. The seed decides every order and delay, so it replays exactly.
+class engine;
+
+/// Runs any number of real nodes, with an application's actors, on the calling
+/// thread and in virtual time. Nothing happens except during a call. The seed
+/// decides every order and delay, so a run replays exactly, provided that the
+/// actors are event-based and use no thread, real clock or chance of their own.
+/// Misuse, such as an unknown name, is an exception.
 class simulation {
 public:
-  explicit simulation(uint64_t seed);
+  /// What a process does once its node has started, and again after a restart.
+  /// The actors that it spawns, and theirs, pause and die with the process.
+  /// `node::client` blocks, and cannot be used here.
+  using program = std::function<void(const althing::node&)>;
+
+  /// `configure` may register the application's message types.
+  explicit simulation(
+    uint64_t seed = seeds_to_run(1).at(0),
+    const std::function<void(caf::actor_system_config&)>& configure = {});
 
   simulation(const simulation&) = delete;
   simulation& operator=(const simulation&) = delete;
 
   ~simulation();
 
-  /// For nodes started from now on.
-  detail::node_tuning tuning;
+  // -- processes --------------------------------------------------------------
 
-  static std::string address_of(const std::string& name);
+  /// Founds a cluster of the voters n1, n2 and so on, and runs until all have
+  /// joined. Returns their names.
+  std::vector<std::string> found(size_t voters, const program& main = {},
+                                 node_options options = {});
 
-  /// Fills in the directory, the logger and, unless it is changed, the address.
-  caf::error start(node_options options);
+  /// Starts a worker that joins through any running node, and runs until it
+  /// has.
+  void add_worker(const std::string& name, const program& main = {},
+                  node_options options = {});
 
-  /// With the options of its last start.
-  caf::error restart(const std::string& name);
+  /// Starts a node as the options say, and does not wait. It gets a disk of its
+  /// own, and `address_of` its name unless `listen` is changed.
+  caf::error start(node_options options, program main = {});
 
+  /// Starts a process that is no member. It has only a `registry`.
   caf::error start_client(const std::string& name,
                           const std::vector<std::string>& nodes);
 
-  /// Begins a clean stop.
+  /// As it was started last, with what its disk has kept.
+  caf::error restart(const std::string& name);
+
+  /// The actors that `action` spawns belong to the process.
+  void run_as(const std::string& name, const std::function<void()>& action);
+
+  static std::string address_of(const std::string& name);
+
+  // -- faults -----------------------------------------------------------------
+
+  /// Begins a clean stop, like SIGTERM.
   void stop(const std::string& name);
 
-  /// Like `kill -9`.
+  /// Like `kill -9`: the others see its connections close.
   void kill(const std::string& name);
 
-  /// Like `kill`, and unsynced writes are torn or lost.
+  /// It falls silent, and writes that were not synced are torn or lost.
   void power_off(const std::string& name);
 
   /// Like SIGSTOP.
@@ -46,71 +75,103 @@ public:
 
   void resume(const std::string& name);
 
-  /// Cuts the node off from all others, both ways.
-  void isolate(const std::string& name);
+  /// Cuts the group off from all other processes, both ways.
+  void partition(const std::vector<std::string>& group);
 
-  bool is_running(const std::string& name) const;
+  void isolate(const std::string& name) {
+    partition({name});
+  }
 
-  /// Why the node stopped by itself, if it did.
-  const caf::error& failure_of(const std::string& name) const;
+  /// Nothing passes in this one direction.
+  void cut(const std::string& from, const std::string& to);
 
-  const detail::assembly& operator[](const std::string& name) const;
+  /// Ends all cuts and partitions.
+  void heal();
 
-  simulated_machine& machine(const std::string& name);
+  /// Breaks the connections between the two, and loses what is on its way.
+  void disconnect(const std::string& left, const std::string& right);
+
+  void set_network(const network_conditions& conditions);
+
+  void set_disk(const std::string& name, const disk_conditions& conditions);
+
+  /// Of a process that is not running.
+  void wipe_disk(const std::string& name);
+
+  /// Of the clock that the node reads. 1 is exact.
+  void set_clock_rate(const std::string& name, double rate);
+
+  // -- time -------------------------------------------------------------------
 
   void run_for(timespan span);
 
   /// Returns whether the condition came true in time.
   bool run_until(const std::function<bool()>& condition, timespan limit);
 
-  detail::instant now() {
-    return system_.now();
+  /// Sends a request from outside of all processes, and runs until it is
+  /// answered, or else gives `timeout` after two minutes.
+  template <class Result, class Handle, class... Arguments>
+  caf::expected<Result> ask(const Handle& to, Arguments&&... arguments) {
+    auto reply
+      = exchange(caf::actor_cast<caf::actor>(to),
+                 caf::make_message(std::forward<Arguments>(arguments)...));
+    if (!reply)
+      return std::move(reply.error());
+    if constexpr (std::is_void_v<Result>)
+      return {};
+    else if (reply->template match_elements<Result>())
+      return reply->template get_as<Result>(0);
+    else
+      return caf::make_error(caf::sec::unexpected_response);
   }
 
-  caf::actor_system& system() {
-    return system_.get();
+  /// Asks the registry of a node or a client.
+  template <class Request>
+  caf::expected<typename Request::result> call(const std::string& name,
+                                               Request request) {
+    return ask<typename Request::result>(registry(name), std::move(request));
   }
 
-  testing::network& network() {
-    return network_;
-  }
+  /// Runs until a majority confirms a leader, and returns its name.
+  std::string await_leader();
 
-  seeded_random& random() {
-    return random_;
-  }
+  std::chrono::steady_clock::time_point now() const;
 
-  /// What all nodes have logged.
-  std::string log() const {
-    return log_.str();
-  }
+  // -- what there is to see ---------------------------------------------------
+
+  /// Valid until the node is started again.
+  const althing::node& node(const std::string& name) const;
+
+  registry_actor registry(const std::string& name) const;
+
+  bool is_running(const std::string& name) const;
+
+  /// Why the node stopped by itself, if it did.
+  caf::error failure_of(const std::string& name) const;
+
+  /// All processes share it.
+  caf::actor_system& system() const;
+
+  /// Below the bound, from the seed.
+  uint64_t random(uint64_t bound);
+
+  uint64_t seed() const;
+
+  /// What all nodes have logged, and the faults, with their virtual times.
+  const std::string& log() const;
+
+  /// For Althing's own tests; its type is not installed.
+  testing::engine& engine() const;
 
 private:
-  struct process {
-    std::unique_ptr<simulated_machine> machine;
-    node_options options;
-    detail::assembly::pointer running;
-    caf::error failure;
-  };
+  struct state;
 
-  template <class Start>
-  caf::error launch(const std::string& name, Start start);
+  caf::expected<caf::message> exchange(const caf::actor& to,
+                                       caf::message request);
 
-  bool run_one_actor();
+  void await_joined(const std::string& name);
 
-  /// Gives the actors from this id on, which are new, to the process.
-  void adopt(caf::actor_id first, const std::string& name);
-
-  seeded_random random_;
-  std::ostringstream log_;
-  std::shared_ptr<spdlog::logger> logger_;
-  testing::network network_;
-  std::map<std::string, process> processes_;
-  /// An actor belongs to the process whose actor spawned it.
-  std::map<caf::actor_id, std::string> owners_;
-  std::set<std::string> paused_;
-  caf::actor_system_config config_;
-  // Last, so that it ends the actors while all that they use still exists.
-  shim::manual_system system_;
+  std::unique_ptr<state> state_;
 };
 
 } // namespace althing::testing

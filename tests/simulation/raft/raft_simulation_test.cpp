@@ -1,4 +1,5 @@
-#include "seeds.hpp"
+#include "althing/testing/seeds.hpp"
+
 #include "simulation/raft/cluster.hpp"
 
 #include <gtest/gtest.h>

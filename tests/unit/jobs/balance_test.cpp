@@ -1,6 +1,5 @@
 #include "althing/jobs/balance.hpp"
-
-#include "seeds.hpp"
+#include "althing/testing/seeds.hpp"
 
 #include <gmock/gmock.h>
 

@@ -4,8 +4,8 @@
 #include "althing/registry/writes.hpp"
 #include "althing/requests/validation.hpp"
 #include "althing/testing/seeded_random.hpp"
+#include "althing/testing/seeds.hpp"
 
-#include "seeds.hpp"
 #include "unit/registry/model.hpp"
 
 #include <gtest/gtest.h>
