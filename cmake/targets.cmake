@@ -7,6 +7,10 @@ function(althing_configure target)
   if(ALTHING_STRICT)
     target_compile_options(${target} PRIVATE -Wall -Wextra -Wconversion -Werror)
   endif()
+  if(CMAKE_UNITY_BUILD AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+    # GCC takes each included source file for a header.
+    target_compile_options(${target} PRIVATE -Wno-subobject-linkage)
+  endif()
 endfunction()
 
 # althing_library(NAME SOURCES ... [LINKS ...])

@@ -8,7 +8,7 @@ namespace althing::detail {
 namespace {
 
 /// How often parcels that cannot go are tried again.
-constexpr timespan poll_interval = 25ms;
+constexpr timespan recheck_interval = 25ms;
 constexpr timespan probe_interval = 250ms;
 
 using choice = parcel::choice;
@@ -78,7 +78,7 @@ instant destination::run() {
   if (lacks_actor && !is_probing_
       && (now >= probe_at_ || probed_sequence_ < last_sequence_))
     probe();
-  return unrouted_.empty() && busy_.empty() ? never : now + poll_interval;
+  return unrouted_.empty() && busy_.empty() ? never : now + recheck_interval;
 }
 
 lane& destination::lane_at(uint64_t place) {
@@ -219,7 +219,7 @@ void destination::expire() {
                               name_.text)));
     return true;
   });
-  expire_at_ = std::max(expire_at_, now + poll_interval);
+  expire_at_ = std::max(expire_at_, now + recheck_interval);
 }
 
 // The mirror may lag, so only a linearizable read can show that nobody is

@@ -12,7 +12,7 @@ constexpr timespan opening_time = 250ms;
 constexpr timespan idle_limit = 60s;
 
 /// A sweep visits every letter, so they are spaced out.
-constexpr timespan min_sweep_interval = 5ms;
+constexpr timespan min_sweep_gap = 5ms;
 
 } // namespace
 
@@ -159,7 +159,7 @@ void exchange::tick() {
     sweep_at_ = std::min(sweep_at_, each.deadline);
     busy.insert(each.line);
   }
-  sweep_at_ = std::max(sweep_at_, now + min_sweep_interval);
+  sweep_at_ = std::max(sweep_at_, now + min_sweep_gap);
   std::erase_if(lines_, [&](const auto& x) {
     auto is_idle
       = now >= x.second.used_at + idle_limit && !busy.contains(x.second.id);

@@ -16,7 +16,7 @@ bool matches(const pb::Member& member, const pb::Pick& wanted) {
          && has_labels(member, wanted.labels());
 }
 
-std::string describe(const pb::Pick& wanted) {
+std::string text_of(const pb::Pick& wanted) {
   std::string text = "member";
   if (wanted.has_role())
     text = wanted.role() == pb::VOTER ? "voter" : "worker";
@@ -87,7 +87,7 @@ pb::Reply member_table::pick(const pb::Pick& wanted, environment& env) const {
   pb::Reply reply;
   if (matching.empty())
     *reply.mutable_error() = reject::no_server_available(
-      describe(wanted), "there is no live " + describe(wanted));
+      text_of(wanted), "there is no live " + text_of(wanted));
   else
     *reply.add_members() = *matching[env.random() % matching.size()];
   return reply;

@@ -53,8 +53,8 @@ void add_slot(const job_table::job& job, uint64_t index, pb::JobStatus& to) {
   added.set_last_error(slot.instance.last_error());
 }
 
-void describe(const job_table& jobs, const job_table::job& job, bool is_brief,
-              pb::JobStatus& to) {
+void fill_in_job(const job_table& jobs, const job_table::job& job,
+                 bool is_brief, pb::JobStatus& to) {
   *to.mutable_job() = job.stored;
   const auto& spec = job.stored.spec();
   for (const auto& [index, slot] : job.slots)
@@ -84,7 +84,7 @@ pb::Error no_such_member(std::string_view name) {
 rejection read_job(const job_table& jobs, const pb::JobQuery& query,
                    pb::Reply& reply) {
   if (const auto& job = jobs.at(query.path()); job.exists())
-    describe(jobs, job, query.brief(), *reply.add_jobs());
+    fill_in_job(jobs, job, query.brief(), *reply.add_jobs());
   else if (!query.optional())
     return no_such_job(query.path());
   return std::nullopt;
@@ -99,7 +99,7 @@ void read_jobs(const job_table& jobs, const pb::Page& page, pb::Reply& reply) {
       continue;
     if (!budget.take(at->second.stored.ByteSizeLong(), reply))
       return;
-    describe(jobs, at->second, true, *reply.add_jobs());
+    fill_in_job(jobs, at->second, true, *reply.add_jobs());
   }
 }
 

@@ -78,8 +78,8 @@ void show_as_lock(const job_table::slot& slot, const std::string& name,
   claim.add_attempts(0);
 }
 
-void lock(const registry_state& state, const std::string& name,
-          pb::Reply& reply) {
+void read_lock(const registry_state& state, const std::string& name,
+               pb::Reply& reply) {
   if (const auto* found = state.locks.find(name))
     found->copy_to(name, *reply.add_locks());
   else if (const auto* slot = slot_of_lock(state, name))
@@ -124,7 +124,7 @@ rejection dispatch(const registry_state& state, const pb::Request& request,
       sessions(state.sessions, request.sessions(), reply);
       break;
     case pb::Request::kLock:
-      lock(state, request.lock().key(), reply);
+      read_lock(state, request.lock().key(), reply);
       break;
     case pb::Request::kLocks:
       locks(state.locks, request.locks(), reply);

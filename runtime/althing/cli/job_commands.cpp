@@ -17,7 +17,7 @@ namespace althing::detail::cli {
 
 namespace {
 
-constexpr timespan poll_interval = 100ms;
+constexpr timespan ask_interval = 100ms;
 
 /// Asks until `progress` returns nothing, and tells each new line that it does.
 pb::Reply await(blocking_caller& cluster, const pb::Request& read,
@@ -25,7 +25,7 @@ pb::Reply await(blocking_caller& cluster, const pb::Request& read,
                 const std::function<std::string(const pb::Reply&)>& progress) {
   std::string told;
   for (auto end = std::chrono::steady_clock::now() + limit;;
-       std::this_thread::sleep_for(poll_interval)) {
+       std::this_thread::sleep_for(ask_interval)) {
     auto reply = cluster.call(read);
     auto line = progress(reply);
     if (line.empty() || limit == timespan::zero())

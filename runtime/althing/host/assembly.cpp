@@ -57,8 +57,8 @@ private:
 };
 
 template <class Start>
-caf::expected<assembly::pointer> guarded(const rejection& refused,
-                                         Start start) {
+caf::expected<assembly::pointer> try_start(const rejection& refused,
+                                           Start start) {
   if (refused)
     return to_caf_error(*refused);
   try {
@@ -108,7 +108,7 @@ assembly::start_node(platform& machine, node_options options,
     refused = check_exposure(options, "listen");
   for (const auto& [type, factory] : options.job_types)
     refused = refused ? refused : factories->add(type, factory);
-  return guarded(refused, [&] {
+  return try_start(refused, [&] {
     pointer parts{new assembly{machine.make_environment(), options}};
     parts->hosting_
       = {factories, std::make_shared<ledger>(parts->node_),
@@ -136,7 +136,7 @@ assembly::start_client(platform& machine, client_options options) {
   auto refused = options.endpoints.empty()
                    ? reject::invalid_argument("endpoints", "must not be empty")
                    : check_endpoints("endpoints", options.endpoints);
-  return guarded(refused ? refused : check_tls(options.tls), [&] {
+  return try_start(refused ? refused : check_tls(options.tls), [&] {
     pointer parts{new assembly{machine.make_environment(),
                                {.name = "client", .logger = options.logger}}};
     if (options.tls)

@@ -18,7 +18,7 @@ constexpr auto assets = std::to_array<asset>({
 });
 
 /// Its URLs are relative, so it works only at the root.
-constexpr std::string_view page = "index.html";
+constexpr std::string_view index_page = "index.html";
 
 /// Should stored text ever be taken for markup, it can still run nothing.
 constexpr const char* content_policy
@@ -51,11 +51,11 @@ response serve(std::string_view name) {
 void get_dashboard(draft& from) {
   if (!from.rest.empty())
     no_such_route();
-  from.ready_made = serve(page);
+  from.ready_made = serve(index_page);
 }
 
 void get_dashboard_asset(draft& from) {
-  if (from.rest.empty() || from.rest.substr(1) == page)
+  if (from.rest.empty() || from.rest.substr(1) == index_page)
     no_such_route();
   from.ready_made = serve(from.rest.substr(1));
 }
