@@ -7,10 +7,19 @@ function(althing_configure target)
   if(ALTHING_STRICT)
     target_compile_options(${target} PRIVATE -Wall -Wextra -Wconversion -Werror)
   endif()
-  if(CMAKE_UNITY_BUILD AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
-    # GCC takes each included source file for a header.
-    target_compile_options(${target} PRIVATE -Wno-subobject-linkage)
+  if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+    # In a unity build, GCC takes each included source file for a header.
+    target_compile_options(${target} PRIVATE
+      $<$<BOOL:$<TARGET_PROPERTY:UNITY_BUILD>>:-Wno-subobject-linkage>)
   endif()
+endfunction()
+
+# Compiles a target's files together, SIZE at a time. That is several times
+# faster where each would instantiate the same templates of CAF or CLI11.
+function(althing_batch target size)
+  set_target_properties(${target} PROPERTIES
+    UNITY_BUILD ON
+    UNITY_BUILD_BATCH_SIZE ${size})
 endfunction()
 
 # althing_library(NAME SOURCES ... [LINKS ...])

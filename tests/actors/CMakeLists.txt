@@ -32,6 +32,7 @@ althing_test(actor_tests
     wall_clock_test.cpp
     watch_test.cpp
   LINKS althing::testing test_schemas)
+althing_batch(actor_tests 6)
 
 althing_test(library_tests
   SOURCES blocking_test.cpp hosting_test.cpp library_test.cpp

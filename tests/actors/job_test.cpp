@@ -339,6 +339,7 @@ TEST_P(placement, a_crashed_instance_restarts_with_back_off_and_shows_why) {
     auto old = live()[0]->fence;
     auto crashed_at = world.now();
     EXPECT_EQ(call(handle("n1", "a"), "crash").code(), errc::timeout);
+    world.run_for(20ms);
     EXPECT_EQ(info("a").assignments.at(0).status, instance_status::restarting);
     EXPECT_EQ(ask("n1", put_request{.key = "/k", .fence = old}).code(),
               errc::fenced);

@@ -38,6 +38,18 @@ with_types(caf::actor_system_config& config,
   return config;
 }
 
+/// An exit message would wait behind others, which a dead process must not
+/// handle.
+void end_at_once(const caf::actor& handle) {
+  auto& actor = *caf::actor_cast<caf::scheduled_actor*>(handle);
+  if (!actor.getf(caf::abstract_actor::is_initialized_flag)) {
+    caf::anon_send_exit(handle, caf::exit_reason::kill);
+  } else if (!actor.getf(caf::abstract_actor::is_cleaned_up_flag)) {
+    actor.quit(caf::exit_reason::kill);
+    actor.finalize();
+  }
+}
+
 } // namespace
 
 engine::engine(uint64_t seed,
@@ -132,15 +144,9 @@ void engine::kill(const std::string& name) {
   for (auto id = own.first; id <= own.last; ++id)
     tenants_[id].stalled_until = {};
   own.running->abort();
-  // An exit message alone would wait behind the others, which a dead process
-  // must not handle.
-  for (const auto& [id, address] : std::exchange(own.guests, {})) {
-    if (auto guest = caf::actor_cast<caf::actor>(address)) {
-      caf::actor_cast<caf::scheduled_actor*>(guest)->quit(
-        caf::exit_reason::kill);
-      caf::anon_send_exit(guest, caf::exit_reason::kill);
-    }
-  }
+  for (const auto& [id, address] : std::exchange(own.guests, {}))
+    if (auto guest = caf::actor_cast<caf::actor>(address))
+      end_at_once(guest);
   while (!own.running->has_stopped())
     ALTHING_CHECK(run_one_actor());
 }

@@ -1,0 +1,120 @@
+#include "simulation/cluster/plan.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <bit>
+
+namespace althing::simulator {
+
+using namespace std::chrono_literals;
+
+namespace {
+
+detail::journal_tuning draw_journal(testing::seeded_random& random) {
+  detail::journal_tuning journal;
+  journal.snapshot_after_entries = draw_size(random, 20, 2'000);
+  journal.retained_weight = draw_size(random, 1, 50'000);
+  journal.apply_window_weight = draw_size(random, 1, 1'000'000);
+  journal.segment_size = draw_size(random, 2'000, 64'000);
+  journal.flow.append_weight = draw_size(random, 1, 1'000'000);
+  // Below these, a slow disk or network could never keep up with the load.
+  journal.flow.window_weight = draw_size(random, 2'000, 1'000'000);
+  journal.flow.write_weight = draw_size(random, 1'000, 1'000'000);
+  return journal;
+}
+
+std::vector<feat> draw_faults(testing::seeded_random& random) {
+  std::vector<feat> faults;
+  for (auto each : {feat::packet_loss, feat::slow_network, feat::disconnect,
+                    feat::one_way_cut, feat::two_way_cut, feat::partition,
+                    feat::flapping_link, feat::pause, feat::stalled_actor,
+                    feat::clock_drift, feat::kill, feat::power_loss,
+                    feat::power_loss_everywhere, feat::clean_stop,
+                    feat::full_disk, feat::failing_disk, feat::slow_disk,
+                    feat::hung_disk, feat::leader_transfer})
+    if (random.one_in(2))
+      faults.push_back(each);
+  // It excuses overlaps, so most runs must do without.
+  if (faults.empty() || random.one_in(8))
+    faults.push_back(feat::clock_drift_beyond_margin);
+  return faults;
+}
+
+} // namespace
+
+uint64_t draw_size(testing::seeded_random& random, uint64_t least,
+                   uint64_t most) {
+  auto doublings = static_cast<uint64_t>(std::bit_width(most / least));
+  auto base = least << random.below(doublings);
+  return std::min(base + random.below(base), most);
+}
+
+timespan draw_span(testing::seeded_random& random, timespan least,
+                   timespan most) {
+  return timespan{
+    static_cast<int64_t>(draw_size(random, static_cast<uint64_t>(least.count()),
+                                   static_cast<uint64_t>(most.count())))};
+}
+
+plan::plan(testing::seeded_random& random)
+  : voters(draw_from(random, std::array<size_t, 9>{1, 2, 3, 3, 3, 3, 4, 5, 5})),
+    workers(random.below(3)), clients(1 + random.below(2)),
+    election_timeout(random.between(150ms, 800ms)),
+    member_ttl(std::chrono::milliseconds{1'000 + random.below(4'000)}),
+    stop_grace(draw_span(random, 20ms, 2s)),
+    rebalance_on_join(random.one_in(2)),
+    network{20us, draw_span(random, 100us, election_timeout / 20)},
+    disk{50us, draw_span(random, 200us, 10ms)}, journal(draw_journal(random)),
+    keys(1 + random.below(6)), value_bytes(draw_size(random, 8, 1'500)),
+    pace(draw_span(random, 150ms, 1s)), has_sessions(!random.one_in(3)),
+    has_locks(!random.one_in(3)), has_watches(!random.one_in(3)),
+    has_jobs(!random.one_in(3)), faults(draw_faults(random)),
+    first_fault(random.one_in(4) ? 0s : 1s),
+    fault_interval(draw_span(random, 300ms, 4s)),
+    longest_fault(draw_span(random, 1s, 8s)),
+    ambush_odds(random.one_in(2) ? 0 : 2 + random.below(8)),
+    changes_voters(random.one_in(2)), flips_bits(random.one_in(3)) {
+  registry.history.changes = draw_size(random, 5, 1'000);
+  registry.snapshot_part_weight = draw_size(random, 300, 50'000);
+  if (random.one_in(4))
+    registry.retries.clients = voters + workers + clients;
+}
+
+bool plan::has(feat fault) const {
+  return std::find(faults.begin(), faults.end(), fault) != faults.end();
+}
+
+timespan plan::recovery_limit() const {
+  // A packet that was lost may take 13 s to come again.
+  return 15s + 2 * member_ttl + 10 * election_timeout;
+}
+
+std::string plan::text() const {
+  auto ms = [](timespan span) {
+    return std::chrono::duration<double, std::milli>(span).count();
+  };
+  std::string names;
+  for (auto each : faults)
+    names += fmt::format(" {}", name_of(each));
+  return fmt::format(
+    "{} voters, {} workers, {} clients; election timeout {:.0f} ms, member TTL "
+    "{:.0f} ms, grace {:.0f} ms; network {:.2f} ms, disk {:.2f} ms\n"
+    "snapshots each {} entries in parts of {}; segments of {}; appends of {}, "
+    "window {}, writes of {}; history of {}; {} retry records\n"
+    "{} keys of up to {} bytes, each {:.0f} ms{}{}{}{}\n"
+    "a fault each {:.0f} ms for up to {:.0f} ms:{}{}{}{}",
+    voters, workers, clients, ms(election_timeout), ms(member_ttl),
+    ms(stop_grace), ms(network.most_delay), ms(disk.most_delay),
+    journal.snapshot_after_entries, registry.snapshot_part_weight,
+    journal.segment_size, journal.flow.append_weight,
+    journal.flow.window_weight, journal.flow.write_weight,
+    registry.history.changes, registry.retries.clients, keys, value_bytes,
+    ms(pace), has_sessions ? ", sessions" : "", has_locks ? ", locks" : "",
+    has_watches ? ", watches" : "", has_jobs ? ", jobs" : "",
+    ms(fault_interval), ms(longest_fault), names,
+    ambush_odds != 0 ? " ambush" : "", changes_voters ? " voter_changes" : "",
+    flips_bits ? " flipped_bit" : "");
+}
+
+} // namespace althing::simulator

@@ -1,0 +1,72 @@
+#pragma once
+
+#include "althing/journal/tuning.hpp"
+#include "althing/registry/bounds.hpp"
+#include "althing/testing/conditions.hpp"
+#include "althing/testing/seeded_random.hpp"
+
+#include "simulation/cluster/coverage.hpp"
+
+#include <string>
+#include <vector>
+
+namespace althing::simulator {
+
+/// All that a seed decides before its run. Each takes only some of the faults
+/// and workloads, since together they would mask each other.
+struct plan {
+  explicit plan(testing::seeded_random& random);
+
+  size_t voters;
+  size_t workers;
+  size_t clients;
+  timespan election_timeout;
+  timespan member_ttl;
+  timespan stop_grace;
+  bool rebalance_on_join;
+  /// Between faults.
+  testing::network_conditions network;
+  testing::disk_conditions disk;
+  detail::journal_tuning journal;
+  detail::registry_bounds registry;
+
+  size_t keys;
+  size_t value_bytes;
+  /// The mean rest between two requests of one user.
+  timespan pace;
+  bool has_sessions;
+  bool has_locks;
+  bool has_watches;
+  bool has_jobs;
+
+  std::vector<feat> faults;
+  timespan first_fault;
+  timespan fault_interval;
+  timespan longest_fault;
+  /// One in so many delicate moments brings a fault; 0 for none.
+  uint64_t ambush_odds;
+  bool changes_voters;
+  bool flips_bits;
+
+  bool has(feat fault) const;
+
+  /// The time within which the cluster must be well once the faults have ended.
+  timespan recovery_limit() const;
+
+  std::string text() const;
+};
+
+/// Each order of magnitude is as likely as any other.
+uint64_t draw_size(testing::seeded_random& random, uint64_t least,
+                   uint64_t most);
+
+timespan draw_span(testing::seeded_random& random, timespan least,
+                   timespan most);
+
+template <class Items>
+auto draw_from(testing::seeded_random& random, const Items& items) {
+  return *std::next(items.begin(),
+                    static_cast<ptrdiff_t>(random.below(items.size())));
+}
+
+} // namespace althing::simulator

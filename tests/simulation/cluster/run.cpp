@@ -1,0 +1,93 @@
+#include "simulation/cluster/run.hpp"
+
+#include "history/checks.hpp"
+#include "simulation/cluster/nemesis.hpp"
+#include "simulation/cluster/steward.hpp"
+#include "simulation/cluster/witness.hpp"
+
+namespace althing::simulator {
+
+namespace {
+
+class trial {
+public:
+  trial(stage& run, const run_options& options)
+    : run_(run), witness_(run, options.traces_messages), fleet_(run),
+      nemesis_(run, fleet_) {
+    witness_.on_delicate_moment
+      = [this](const std::string& node) { nemesis_.consider_ambush(node); };
+    steward_->start();
+  }
+
+  trial(const trial&) = delete;
+  trial& operator=(const trial&) = delete;
+
+  ~trial() {
+    run_.world.engine().observe = nullptr;
+  }
+
+  /// Returns how long it took.
+  timespan recover() {
+    auto began = run_.now();
+    run_.trace("simulation", "the faults end");
+    run_.is_calm = true;
+    nemesis_.relent();
+    for (auto what = unfinished(); !what.empty(); what = unfinished()) {
+      if (run_.now() - began > run_.plan.recovery_limit()) {
+        // A broken promise of safety would be the better lead.
+        checks::check(run_.history);
+        throw checks::violation{"converges", "{} s after the last fault, {}",
+                                checks::to_string(run_.now() - began), what};
+      }
+      // Out of step with the ticks, which keep the replicas apart for a moment.
+      run_.run_until(run_.now() + run_.random().between(50ms, 150ms));
+    }
+    return run_.now() - began;
+  }
+
+  void check() {
+    for (const auto& voter : fleet_.names(fleet::role::voter))
+      witness_.take_snapshot(voter);
+    checks::check(run_.history);
+    fleet_.check();
+    run_.reference.check_snapshots();
+  }
+
+private:
+  std::string unfinished() {
+    auto what = steward_->unfinished();
+    if (what.empty())
+      what = fleet_.unfinished();
+    for (const auto& voter : fleet_.names(fleet::role::voter))
+      if (what.empty() && !witness_.is_up_to_date(voter))
+        what = voter + " lags";
+    return what;
+  }
+
+  stage& run_;
+  witness witness_;
+  fleet fleet_;
+  nemesis nemesis_;
+  std::shared_ptr<steward> steward_ = std::make_shared<steward>(run_, fleet_);
+};
+
+} // namespace
+
+run_result run_seed(uint64_t seed, const run_options& options,
+                    coverage& reached) {
+  stage run{seed, reached, options.trace};
+  trial attempt{run, options};
+  run_result result;
+  try {
+    run.run_until(options.duration);
+    result.recovery = attempt.recover();
+    attempt.check();
+  } catch (const std::exception& broken) {
+    result.failure = broken.what();
+  }
+  result.digest = run.world.engine().digest();
+  run.end_trace();
+  return result;
+}
+
+} // namespace althing::simulator

@@ -1,0 +1,32 @@
+#pragma once
+
+#include "althing/calls.hpp"
+
+#include "simulation/cluster/coverage.hpp"
+
+#include <string>
+
+namespace althing::simulator {
+
+struct run_options {
+  /// Of the faults. The recovery comes on top.
+  timespan duration = std::chrono::seconds{30};
+  /// Null for none.
+  std::ostream* trace = nullptr;
+  /// Adds Raft's messages to the trace.
+  bool traces_messages = false;
+};
+
+struct run_result {
+  /// Empty if all promises were kept.
+  std::string failure;
+  /// Equal for two runs only if every actor had its turns at the same times.
+  uint64_t digest = 0;
+  /// From the end of the faults until all was well.
+  timespan recovery{};
+};
+
+run_result run_seed(uint64_t seed, const run_options& options,
+                    coverage& reached);
+
+} // namespace althing::simulator
