@@ -1,3 +1,4 @@
+# What the libraries need. The installed package reads this too.
 find_package(Threads REQUIRED)
 find_package(Protobuf REQUIRED)
 find_package(OpenSSL 3 REQUIRED)
@@ -19,11 +20,4 @@ if(NOT TARGET CAF::io)
       INTERFACE_INCLUDE_DIRECTORIES "${CAF_INCLUDE_DIR}"
       INTERFACE_LINK_LIBRARIES Threads::Threads)
   endforeach()
-endif()
-
-if(ALTHING_DAEMON)
-  find_package(Boost 1.74 REQUIRED)
-  find_package(CLI11 CONFIG REQUIRED)
-  find_package(nlohmann_json CONFIG REQUIRED)
-  find_package(tomlplusplus CONFIG REQUIRED)
 endif()

@@ -18,7 +18,8 @@ add_custom_command(
 # Generated code is not held to the project's warnings.
 add_library(althing_schemas STATIC ${schema_sources})
 target_compile_features(althing_schemas PUBLIC cxx_std_20)
-target_include_directories(althing_schemas SYSTEM PUBLIC "${generated}")
+target_include_directories(althing_schemas SYSTEM
+  PUBLIC "$<BUILD_INTERFACE:${generated}>")
 target_link_libraries(althing_schemas PUBLIC protobuf::libprotobuf)
 
 althing_library(althing_messages

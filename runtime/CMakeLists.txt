@@ -99,7 +99,7 @@ if(ALTHING_DAEMON)
     ALTHING_VERSION="${PROJECT_VERSION}")
 endif()
 
-if(ALTHING_TESTS)
+if(ALTHING_TEST_KIT OR ALTHING_TESTS)
   althing_library(althing_memory_disk
     SOURCES althing/testing/memory_disk.cpp
     LINKS althing_journal)

@@ -20,4 +20,11 @@ add_subdirectory(actors)
 add_subdirectory(simulation/cluster)
 add_subdirectory(simulation/raft)
 add_subdirectory(cluster)
+add_subdirectory(mutants)
 add_subdirectory(bench)
+
+add_test(
+  NAME package.an_application_links_the_installed_test_kit
+  COMMAND "${CMAKE_COMMAND}" "-DBUILD=${PROJECT_BINARY_DIR}"
+          "-DLAUNCHER=${CMAKE_CXX_COMPILER_LAUNCHER}" "-DFLAGS=${CMAKE_CXX_FLAGS}"
+          -P "${CMAKE_CURRENT_SOURCE_DIR}/package/use_installed.cmake")

@@ -1,4 +1,5 @@
-althing_program(simulate
+# A library, so that the mutants can link it too.
+althing_library(simulator
   SOURCES
     coverage.cpp
     exclusion.cpp
@@ -7,7 +8,6 @@ althing_program(simulate
     job_workload.cpp
     key_workload.cpp
     lock_workload.cpp
-    main.cpp
     nemesis.cpp
     plan.cpp
     reference.cpp
@@ -18,7 +18,17 @@ althing_program(simulate
     user.cpp
     watch_workload.cpp
     witness.cpp
-  LINKS althing::testing history_checks CLI11::CLI11)
+  LINKS althing::testing history_checks)
 # Most of the time goes to the product's code, which is optimised.
-target_compile_options(simulate PRIVATE -O1)
-althing_batch(simulate 6)
+target_compile_options(simulator PRIVATE -O1)
+althing_batch(simulator 6)
+
+althing_library(simulator_main SOURCES main.cpp LINKS simulator CLI11::CLI11)
+target_compile_options(simulator_main PRIVATE -O0)
+
+althing_program(simulate SOURCES $<TARGET_OBJECTS:simulator_main> LINKS simulator)
+
+add_test(NAME simulation.seeds_keep_all_promises
+         COMMAND simulate --seeds 200 --require-coverage)
+add_test(NAME simulation.seeds_replay_exactly
+         COMMAND simulate --first 201 --seeds 15 --replay)

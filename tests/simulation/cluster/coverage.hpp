@@ -16,15 +16,15 @@ namespace althing::simulator {
   X(ambush) X(leader_transfer) X(voter_added) X(voter_removed) X(flipped_bit)
 
 #define ALTHING_RARE_PATHS(X)                                                  \
-  X(leader_elected) X(pre_vote_refused) X(vote_refused) X(append_rejected)     \
-  X(entry_overwritten) X(hand_over) X(leader_removed) X(voter_dismissed)       \
-  X(snapshot_taken) X(snapshot_sent_in_chunks) X(snapshot_restored)            \
-  X(crash_during_disk_work) X(torn_tail_cut_off) X(stopped_by_disk)            \
-  X(damage_reported) X(write_repeated_in_journal) X(retry_record_evicted)      \
-  X(session_ran_out) X(member_joined_again) X(holder_suspended)                \
-  X(holder_reconnected) X(holder_evicted) X(waiter_granted)                    \
-  X(instance_suspended) X(instance_crashed) X(overlap_beyond_margin)           \
-  X(watch_resumed) X(watch_moved)
+  X(packet_sent_again) X(leader_elected) X(pre_vote_refused) X(vote_refused)   \
+  X(append_rejected) X(entry_overwritten) X(hand_over) X(leader_removed)       \
+  X(voter_dismissed) X(snapshot_taken) X(snapshot_sent_in_chunks)              \
+  X(snapshot_restored) X(crash_during_disk_work) X(torn_tail_cut_off)          \
+  X(stopped_by_disk) X(damage_reported) X(write_repeated_in_journal)           \
+  X(retry_record_evicted) X(session_ran_out) X(member_joined_again)            \
+  X(holder_suspended) X(holder_reconnected) X(holder_evicted)                  \
+  X(waiter_granted) X(instance_suspended) X(instance_crashed)                  \
+  X(overlap_beyond_margin) X(watch_resumed) X(watch_moved)
 
 #define ALTHING_WORK(X)                                                        \
   X(read) X(write) X(transaction) X(fenced_write) X(renewal) X(grant)          \

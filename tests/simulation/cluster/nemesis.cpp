@@ -18,13 +18,43 @@ void nemesis::strike() {
   auto longest = run_.plan.longest_fault;
   auto span = random.one_in(2) ? random.between(10ms, longest)
                                : draw_span(random, 5ms, longest);
-  run_.reached.count(fault);
-  inflict(fault, victim, span);
+  if (can_inflict(fault, victim)) {
+    run_.reached.count(fault);
+    inflict(fault, victim, span);
+  }
   // The worst moment for a fault is often during the recovery from another.
   run_.after(random.one_in(4)
                ? draw_span(random, 1ms, run_.plan.election_timeout)
                : random.between(0s, 2 * run_.plan.fault_interval),
              [this] { strike(); });
+}
+
+bool nemesis::can_inflict(feat fault, const std::string& victim) {
+  auto is_running = run_.world.is_running(victim);
+  switch (fault) {
+    case feat::packet_loss:
+    case feat::slow_network:
+      return !has_bad_network_;
+    case feat::pause:
+    case feat::stalled_actor:
+      return is_running && !run_.world.engine().is_paused(victim);
+    case feat::clock_drift:
+    case feat::clock_drift_beyond_margin:
+      return !bad_clocks_.contains(victim);
+    case feat::kill:
+    case feat::clean_stop:
+      return is_running && victim != admin;
+    case feat::power_loss:
+      return victim != admin;
+    case feat::full_disk:
+    case feat::failing_disk:
+    case feat::slow_disk:
+    case feat::hung_disk:
+      return fleet_[victim].role == fleet::role::voter
+             && !bad_disks_.contains(victim);
+    default:
+      return true;
+  }
 }
 
 void nemesis::inflict(feat fault, const std::string& victim, timespan span) {
@@ -76,9 +106,7 @@ void nemesis::inflict(feat fault, const std::string& victim, timespan span) {
         crash(name, true, draw_span(random, 5ms, 1s));
       return;
     case feat::clean_stop:
-      if (victim != admin && run_.world.is_running(victim))
-        fleet_.stop(victim, span);
-      return;
+      return fleet_.stop(victim, span);
     case feat::leader_transfer:
       return shim::anon_send(run_.world.registry(admin), transfer_request{});
     default:
@@ -136,8 +164,7 @@ std::string nemesis::pick_other(const std::string& than) {
 
 void nemesis::degrade_network(const testing::network_conditions& worse,
                               timespan span) {
-  if (std::exchange(has_bad_network_, true))
-    return;
+  has_bad_network_ = true;
   run_.world.set_network(worse);
   until(span, [this] {
     has_bad_network_ = false;
@@ -186,8 +213,7 @@ void nemesis::flap(const std::string& left, const std::string& right,
 }
 
 void nemesis::pause(const std::string& victim, timespan span) {
-  if (!run_.world.is_running(victim) || run_.world.engine().is_paused(victim))
-    return;
+
   run_.world.pause(victim);
   run_.exclusion.note_pause(victim, run_.now(), run_.now() + span);
   until(span, [this, victim, start = fleet_[victim].start] {
@@ -197,8 +223,7 @@ void nemesis::pause(const std::string& victim, timespan span) {
 }
 
 void nemesis::drift(const std::string& victim, double rate, timespan span) {
-  if (!bad_clocks_.insert(victim).second)
-    return;
+  bad_clocks_.insert(victim);
   run_.fastest_clock = std::max(run_.fastest_clock, rate);
   run_.world.set_clock_rate(victim, rate);
   until(span, [this, victim] {
@@ -209,9 +234,7 @@ void nemesis::drift(const std::string& victim, double rate, timespan span) {
 
 void nemesis::degrade_disk(feat fault, const std::string& victim,
                            timespan span) {
-  if (fleet_[victim].role != fleet::role::voter
-      || !bad_disks_.insert(victim).second)
-    return;
+  bad_disks_.insert(victim);
   auto disk = run_.plan.disk;
   disk.is_full = fault == feat::full_disk;
   disk.is_hung = fault == feat::hung_disk;
@@ -233,7 +256,7 @@ void nemesis::degrade_disk(feat fault, const std::string& victim,
 
 void nemesis::crash(const std::string& victim, bool loses_power,
                     timespan span) {
-  if (victim != admin && !fleet_[victim].is_retired)
+  if (!fleet_[victim].is_retired)
     fleet_.crash(victim, loses_power, span);
 }
 

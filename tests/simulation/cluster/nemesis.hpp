@@ -18,6 +18,10 @@ public:
 
 private:
   void strike();
+
+  /// Whether the fault would have an effect.
+  bool can_inflict(feat fault, const std::string& victim);
+
   void inflict(feat fault, const std::string& victim, timespan span);
 
   /// Runs `undo` after the span, or else in `relent`.

@@ -85,6 +85,8 @@ run_result run_seed(uint64_t seed, const run_options& options,
   } catch (const std::exception& broken) {
     result.failure = broken.what();
   }
+  reached.count(feat::packet_sent_again,
+                run.world.engine().network().lost_packets());
   result.digest = run.world.engine().digest();
   run.end_trace();
   return result;
