@@ -10,10 +10,11 @@ namespace althing::simulator {
 // clang-format off
 #define ALTHING_FAULTS(X)                                                      \
   X(packet_loss) X(slow_network) X(disconnect) X(one_way_cut) X(two_way_cut)   \
-  X(partition) X(flapping_link) X(pause) X(stalled_actor) X(clock_drift)       \
-  X(clock_drift_beyond_margin) X(kill) X(power_loss) X(power_loss_everywhere)  \
-  X(clean_stop) X(full_disk) X(failing_disk) X(slow_disk) X(hung_disk)         \
-  X(ambush) X(leader_transfer) X(voter_added) X(voter_removed) X(flipped_bit)
+  X(partition) X(abrupt_partition) X(flapping_link) X(pause) X(stalled_actor)  \
+  X(clock_drift) X(clock_drift_beyond_margin) X(kill) X(power_loss)            \
+  X(power_loss_everywhere) X(clean_stop) X(full_disk) X(failing_disk)          \
+  X(slow_disk) X(hung_disk) X(ambush) X(leader_toppled) X(leader_transfer)     \
+  X(voter_added) X(voter_removed) X(flipped_bit)
 
 #define ALTHING_RARE_PATHS(X)                                                  \
   X(packet_sent_again) X(leader_elected) X(pre_vote_refused) X(vote_refused)   \

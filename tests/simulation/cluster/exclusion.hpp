@@ -29,6 +29,10 @@ public:
 
   void end(const std::string& lock, revision token);
 
+  const std::vector<holder>& acting() const {
+    return acting_;
+  }
+
   void end_all_of(const std::string& process);
 
   void note_pause(const std::string& process, timespan from, timespan until);

@@ -15,8 +15,10 @@ public:
     : event_based_actor(config), run_(*run), log_(std::move(log)),
       own_(log_->attempts.back()) {
     set_exit_handler([this](caf::exit_msg&) {
-      shim::delayed_send(this, caf::actor_cast<caf::actor>(this),
-                         draw_span(run_.random(), 1ms, 3s), detail::run_now{});
+      shim::delayed_send(
+        this, caf::actor_cast<caf::actor>(this),
+        run_.random().one_in(3) ? 1h : draw_span(run_.random(), 1ms, 1s),
+        detail::run_now{});
     });
   }
 

@@ -18,6 +18,13 @@ void nemesis::strike() {
   auto longest = run_.plan.longest_fault;
   auto span = random.one_in(2) ? random.between(10ms, longest)
                                : draw_span(random, 5ms, longest);
+  // Chance alone seldom keeps a holder away until it has a successor.
+  if (const auto& acting = run_.exclusion.acting();
+      !acting.empty() && random.one_in(4)) {
+    auto holder = draw_from(random, acting);
+    victim = holder.process;
+    span = random.between(holder.ttl * 3 / 4, 2 * holder.ttl);
+  }
   if (can_inflict(fault, victim)) {
     run_.reached.count(fault);
     inflict(fault, victim, span);
@@ -81,6 +88,8 @@ void nemesis::inflict(feat fault, const std::string& victim, timespan span) {
       return cut({other}, {victim}, span);
     case feat::partition:
       return partition({victim}, span);
+    case feat::abrupt_partition:
+      return sever(victim, span);
     case feat::flapping_link:
       return flap(victim, other, 3 + static_cast<int>(random.below(10)));
     case feat::pause:
@@ -126,10 +135,30 @@ void nemesis::consider_ambush(const std::string& node) {
     run_.reached.count(feat::ambush);
     auto span = draw_span(random, 1ms, 2s);
     if (random.one_in(3))
-      partition({node}, span);
+      random.one_in(2) ? partition({node}, span) : sever(node, span);
     else
       crash(node, random.one_in(2), span);
   });
+}
+
+void nemesis::consider_toppling(const std::string& leader) {
+  if (!run_.plan.topples_leaders) {
+    consider_ambush(leader);
+  } else if (run_.random().one_in(2)) {
+    // Before anything that it has just sent can arrive.
+    run_.after({}, [this, leader] {
+      if (run_.is_calm)
+        return;
+      run_.reached.count(feat::leader_toppled);
+      auto span = run_.random().between(run_.plan.election_timeout,
+                                        2 * run_.plan.election_timeout);
+      auto voters = fleet_.names(fleet::role::voter);
+      cut({leader}, voters, span);
+      for (const auto& other : voters)
+        if (other != leader)
+          run_.world.disconnect(leader, other);
+    });
+  }
 }
 
 void nemesis::relent() {
@@ -198,6 +227,20 @@ void nemesis::partition(std::vector<std::string> group, timespan span) {
       (run_.random().one_in(4) ? group : rest).push_back(name);
   cut(group, rest, span);
   cut(rest, group, span);
+}
+
+/// The others take it for dead at once, while it goes on as if nothing were
+/// wrong.
+void nemesis::sever(const std::string& victim, timespan span) {
+  for (const auto& other : fleet_.names(fleet::role::voter))
+    if (other != victim)
+      run_.world.disconnect(victim, other);
+  auto voters = fleet_.names(fleet::role::voter);
+  cut(voters, {victim}, span);
+  run_.after(run_.plan.network.most_delay, [=, this] {
+    if (!run_.is_calm)
+      cut({victim}, voters, span);
+  });
 }
 
 void nemesis::flap(const std::string& left, const std::string& right,

@@ -13,6 +13,9 @@ public:
   /// May crash the node, or cut it off, in a moment.
   void consider_ambush(const std::string& node);
 
+  /// The leader has just got its token, or has committed its first entry.
+  void consider_toppling(const std::string& leader);
+
   /// Ends all faults, for good.
   void relent();
 
@@ -33,6 +36,7 @@ private:
   void cut(const std::vector<std::string>& from,
            const std::vector<std::string>& to, timespan span);
   void partition(std::vector<std::string> group, timespan span);
+  void sever(const std::string& victim, timespan span);
   void flap(const std::string& left, const std::string& right, int times);
   void pause(const std::string& victim, timespan span);
   void drift(const std::string& victim, double rate, timespan span);

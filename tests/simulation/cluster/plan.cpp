@@ -26,18 +26,22 @@ detail::journal_tuning draw_journal(testing::seeded_random& random) {
 
 std::vector<feat> draw_faults(testing::seeded_random& random) {
   std::vector<feat> faults;
-  for (auto each : {feat::packet_loss, feat::slow_network, feat::disconnect,
-                    feat::one_way_cut, feat::two_way_cut, feat::partition,
-                    feat::flapping_link, feat::pause, feat::stalled_actor,
-                    feat::clock_drift, feat::kill, feat::power_loss,
-                    feat::power_loss_everywhere, feat::clean_stop,
-                    feat::full_disk, feat::failing_disk, feat::slow_disk,
-                    feat::hung_disk, feat::leader_transfer})
-    if (random.one_in(2))
+  auto odds = 2 + random.below(4);
+  for (auto each :
+       {feat::packet_loss,      feat::slow_network,          feat::disconnect,
+        feat::one_way_cut,      feat::two_way_cut,           feat::partition,
+        feat::abrupt_partition, feat::flapping_link,         feat::pause,
+        feat::stalled_actor,    feat::clock_drift,           feat::kill,
+        feat::power_loss,       feat::power_loss_everywhere, feat::clean_stop,
+        feat::full_disk,        feat::failing_disk,          feat::slow_disk,
+        feat::hung_disk,        feat::leader_transfer})
+    if (random.one_in(odds))
       faults.push_back(each);
   // It excuses overlaps, so most runs must do without.
-  if (faults.empty() || random.one_in(8))
+  if (random.one_in(8))
     faults.push_back(feat::clock_drift_beyond_margin);
+  if (faults.empty() || random.one_in(3))
+    faults.push_back(feat::partition);
   return faults;
 }
 
@@ -62,8 +66,7 @@ plan::plan(testing::seeded_random& random)
     workers(random.below(3)), clients(1 + random.below(2)),
     election_timeout(random.between(150ms, 800ms)),
     member_ttl(std::chrono::milliseconds{1'000 + random.below(4'000)}),
-    stop_grace(draw_span(random, 20ms, 2s)),
-    rebalance_on_join(random.one_in(2)),
+    stop_grace(random.between(0s, 2s)), rebalance_on_join(random.one_in(2)),
     network{20us, draw_span(random, 100us, election_timeout / 20)},
     disk{50us, draw_span(random, 200us, 10ms)}, journal(draw_journal(random)),
     keys(1 + random.below(6)), value_bytes(draw_size(random, 8, 1'500)),
@@ -74,15 +77,18 @@ plan::plan(testing::seeded_random& random)
     fault_interval(draw_span(random, 300ms, 4s)),
     longest_fault(draw_span(random, 1s, 8s)),
     ambush_odds(random.one_in(2) ? 0 : 2 + random.below(8)),
+    topples_leaders(voters > 2 && random.one_in(6)),
     changes_voters(random.one_in(2)), flips_bits(random.one_in(3)) {
+  if (topples_leaders) {
+    journal.flow.append_weight = journal.flow.window_weight = 1;
+    network.most_delay = disk.most_delay = 500us;
+    ambush_odds = 0;
+    faults.push_back(feat::partition);
+  }
   registry.history.changes = draw_size(random, 5, 1'000);
   registry.snapshot_part_weight = draw_size(random, 300, 50'000);
   if (random.one_in(4))
     registry.retries.clients = voters + workers + clients;
-}
-
-bool plan::has(feat fault) const {
-  return std::find(faults.begin(), faults.end(), fault) != faults.end();
 }
 
 timespan plan::recovery_limit() const {
@@ -103,7 +109,7 @@ std::string plan::text() const {
     "snapshots each {} entries in parts of {}; segments of {}; appends of {}, "
     "window {}, writes of {}; history of {}; {} retry records\n"
     "{} keys of up to {} bytes, each {:.0f} ms{}{}{}{}\n"
-    "a fault each {:.0f} ms for up to {:.0f} ms:{}{}{}{}",
+    "a fault each {:.0f} ms for up to {:.0f} ms:{}{}{}{}{}",
     voters, workers, clients, ms(election_timeout), ms(member_ttl),
     ms(stop_grace), ms(network.most_delay), ms(disk.most_delay),
     journal.snapshot_after_entries, registry.snapshot_part_weight,
@@ -113,8 +119,8 @@ std::string plan::text() const {
     ms(pace), has_sessions ? ", sessions" : "", has_locks ? ", locks" : "",
     has_watches ? ", watches" : "", has_jobs ? ", jobs" : "",
     ms(fault_interval), ms(longest_fault), names,
-    ambush_odds != 0 ? " ambush" : "", changes_voters ? " voter_changes" : "",
-    flips_bits ? " flipped_bit" : "");
+    ambush_odds != 0 ? " ambush" : "", topples_leaders ? " leader_toppled" : "",
+    changes_voters ? " voter_changes" : "", flips_bits ? " flipped_bit" : "");
 }
 
 } // namespace althing::simulator

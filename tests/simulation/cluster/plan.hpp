@@ -45,10 +45,11 @@ struct plan {
   timespan longest_fault;
   /// One in so many delicate moments brings a fault; 0 for none.
   uint64_t ambush_odds;
+  /// New leaders are cut off one after the other, just as they begin or commit,
+  /// and entries travel singly. That leaves logs which diverge in many ways.
+  bool topples_leaders;
   bool changes_voters;
   bool flips_bits;
-
-  bool has(feat fault) const;
 
   /// The time within which the cluster must be well once the faults have ended.
   timespan recovery_limit() const;

@@ -16,6 +16,9 @@ public:
       nemesis_(run, fleet_) {
     witness_.on_delicate_moment
       = [this](const std::string& node) { nemesis_.consider_ambush(node); };
+    witness_.on_new_leader = [this](const std::string& leader) {
+      nemesis_.consider_toppling(leader);
+    };
     steward_->start();
   }
 

@@ -74,15 +74,22 @@ void witness::see(const std::string& node, caf::scheduled_actor& actor) {
     if (frame.has_raft())
       see_raft(node, frame.raft());
   } else if (next->match_element<committed_entries>(0)) {
-    const auto& committed = next->get_as<committed_entries>(0);
-    run_.reference.on_committed(node, committed, run_.now());
-    applied_[actor.id()]
-      = log_index{committed.first.value + committed.entries.size() - 1};
+    see_commit(node, actor.id(), next->get_as<committed_entries>(0));
   } else if (next->match_element<snapshot_part>(0)) {
     see_part(node, actor.id(), next->get_as<snapshot_part>(0));
   } else if (next->match_element<token_granted>(0)) {
     see_token(node, next->get_as<token_granted>(0));
   }
+}
+
+void witness::see_commit(const std::string& node, caf::actor_id receiver,
+                         const detail::committed_entries& committed) {
+  auto last = log_index{committed.first.value + committed.entries.size() - 1};
+  if (node == run_.leader && last > run_.reference.applied()
+      && !std::exchange(has_leader_committed_, true))
+    on_new_leader(node);
+  run_.reference.on_committed(node, committed, run_.now());
+  applied_[receiver] = last;
 }
 
 void witness::see_token(const std::string& node,
@@ -94,7 +101,8 @@ void witness::see_token(const std::string& node,
                             other->second, node, of.value};
   run_.leader = token_holders_.rbegin()->second;
   run_.reached.count(feat::leader_elected);
-  on_delicate_moment(node);
+  has_leader_committed_ = false;
+  on_new_leader(node);
 }
 
 void witness::see_part(const std::string& node, caf::actor_id receiver,

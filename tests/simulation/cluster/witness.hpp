@@ -19,6 +19,9 @@ public:
   /// The node is in the middle of something that a fault could spoil.
   std::function<void(const std::string& node)> on_delicate_moment;
 
+  /// At its token, and again at its first commit.
+  std::function<void(const std::string& leader)> on_new_leader;
+
   /// Whether the voter has applied all that any has.
   bool is_up_to_date(const std::string& voter);
 
@@ -27,6 +30,8 @@ public:
 
 private:
   void see(const std::string& node, caf::scheduled_actor& actor);
+  void see_commit(const std::string& node, caf::actor_id receiver,
+                  const detail::committed_entries& committed);
   void see_token(const std::string& node, const detail::token_granted& granted);
   void see_part(const std::string& node, caf::actor_id receiver,
                 const detail::snapshot_part& part);
@@ -36,6 +41,7 @@ private:
 
   stage& run_;
   bool traces_messages_;
+  bool has_leader_committed_ = false;
   std::map<epoch, std::string> token_holders_;
   /// Both by the actor that gets them, which is new with each start.
   std::map<caf::actor_id, log_index> applied_;
