@@ -31,6 +31,7 @@ althing_test(actor_tests
     voter_test.cpp
     wall_clock_test.cpp
     watch_test.cpp
+    kit_test.cpp
   LINKS althing::testing test_schemas)
 althing_batch(actor_tests 6)
 
