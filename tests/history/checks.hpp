@@ -1,6 +1,7 @@
 #pragma once
 
-// Each of these throws a `violation` for the first thing that is wrong.
+// Each of these throws a `violation` for the first thing that is wrong, and a
+// `std::logic_error` if the history breaks the rules for recording one.
 
 #include "history/timeline.hpp"
 #include "history/violation.hpp"
@@ -17,11 +18,14 @@ using attribution = std::map<const operation*, revision>;
 /// acknowledged write is there once, and no refused one is.
 attribution attribute_changes(const history& run, const timeline& states);
 
+/// For some revisions, when the first answer came that stands on one so high.
+using progress = std::map<revision, timespan>;
+
 /// The changes claim an order. This verifies that every operation fits into it
 /// with the result that it got, and that the order respects real time. That is
 /// a proof of linearizability, so no search among orders is needed.
-void check_linearizable(const history& run, const timeline& states,
-                        const attribution& applied);
+progress check_linearizable(const history& run, const timeline& states,
+                            const attribution& applied);
 
 /// Tenures exclude each other, and a write lands only during that of its token.
 void check_fences(const history& run, const attribution& applied);

@@ -28,8 +28,14 @@ void end_tenures(std::map<revision, tenure>& of_one_lock) {
 
 void check_fences(const history& run, const attribution& applied) {
   tenure_table tenures;
-  for (const auto& each : run.tenures)
-    tenures[each.lock].emplace(each.token, each);
+  for (const auto& each : run.tenures) {
+    if (!tenures[each.lock].emplace(each.token, each).second)
+      throw violation{"one holder", "{} gave out the token {} twice", each.lock,
+                      each.token.value};
+    if (each.ended && each.ended <= each.token)
+      throw violation{"tokens rise", "the token {} of {} ended at revision {}",
+                      each.token.value, each.lock, each.ended.value};
+  }
   for (auto& [lock, each] : tenures)
     end_tenures(each);
   for (const auto& each : run.operations) {

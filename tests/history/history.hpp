@@ -33,10 +33,11 @@ struct write {
 };
 
 /// Any request, seen as a transaction. One that only deletes must do so without
-/// conditions or a fence, as nothing else could tell two of them apart.
+/// a fence, as nothing could tell which of two such deletes was applied.
 struct operation {
   std::string client{};
-  /// Before it was sent, and after it was answered.
+  /// Before it was sent, and after it was answered. One that starts just as
+  /// another ends may precede it, so a virtual clock must tick between them.
   timespan start{};
   timespan end{};
   checks::outcome outcome = outcome::unknown;
@@ -51,11 +52,12 @@ struct operation {
   std::optional<althing::revision> revision{};
   /// It acquired a lock anew, and `revision` is the token.
   bool is_grant = false;
+  /// Only if the request named it.
   session_id session{};
   std::optional<althing::fence> fence{};
 };
 
-/// One grant of a lock, or one attempt at an instance.
+/// One grant of a lock, or one attempt at an instance. A re-entry is none.
 struct tenure {
   std::string lock;
   revision token;
@@ -71,11 +73,13 @@ struct watch_record {
   /// It promised the changes after this one; 0 if a listing comes first.
   revision after{};
   std::vector<watch_update> updates{};
+  /// It was given time to deliver the changes up to this one.
+  revision must_reach{};
 };
 
 struct history {
   /// Every change to the keys in use, in order, from an empty start until the
-  /// last operation has ended. The checks trust none of it.
+  /// last operation and watch have ended. The checks trust none of it.
   std::vector<event> changes;
   std::vector<operation> operations;
   std::vector<tenure> tenures;

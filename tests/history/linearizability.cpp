@@ -1,42 +1,20 @@
 #include "history/checks.hpp"
+#include "history/effects.hpp"
 
 #include <algorithm>
+#include <set>
 
 namespace althing::checks {
 
 namespace {
 
-bool holds(const txn_condition& condition, const entry* current) {
-  if (condition.value)
-    return current != nullptr && current->value == *condition.value;
-  return (current != nullptr ? current->revision : revision{})
-         == condition.revision;
-}
-
-/// Whether that state would have given the operation its result.
-bool fits(const operation& x, revision when, const timeline& states) {
-  auto is_met = [&](const txn_condition& each) {
-    return holds(each, states.at(each.key, when));
-  };
-  auto is_seen = [&](const read& each) {
-    const auto* current = states.at(each.key, when);
-    return current == nullptr ? !each.found
-                              : each.found && is_same(*each.found, *current);
-  };
-  return std::all_of(x.conditions.begin(), x.conditions.end(), is_met)
-           == x.succeeded
-         && std::all_of(x.reads.begin(), x.reads.end(), is_seen);
-}
-
 void check_write(const operation& x, revision when, const timeline& states) {
   if (!fits(x, when.previous(), states))
     throw violation{"linearizable", "the state before {} does not allow {}",
                     when.value, to_string(x)};
-  for (const auto& each : x.writes)
-    if (const auto* before = states.at(each.key, when.previous());
-        before != nullptr && before->owner && before->owner != x.session)
-      throw violation{"only the owner", "session {} owned the key of {}",
-                      before->owner.value, to_string(x)};
+  if (auto owner = foreign_owner(x, when, states))
+    throw violation{"only the owner", "session {} owns a key of {}",
+                    owner.value, to_string(x)};
 }
 
 std::optional<revision> next_candidate(const operation& x, revision after,
@@ -69,15 +47,25 @@ std::optional<revision> place_read(const operation& x, revision floor,
 class frontier {
 public:
   void add(const operation& x, revision place) {
-    if (x.outcome == outcome::answered)
-      open_.emplace(x.end, std::pair{place, &x});
+    if (x.outcome != outcome::answered)
+      return;
+    if (x.end < x.start)
+      throw std::logic_error{"it ends before it starts: " + to_string(x)};
+    open_.emplace(x.end, std::pair{place, &x});
   }
 
   void advance_to(timespan now) {
     for (; !open_.empty() && open_.begin()->first < now;
          open_.erase(open_.begin()))
-      if (open_.begin()->second.first > floor_)
+      if (open_.begin()->second.first > floor_) {
         std::tie(floor_, witness_) = open_.begin()->second;
+        seen_.emplace(floor_, witness_->end);
+      }
+  }
+
+  progress finish() {
+    advance_to(timespan::max());
+    return std::move(seen_);
   }
 
   revision floor() const {
@@ -92,17 +80,19 @@ private:
   std::multimap<timespan, std::pair<revision, const operation*>> open_;
   revision floor_;
   const operation* witness_ = nullptr;
+  progress seen_;
 };
 
 } // namespace
 
-void check_linearizable(const history& run, const timeline& states,
-                        const attribution& applied) {
+progress check_linearizable(const history& run, const timeline& states,
+                            const attribution& applied) {
   std::multimap<timespan, const operation*> by_start;
   for (const auto& each : run.operations)
     if (each.outcome == outcome::answered || applied.contains(&each))
       by_start.emplace(each.start, &each);
   frontier past;
+  std::set<revision> tokens;
   for (const auto& [start, each] : by_start) {
     past.advance_to(start);
     std::optional<revision> place;
@@ -114,6 +104,10 @@ void check_linearizable(const history& run, const timeline& states,
       if (each->revision <= past.floor())
         throw violation{"tokens rise", "{} came after {}", to_string(*each),
                         past.witness()};
+      if (!tokens.insert(*each->revision).second
+          || states.by_revision().contains(*each->revision))
+        throw violation{"tokens rise", "another change has the revision of {}",
+                        to_string(*each)};
       place = each->revision;
     } else {
       place = place_read(*each, past.floor(), states);
@@ -123,6 +117,7 @@ void check_linearizable(const history& run, const timeline& states,
                       to_string(*each), past.witness()};
     past.add(*each, *place);
   }
+  return past.finish();
 }
 
 } // namespace althing::checks

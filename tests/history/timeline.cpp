@@ -14,6 +14,15 @@ auto first_after(const timeline::change_list& changes, revision when) {
     [when](const event* x) { return x->entry.revision <= when; });
 }
 
+/// A key keeps its owner for life, and a removal repeats the last value.
+bool follows(const event& change, const entry* before) {
+  if (change.kind == event_kind::add)
+    return before == nullptr;
+  return before != nullptr && before->owner == change.entry.owner
+         && (change.kind == event_kind::update
+             || before->value == change.entry.value);
+}
+
 } // namespace
 
 timeline::timeline(const std::vector<event>& changes) {
@@ -24,7 +33,7 @@ timeline::timeline(const std::vector<event>& changes) {
     if (when < last || (!own.empty() && own.back()->entry.revision == when))
       throw violation{"watches", "{} changes at revision {}, after revision {}",
                       key, when.value, last.value};
-    if ((at(key, when) == nullptr) != (change.kind == event_kind::add))
+    if (!follows(change, at(key, when)))
       throw violation{"watches",
                       "the change of {} at revision {} does not follow from "
                       "the one before",

@@ -7,7 +7,8 @@ namespace althing::checks {
 namespace {
 
 bool covers(const watch_record& watch, const std::string& key) {
-  return key == watch.key || key.starts_with(watch.key + '/');
+  return watch.key == "/" || key == watch.key
+         || key.starts_with(watch.key + '/');
 }
 
 std::vector<event> listing_at(const watch_record& watch, revision when,
@@ -41,11 +42,13 @@ std::string summary_of(const std::vector<event>& events) {
 void check_watch(const watch_record& watch, const timeline& states) {
   auto reached = watch.after;
   for (const auto& update : watch.updates) {
-    if (update.revision < reached
-        || (update.initial && &update != &watch.updates.front()))
+    if (update.revision < reached)
       throw violation{"watches",     "{}'s watch on {} went from {} back to {}",
                       watch.client,  watch.key,
                       reached.value, update.revision.value};
+    if (update.initial && (watch.after || &update != &watch.updates.front()))
+      throw violation{"watches", "{}'s watch on {} got a listing after {}",
+                      watch.client, watch.key, reached.value};
     auto due = update.initial
                  ? listing_at(watch, update.revision, states)
                  : changes_in(watch, reached, update.revision, states);
@@ -63,6 +66,10 @@ void check_watch(const watch_record& watch, const timeline& states) {
                       summary_of(due)};
     reached = update.revision;
   }
+  if (auto due = changes_in(watch, reached, watch.must_reach, states);
+      !due.empty())
+    throw violation{"watches", "{}'s watch on {} fell silent before{}",
+                    watch.client, watch.key, summary_of(due)};
 }
 
 } // namespace
