@@ -181,6 +181,18 @@ TEST_F(reconfiguration, two_voters_shrink_to_one_that_goes_on) {
   EXPECT_EQ(of('a').commit(), log_index{3});
 }
 
+TEST_F(reconfiguration,
+       the_follower_of_two_goes_on_when_the_leader_is_removed) {
+  form_and_elect("ab");
+  change('a', "b", "a");
+  ASSERT_TRUE(of('a').is_removed());
+  nodes['a'].core.reset();
+  pass(1s);
+  ASSERT_EQ(leaders(), "b");
+  propose('b');
+  EXPECT_EQ(of('b').commit(), log_index{4});
+}
+
 TEST_F(reconfiguration, a_leader_does_not_count_itself_for_its_own_removal) {
   form_and_elect("abc");
   nodes['c'].disk_hangs = true;

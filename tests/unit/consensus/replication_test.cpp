@@ -64,6 +64,14 @@ TEST_F(replication, ignores_a_rejection_that_arrives_after_a_later_success) {
   EXPECT_EQ(sent.at(0).message.append().entries_size(), 1);
 }
 
+TEST_F(replication, keeps_a_followers_progress_when_an_older_success_arrives) {
+  form_and_elect("abc");
+  propose('a', 4);
+  EXPECT_TRUE(tell('a', 'b', accepted(1, 2)).empty());
+  EXPECT_EQ(of('a').voter_statuses().at(1).replication.value().match,
+            log_index{5});
+}
+
 TEST_F(replication, replaces_a_divergent_tail_with_few_probes) {
   form("abc");
   preload('a', 4, {1, 4, 4, 4, 4, 4, 4, 4});

@@ -328,6 +328,32 @@ TEST_F(voter_changes, that_arrive_together_are_made_in_turn_up_to_a_bound) {
   EXPECT_EQ(leader().committed, "ab");
 }
 
+TEST_F(voter_changes, and_reads_wait_for_a_new_leaders_first_commit) {
+  grow_by("bc");
+  auto& next = nodes['b'];
+  leader().journal->hand_over(leader().token->authorize(hand_over{"b"}),
+                              [](const rejection&) {});
+  for (int round = 0; round < 100 && !next.token; ++round)
+    for (auto name : {'a', 'c', 'b'})
+      work_on(nodes[name]);
+  // They answer its heartbeats, but cannot acknowledge its first entry.
+  nodes['a'].disk_hangs = nodes['c'].disk_hangs = true;
+  auto opening = next.journal->status().last;
+  std::optional<log_index> read_index;
+  next.journal->confirm(
+    next.token.value().authorize(confirm_token{}),
+    [&](index_or_error result) { read_index = std::get<log_index>(result); });
+  auto removal = submit(remove_voter("c"));
+  pass(200ms);
+  ASSERT_LT(next.journal->core().commit(), opening);
+  EXPECT_EQ(next.latest + " " + *removal, "abc unanswered");
+  EXPECT_FALSE(read_index);
+  nodes['a'].disk_hangs = nodes['c'].disk_hangs = false;
+  pass(100ms);
+  EXPECT_EQ(next.committed + " " + *removal, "ab done");
+  EXPECT_GE(read_index, opening);
+}
+
 TEST_F(voter_changes, have_an_unknown_outcome_only_once_they_are_in_the_log) {
   grow_by("bc");
   nodes['b'].disk_hangs = true;
