@@ -1,7 +1,8 @@
+#include "althing/testing/seeds.hpp"
+
 #include "history/checks.hpp"
 #include "history/random_history.hpp"
 #include "history/reference.hpp"
-#include "seeds.hpp"
 
 #include <gtest/gtest.h>
 
