@@ -445,31 +445,64 @@ TEST_P(placement, a_setting_rebalances_whenever_a_member_joins) {
   EXPECT_THAT(spread(), ElementsAre(Pair("w1", 2), Pair("w2", 2)));
 }
 
-TEST_P(placement, a_new_leader_finishes_a_drain_and_nothing_starts_twice) {
-  done->linger = 100ms;
-  found_with_workers(3);
-  run_job("a", 9);
-  auto old = leader();
-  ask(old, drain_request{"w1"}).as<member_load>();
-  world.run_for(chance().between(0ms, GetParam() % 2 ? 0ms : 120ms));
-  world.power_off(old);
-  world.run_for(3s);
-  EXPECT_THAT(spread(), ElementsAre(Pair("w2", 5), Pair("w3", 4)));
-  EXPECT_THAT(done->attempts, SizeIs(12));
+namespace {
+
+/// Nine instances, which are slow to stop, and a leader that dies.
+class new_leader : public job_test {
+protected:
+  void drain(timespan lifetime) {
+    found_with_workers(3);
+    run_job("a", 9);
+    interrupt(drain_request{"w1"}, lifetime, 3);
+    EXPECT_THAT(spread(), ElementsAre(Pair("w2", 5), Pair("w3", 4)));
+  }
+
+  void rebalance(timespan lifetime) {
+    found_with_workers(1);
+    run_job("a", 9);
+    add_worker("w2", hosting());
+    interrupt(rebalance_request{}, lifetime, 4);
+    EXPECT_THAT(spread(), ElementsAre(Pair("w1", 5), Pair("w2", 4)));
+    EXPECT_FALSE(ask(leader(), loads_request{}).as<loads_result>().rebalancing);
+  }
+
+private:
+  /// The leader lasts for `lifetime` after it has accepted the request.
+  template <class Request>
+  void interrupt(Request request, timespan lifetime, size_t moves) {
+    done->linger = 100ms;
+    auto old = leader();
+    ASSERT_FALSE(ask(old, request).error);
+    world.run_for(lifetime);
+    // The cut also holds back a plan that is on its way to the followers.
+    world.isolate(old);
+    world.power_off(old);
+    world.run_for(200ms);
+    EXPECT_THAT(live(), SizeIs(lifetime == 0ms ? 9 : 9 - moves));
+    EXPECT_THAT(done->attempts, SizeIs(9));
+    world.run_for(3s);
+    EXPECT_THAT(done->attempts, SizeIs(9 + moves));
+  }
+};
+
+ALTHING_RUN_WITH_SEEDS(new_leader, 3);
+
+} // namespace
+
+TEST_P(new_leader, plans_a_drain_that_was_only_asked_for) {
+  drain(0ms);
 }
 
-TEST_P(placement, a_new_leader_finishes_a_rebalance_and_nothing_starts_twice) {
-  done->linger = 100ms;
-  found_with_workers(1);
-  run_job("a", 8);
-  add_worker("w2", hosting());
-  auto old = leader();
-  ask(old, rebalance_request{}).as<empty_result>();
-  world.run_for(chance().between(0ms, GetParam() % 2 ? 0ms : 120ms));
-  world.power_off(old);
-  world.run_for(3s);
-  EXPECT_THAT(spread(), ElementsAre(Pair("w1", 4), Pair("w2", 4)));
-  EXPECT_THAT(done->attempts, SizeIs(12));
+TEST_P(new_leader, finishes_a_drain_and_nothing_starts_twice) {
+  drain(50ms);
+}
+
+TEST_P(new_leader, plans_a_rebalance_that_was_only_asked_for) {
+  rebalance(0ms);
+}
+
+TEST_P(new_leader, finishes_a_rebalance_and_nothing_starts_twice) {
+  rebalance(50ms);
 }
 
 TEST_P(placement, a_successor_waits_while_a_host_and_the_next_leave_slowly) {
@@ -484,6 +517,22 @@ TEST_P(placement, a_successor_waits_while_a_host_and_the_next_leave_slowly) {
   world.run_for(350ms);
   EXPECT_THAT(hosts("a"), ElementsAre("w3"));
   EXPECT_THAT(done->attempts, SizeIs(2));
+}
+
+TEST_P(placement, a_successor_that_is_slow_to_leave_too_is_passed_over) {
+  done->linger = 3s;
+  found_with_workers(3);
+  for (const auto* path : {"a", "b", "c"})
+    run_job(path);
+  world.stop("w1");
+  world.run_for(100ms);
+  world.stop("w2");
+  world.run_for(2800ms);
+  ASSERT_TRUE(world.is_running("w2"));
+  EXPECT_THAT(hosts("a"), ElementsAre("w1"));
+  world.run_for(1s);
+  EXPECT_THAT(spread(), ElementsAre(Pair("w3", 3)));
+  EXPECT_THAT(done->attempts, SizeIs(5));
 }
 
 TEST_P(placement, a_singleton_takes_one_call_and_moves_on_a_clean_stop) {

@@ -121,6 +121,23 @@ TEST_P(leaders, a_transfer_under_load_fails_no_write) {
   EXPECT_EQ(current_revision("n1").value, before.value + writes.size());
 }
 
+TEST_P(leaders, writes_wait_while_the_target_of_a_transfer_catches_up) {
+  found();
+  auto head = leader();
+  auto target = followers()[0];
+  world.set_disk(target, {.is_hung = true});
+  auto before = put(head, "/a", "1");
+  auto transfer = user.begin(registry(head), transfer_request{target});
+  world.run_for(10ms);
+  auto write = user.begin(registry(head), put_request{"/a", "2"});
+  world.run_for(200ms);
+  EXPECT_FALSE(transfer->has_arrived);
+  EXPECT_FALSE(write->has_arrived);
+  world.set_disk(target, {});
+  EXPECT_EQ(user.await(transfer).as<leadership>().leader.name, target);
+  EXPECT_EQ(user.await(write).as<put_result>().revision, before.next());
+}
+
 TEST_P(leaders, the_leader_actor_hands_over_to_any_other_voter) {
   found();
   auto old = leader();

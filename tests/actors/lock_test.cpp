@@ -212,16 +212,43 @@ TEST_P(locks, a_lost_reply_to_an_acquire_or_a_release_counts_once) {
   EXPECT_EQ(with_lost_reply(release_request{"a", owner}), 1U);
 }
 
+TEST_P(locks, a_retry_neither_queues_behind_itself_nor_releases_a_later_grant) {
+  found();
+  add_client("c");
+  auto owner = open_session("c");
+  auto lose_reply_to = [this](auto request) {
+    world.cut(ask("c", status_request{}).as<node_status>().name, "c");
+    auto pending = user.begin(registry("c"), request);
+    world.run_for(100ms);
+    return pending;
+  };
+  auto acquire
+    = lose_reply_to(acquire_request{"a", owner, lock_mode::exclusive, forever});
+  auto first = ask("n1", lock_info_request{"a"}).as<lock_info>().holders.at(0);
+  ASSERT_FALSE(acquire->has_arrived);
+  EXPECT_EQ(user.await(acquire).as<grant>().token, first.token);
+  world.heal();
+  auto release = lose_reply_to(release_request{"a", owner});
+  auto next = ask("n1", acquire_request{"a", owner}).as<grant>();
+  ASSERT_FALSE(release->has_arrived);
+  EXPECT_FALSE(user.await(release).error);
+  auto last = ask("n1", lock_info_request{"a"}).as<lock_info>();
+  EXPECT_EQ(last.holders.at(0).token, next.token);
+  EXPECT_THAT(last.waiters, IsEmpty());
+}
+
 TEST_P(locks, an_acquire_of_unknown_outcome_leaves_no_orphan) {
   found();
   add_client("c");
   auto owner = open_session("c");
   for (const auto& name : voters)
     world.cut(name, "c");
-  EXPECT_EQ(
-    ask("c", acquire_request{.lock = "a", .session = owner, .options = {200ms}})
-      .code(),
-    errc::outcome_unknown);
+  auto acquire = user.begin(
+    registry("c"),
+    acquire_request{.lock = "a", .session = owner, .options = {200ms}});
+  world.run_for(100ms);
+  ASSERT_FALSE(ask("n1", lock_info_request{"a"}).error);
+  EXPECT_EQ(user.await(acquire).code(), errc::outcome_unknown);
   world.heal();
   world.run_for(1s);
   EXPECT_EQ(ask("n1", lock_info_request{"a"}).code(), errc::not_found);

@@ -132,4 +132,88 @@ TEST_P(recovery, a_seed_replays_exactly) {
   EXPECT_NE(run(GetParam()), run(GetParam() + 1));
 }
 
+namespace {
+
+class full_disk : public cluster_test {
+protected:
+  using messages = std::vector<std::string>;
+
+  void found_with_small_snapshots() {
+    tuning().journal = {.snapshot_after_entries = 4, .retained_weight = 0};
+    tuning().registry.history.changes = 2;
+    found();
+  }
+
+  void write() {
+    put("n1", "/a", std::to_string(++written_));
+  }
+
+  /// Fills the disk of n3 after so many more changes. That must stop it, and
+  /// leave it able to return. Returns what it said.
+  std::string fill_after(size_t changes) {
+    SCOPED_TRACE(changes);
+    machine("n3").disk.fail_after(changes);
+    // What waits behind a cut would spare it a snapshot.
+    for (const auto* other : {"n1", "n2"})
+      world.disconnect(other, "n3");
+    world.heal();
+    for (auto count = 0; count < 100 && world.is_running("n3"); ++count) {
+      write();
+      world.run_for(20ms);
+    }
+    EXPECT_FALSE(world.is_running("n3"));
+    auto said = describe(world.failure_of("n3"));
+    EXPECT_THAT(said, HasSubstr("No space left"));
+    write();
+    machine("n3").disk.fail_after(std::nullopt);
+    restart("n3");
+    EXPECT_EQ(get("n3", "/a"), std::to_string(written_));
+    return said;
+  }
+
+private:
+  int written_ = 0;
+};
+
+ALTHING_RUN_WITH_SEEDS(full_disk, 3);
+
+} // namespace
+
+TEST_P(full_disk, stops_a_node_that_truncates_its_log) {
+  found();
+  for (size_t changes = 0; changes < 6; ++changes) {
+    ask("n3", transfer_request{"n3"}).as<leadership>();
+    put("n3", "/b", "kept");
+    world.isolate("n3");
+    ASSERT_EQ(ask("n3", put_request{.key = "/b", .options = {1s}}).code(),
+              errc::outcome_unknown);
+    write();
+    fill_after(changes);
+    EXPECT_EQ(get("n3", "/b"), "kept");
+  }
+}
+
+TEST_P(full_disk, stops_a_node_that_appends_or_takes_a_snapshot) {
+  found_with_small_snapshots();
+  messages said;
+  for (size_t changes = 0; changes < 30; ++changes)
+    said.push_back(fill_after(changes));
+  EXPECT_THAT(said, ::testing::Contains(HasSubstr("/log-")));
+  EXPECT_THAT(said, ::testing::Contains(HasSubstr("/snapshot-own")));
+}
+
+TEST_P(full_disk, stops_a_node_that_installs_a_snapshot) {
+  found_with_small_snapshots();
+  messages said;
+  for (size_t changes = 0; changes < 12; ++changes) {
+    world.isolate("n3");
+    world.run_for(1s);
+    for (auto count = 0; count < 20; ++count)
+      write();
+    said.push_back(fill_after(changes));
+  }
+  EXPECT_THAT(said.front(), HasSubstr("/snapshot-received"));
+  EXPECT_THAT(said.back(), ::testing::Not(HasSubstr("/snapshot-received")));
+}
+
 } // namespace althing::testing

@@ -112,7 +112,16 @@ TEST_P(sessions,
     ask(other, renew_session_request{held}).as<empty_result>();
     world.run_for(500ms);
   }
+  // It must act on its own clock, before it hears of the renewals.
+  world.isolate(old);
+  for (const auto& name : voters)
+    if (name != old)
+      world.disconnect(name, old);
   world.resume(old);
+  world.run_for(500ms);
+  EXPECT_FALSE(ask(old, get_request{.key = "/e", .stale = true}).error);
+  ask(other, renew_session_request{held}).as<empty_result>();
+  world.heal();
   world.run_for(500ms);
   for (const auto& name : voters)
     EXPECT_TRUE(get(name, "/e"));

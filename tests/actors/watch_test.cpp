@@ -4,6 +4,18 @@ namespace althing::testing {
 
 ALTHING_CLUSTER_SUITE(watches);
 
+namespace {
+
+/// Shows only between two parts of a snapshot.
+bool is_installing(const simulated_machine& node) {
+  auto names = node.disk.names();
+  return std::any_of(names.begin(), names.end(), [](const std::string& x) {
+    return x.starts_with("snapshot-received");
+  });
+}
+
+} // namespace
+
 TEST_P(watches, each_scope_gets_its_own_events_in_order) {
   found();
   add_worker("w");
@@ -102,21 +114,44 @@ TEST_P(watches, a_watch_resumes_from_a_revision_at_any_node) {
 }
 
 TEST_P(watches, a_watch_that_resumes_at_a_lagging_node_never_goes_backwards) {
+  found();
+  auto lagging = followers()[0];
+  auto head = leader();
+  world.isolate(lagging);
+  put(head, "/a", "old");
+  auto seen = put(head, "/a", "seen");
+  auto start = user.begin(registry(lagging),
+                          watch_request{.key = "/a", .from = seen.next()});
+  world.run_for(1500ms);
+  ASSERT_LT(ask(lagging, status_request{}).as<node_status>().revision, seen);
+  world.heal();
+  EXPECT_EQ(user.await(start).as<watch_started>().revision, seen);
+  put(head, "/a", "new");
+  world.run_for(1s);
+  EXPECT_THAT(user.events(), ElementsAre("update /a=new"));
+}
+
+TEST_P(watches, a_watch_that_resumes_during_an_install_never_goes_backwards) {
   tuning().journal = {.snapshot_after_entries = 5, .retained_weight = 0};
+  tuning().registry.snapshot_part_weight = 500;
   found();
   auto lagging = followers()[0];
   auto head = leader();
   world.kill(lagging);
-  revision seen;
-  for (auto count = 0; count < 30; ++count)
-    seen = put(head, "/a", "seen");
-  put(head, "/a", "new");
+  world.run_for(500ms);
+  auto seen = put(head, "/a", "seen");
+  std::vector<std::string> expected;
+  for (auto count = 0; count < 30; ++count) {
+    put(head, "/a", std::to_string(count));
+    expected.push_back("update /a=" + std::to_string(count));
+  }
   restart(lagging);
-  ASSERT_LT(ask(lagging, status_request{}).as<node_status>().revision, seen);
+  ASSERT_TRUE(
+    world.run_until([&] { return is_installing(machine(lagging)); }, 2s));
   auto started = ask(lagging, watch_request{.key = "/a", .from = seen.next()});
   EXPECT_EQ(started.as<watch_started>().revision, seen);
   world.run_for(1s);
-  EXPECT_THAT(user.events(), ElementsAre("update /a=new"));
+  EXPECT_EQ(user.events(), expected);
 }
 
 TEST_P(watches, a_watch_from_a_future_revision_waits_for_it) {
@@ -224,18 +259,31 @@ TEST_P(watches, a_client_sees_each_change_once_while_its_nodes_fail) {
 
 TEST_P(watches, a_watch_goes_on_when_its_node_installs_a_snapshot) {
   tuning().journal = {.snapshot_after_entries = 5, .retained_weight = 0};
+  tuning().registry.snapshot_part_weight = 500;
   found();
   auto lagging = followers()[0];
   auto head = leader();
   ask(lagging, watch_request{"/a"}).as<watch_started>();
+  std::vector<std::string> expected;
+  auto write = [&] {
+    auto key = "/a/" + std::to_string(expected.size());
+    put(head, key, "v");
+    expected.push_back("add " + key + "=v");
+  };
+  // The snapshot holds this change too, which must not come again.
+  write();
+  ASSERT_TRUE(world.run_until([&] { return user.events() == expected; }, 1s));
   world.isolate(lagging);
   world.run_for(500ms);
   for (auto count = 0; count < 40; ++count)
-    put(head, "/a/" + std::to_string(count), "v");
+    write();
   world.disconnect(head, lagging);
   world.heal();
+  ASSERT_TRUE(
+    world.run_until([&] { return is_installing(machine(lagging)); }, 2s));
+  write();
   world.run_for(2s);
-  EXPECT_EQ(user.events().size(), 40U);
+  EXPECT_EQ(user.events(), expected);
   EXPECT_THAT(user.seen().endings, IsEmpty());
 }
 
