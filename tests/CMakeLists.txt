@@ -28,3 +28,12 @@ add_test(
   COMMAND "${CMAKE_COMMAND}" "-DBUILD=${PROJECT_BINARY_DIR}"
           "-DLAUNCHER=${CMAKE_CXX_COMPILER_LAUNCHER}" "-DFLAGS=${CMAKE_CXX_FLAGS}"
           -P "${CMAKE_CURRENT_SOURCE_DIR}/package/use_installed.cmake")
+
+find_package(Python3 3.11 REQUIRED COMPONENTS Interpreter)
+add_test(
+  NAME fault_catalog
+  COMMAND Python3::Interpreter -B check_catalog.py faults.md cluster
+          $<TARGET_FILE:actor_tests> $<TARGET_FILE:job_tests>
+          $<TARGET_FILE:journal_tests> $<TARGET_FILE:raft_tests>
+          $<TARGET_FILE:storage_tests> $<TARGET_FILE:transport_tests>
+  WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}")
