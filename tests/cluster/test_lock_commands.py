@@ -7,7 +7,7 @@ import signal
 import sys
 from pathlib import Path
 
-from harness import STEADY, ClusterTest, Relay, wait_until
+from harness import STEADY, ClusterTest, wait_until
 
 
 class CommandTest(ClusterTest):
@@ -279,13 +279,11 @@ class LosingTheLock(CommandTest):
         self.assertRegex(holder.log, r"\Aalthing: .*command was stopped\n\Z")
 
     def test_the_command_dies_first_when_its_parent_is_cut_off(self):
-        # Told the leader's true address, a client would go round the relay.
-        self.node, = self.cluster.start_voters(
-            1, "--advertise", self.cluster.unused_address)
-        relay = self.enterContext(Relay(self.node.port))
-        holder = self.start_holder("--ttl", "2s", endpoints=relay.address)
+        relay = self.cluster.use_relay()
+        self.node, = self.cluster.start_voters(1)
+        holder = self.start_holder("--ttl", "2s")
         successor = self.queue_successor()
-        relay.cut()
+        relay.cut("client-1")
         self.assert_prints(successor, "alone\n")
         self.assertEqual(holder.wait(), 3)
         self.assertRegex(holder.log, "out of reach, so the command was stopped")

@@ -4,7 +4,7 @@ import json
 import re
 import signal
 
-from harness import ClusterTest, Relay, wait_until
+from harness import ClusterTest, wait_until
 
 JOB = "default/default/keeper"
 
@@ -16,8 +16,8 @@ def moments(host, event):
 
 
 class HostTest(ClusterTest):
-    def host(self, name, endpoint=None):
-        host = self.cluster.spawn(name, endpoint or self.node.address,
+    def host(self, name):
+        host = self.cluster.spawn(name, self.node.public_address,
                                   program="singleton_host", stdin=None)
         host.wait_for_output("ready\n")
         return host
@@ -93,14 +93,12 @@ class Singletons(HostTest):
 
 class CutOff(HostTest):
     def test_a_singleton_stops_before_its_successor_starts(self):
-        # Told the leader's true address, a worker would go round the relay.
-        self.node, = self.cluster.start_voters(
-            1, "--advertise", self.cluster.unused_address)
-        relay = self.enterContext(Relay(self.node.port))
-        first = self.host("first", relay.address)
+        relay = self.cluster.use_relay()
+        self.node, = self.cluster.start_voters(1)
+        first = self.host("first")
         first.wait_for_output("started")
         second = self.host("second")
-        relay.cut()
+        relay.cut("first")
         second.wait_for_output("started .*\n")
         self.assert_follows(second, first)
 

@@ -15,7 +15,7 @@ To run one file, from tests/cluster:
 from .case import ClusterTest
 from .cluster import Cluster
 from .node import Node
-from .relay import Relay
+from .relay import ANYONE, Relay
 from .tls import Authority, Credentials
 from .waiting import PATIENCE_S, wait_until
 from .web import Response, Session, Watch, claims_in
@@ -28,7 +28,7 @@ MIB = 1024 * KIB
 STEADY = "--member-ttl", "1h"
 
 __all__ = [
-    "Authority", "Cluster", "ClusterTest", "Credentials", "KIB", "MIB", "Node",
-    "PATIENCE_S", "Relay", "Response", "STEADY", "Session", "Watch", "Writers",
-    "claims_in", "wait_until",
+    "ANYONE", "Authority", "Cluster", "ClusterTest", "Credentials", "KIB",
+    "MIB", "Node", "PATIENCE_S", "Relay", "Response", "STEADY", "Session",
+    "Watch", "Writers", "claims_in", "wait_until",
 ]

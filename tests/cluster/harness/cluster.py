@@ -8,6 +8,7 @@ from typing import Mapping, Self
 from .node import Node
 from .ports import reserve_ports
 from .process import Process
+from .relay import Relay
 from .tls import Authority, Credentials
 from .waiting import wait_until
 
@@ -22,6 +23,7 @@ class Cluster:
         self.voters: list[Node] = []
         self.authority: Authority | None = None
         self.admin: Credentials | None = None
+        self._relay: Relay | None = None
         self._processes: list[Process] = []
         # So that no command falls back to the default endpoint.
         self.unused_address = f"{LOOPBACK}:{self.reserve_ports(1)}"
@@ -40,7 +42,8 @@ class Cluster:
               env: Mapping[str, str] | None = None,
               terminal: int | None = None) -> Process:
         """Starts `PROGRAM ARGS`. Its endpoints default to all voters."""
-        endpoints = (endpoints or ",".join(x.address for x in self.voters)
+        endpoints = (endpoints
+                     or ",".join(x.public_address for x in self.voters)
                      or self.unused_address)
         files = self.directory / f"run-{len(self._processes)}"
         process = Process(args, files, endpoints, stdin, program, env, terminal)
@@ -60,6 +63,11 @@ class Cluster:
         self.admin = self.authority.issue("admin", "root")
         return self.authority
 
+    def use_relay(self) -> Relay:
+        """Later nodes are reached only through it, except over HTTP."""
+        self._relay = self._owned.enter_context(Relay())
+        return self._relay
+
     def node(self, name: str, *flags: str, host: str = LOOPBACK) -> Node:
         """A node with fresh ports and a fresh directory, not yet started."""
         port = self.reserve_ports(2)
@@ -70,6 +78,9 @@ class Cluster:
         if self.authority:
             node.own_credentials = self.authority.issue("node", name)
             node.credentials = self.admin
+        if self._relay:
+            node.public_address = self._relay.front(name, port)
+            node.flags += ["--advertise", node.public_address]
         node.flags += flags
         self._owned.callback(node.hang_up)
         return node
@@ -80,7 +91,7 @@ class Cluster:
         self.voters = [self.node(f"n{number + 1}", *flags, host=host)
                        for number in range(count)]
         if count > 1:
-            listed = ",".join(f"{x.name}={x.address}" for x in self.voters)
+            listed = ",".join(f"{x}={x.public_address}" for x in self.voters)
             for voter in self.voters:
                 voter.flags += ["--voters", listed]
         self.start(*self.voters)
@@ -88,13 +99,13 @@ class Cluster:
 
     def start_worker(self, name: str, *flags: str, via: Node | None = None,
                      host: str = LOOPBACK) -> Node:
-        seed = (via or self.voters[0]).address
+        seed = (via or self.voters[0]).public_address
         return self.node(name, "--join", seed, *flags, host=host).start()
 
     def add_voter(self, name: str, *flags: str,
                   via: Node | None = None) -> Node:
         """Returns once the new node has its vote."""
-        seed = (via or self.leader()).address
+        seed = (via or self.leader()).public_address
         node = self.node(name, "--join", seed, "--role", "voter", *flags)
         self.voters.append(node.start())
         return node

@@ -1,8 +1,9 @@
-"""Enough of the native protocol to misuse it. See wire.proto."""
+"""Enough of the native protocol to misuse and to relay it. See wire.proto."""
 
 import socket
 import struct
 import time
+from dataclasses import dataclass
 
 from .waiting import PATIENCE_S
 
@@ -37,6 +38,45 @@ def node_hello(name: str, role: int) -> bytes:
     return MAGIC + frame(field(1, field(1, PROTOCOL_VERSION)
                                + field(3, field(1, name.encode()))
                                + field(5, role)))
+
+
+def take_varint(data: bytes) -> tuple[int, bytes]:
+    size = next(at for at, byte in enumerate(data, 1) if byte < 0x80)
+    return (sum((byte & 0x7F) << 7 * at for at, byte in enumerate(data[:size])),
+            data[size:])
+
+
+def fields_in(message: bytes) -> tuple[dict[int, int], dict[int, bytes]]:
+    """The varints, and all other fields, by number."""
+    numbers, others = {}, {}
+    while message:
+        tag, message = take_varint(message)
+        if tag & 7 == 0:
+            numbers[tag >> 3], message = take_varint(message)
+            continue
+        size, message = (take_varint(message) if tag & 7 == 2
+                         else ({1: 8, 5: 4}[tag & 7], message))
+        others[tag >> 3], message = message[:size], message[size:]
+    return numbers, others
+
+
+@dataclass(frozen=True)
+class Caller:
+    name: str
+    incarnation: int
+    is_client: bool
+
+
+def caller_in(opening: bytes) -> Caller | None:
+    """Who has sent these opening bytes. None until the hello is whole."""
+    start = len(MAGIC) + 4
+    end = start + int.from_bytes(opening[len(MAGIC):start], "little")
+    if not opening.startswith(MAGIC) or len(opening) < end:
+        return None
+    numbers, others = fields_in(fields_in(opening[start:end])[1][1])
+    name = fields_in(others.get(3, b""))[1].get(1, b"")
+    return Caller(name.decode(), numbers.get(4, 0),
+                  numbers.get(5) not in (WORKER, VOTER))
 
 
 def requests(operation: bytes, ids: range = range(1, 2)) -> bytes:

@@ -33,6 +33,8 @@ class Node(WebClient):
         self.port, self.http_port = port, port + 1
         written_host = f"[{self.host}]" if ":" in self.host else self.host
         self.address = f"{written_host}:{self.port}"
+        # Where others are told to find it.
+        self.public_address = self.address
         self.http_address = f"{written_host}:{self.http_port}"
 
     @property
