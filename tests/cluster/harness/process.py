@@ -2,6 +2,7 @@
 
 import os
 import re
+import select
 import signal
 import subprocess
 from pathlib import Path
@@ -31,7 +32,7 @@ class Process:
                  terminal: int | None = None) -> None:
         self.program = program
         self.args = list(args)
-        self._files = files
+        self.directory = files
         files.mkdir()
         (files / "in").write_bytes(stdin or b"")
         # The kernel ends the process if the test runner is killed. The signal
@@ -52,7 +53,7 @@ class Process:
 
     @property
     def output_bytes(self) -> bytes:
-        return (self._files / "out").read_bytes()
+        return (self.directory / "out").read_bytes()
 
     @property
     def output(self) -> str:
@@ -66,7 +67,7 @@ class Process:
     @property
     def log(self) -> str:
         """Standard error, so far."""
-        return (self._files / "err").read_text(errors="replace")
+        return (self.directory / "err").read_text(errors="replace")
 
     @property
     def status(self) -> int | None:
@@ -92,8 +93,14 @@ class Process:
         if self._child.stdin:
             self._child.stdin.close()
 
-    def wait(self) -> int:
-        return self._child.wait(PATIENCE_S)
+    def wait(self, patience_s: float = PATIENCE_S) -> int:
+        # Popen.wait would poll, and notice the end up to 50 ms late.
+        if self.status is None:
+            with open(os.pidfd_open(self.pid), "rb", buffering=0) as handle:
+                ending = select.poll()
+                ending.register(handle, select.POLLIN)
+                ending.poll(1000 * patience_s)
+        return self._child.wait(0)
 
     def kill(self) -> None:
         self._child.kill()

@@ -15,14 +15,15 @@ CONNECTION_ERRORS = (OSError, HTTPException)
 
 def wait_until(what: str, probe: Callable[[], T | None]) -> T:
     """Returns the probe's first true result. A connection error is a no."""
-    deadline = time.monotonic() + PATIENCE_S
+    began = time.monotonic()
     last: object = None
-    while time.monotonic() < deadline:
+    while time.monotonic() - began < PATIENCE_S:
         try:
             last = result = probe()
             if result:
                 return result
         except CONNECTION_ERRORS as error:
             last = error
-        time.sleep(0.01)
+        # Polling costs CPU, so what takes long is asked for less often.
+        time.sleep(min(0.01 + (time.monotonic() - began) / 10, 0.2))
     raise AssertionError(f"gave up waiting until {what}; last saw {last!r}")
