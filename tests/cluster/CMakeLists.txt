@@ -2,6 +2,12 @@ find_package(Python3 3.11 REQUIRED COMPONENTS Interpreter)
 
 althing_program(singleton_host SOURCES singleton_host.cpp LINKS althing::althing)
 althing_program(workload SOURCES workload.cpp LINKS althing::althing)
+althing_program(fault_clients
+  SOURCES fault_clients/logbook.cpp fault_clients/main.cpp
+          fault_clients/user.cpp fault_clients/watcher.cpp
+  LINKS althing::althing history_checks)
+# Optimising it costs more time to build than it saves to run.
+target_compile_options(fault_clients PRIVATE -O0)
 
 file(GLOB test_files CONFIGURE_DEPENDS test_*.py)
 foreach(test_file IN LISTS test_files)
