@@ -44,11 +44,17 @@ class BackupTest(ClusterTest):
 
 class Taking(BackupTest):
     def test_100_000_keys_restore_to_the_same_listing(self):
+        def send(first):
+            return node.send("POST", "/v1/txn",
+                             puts((f"/k/{x % 100}/{x}", f"value {x} " * 8)
+                                  for x in range(first, first + 125)),
+                             timeout_ms=30_000)
+
         node, = self.cluster.start_voters(1)
-        for first in range(0, 100_000, 125):
-            node.call("POST", "/v1/txn",
-                      puts((f"/k/{x % 100}/{x}", f"value {x} " * 8)
-                           for x in range(first, first + 125)))
+        # Several share a sync, and the waits for a turn on a busy machine.
+        for first in range(0, 100_000, 2500):
+            for each in [send(x) for x in range(first, first + 2500, 125)]:
+                each.response().ok()
         expected = node.entries(limit=10_000)
         self.assertEqual(len(expected), 100_000)
         began = time.monotonic()

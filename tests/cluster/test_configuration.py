@@ -4,7 +4,7 @@ import re
 import subprocess
 from pathlib import Path
 
-from harness import MIB, ClusterTest, wait_until
+from harness import CALM, MIB, ClusterTest, wait_until
 from harness.process import binary
 
 DEPLOY = Path(__file__).parents[2] / "deploy"
@@ -142,9 +142,9 @@ class Shipped(SettingsTest):
         listed = ",".join(f"{x}={x.address}" for x in (self.node, *others))
         for number, other in enumerate(others, 2):
             text = text.replace(f"10.0.0.{number}:7400", other.address)
-            other.flags += ["--voters", listed]
+            other.flags += ["--voters", listed, *CALM]
             other.launch()
-        self.start(self.localized(text))
+        self.start(self.localized(text), *CALM)
         self.assertEqual(self.node.members()["n1"]["labels"], {"zone": "a"})
         status = self.cluster.spawn("status", "--config", str(self.file),
                                     env={"ALTHING_ENDPOINTS": ""})

@@ -6,7 +6,7 @@ import signal
 from collections import Counter
 from pathlib import Path
 
-from harness import ClusterTest, wait_until
+from harness import BULK_PATIENCE_S, ClusterTest, wait_until
 
 ROOT = Path(__file__).resolve().parents[2]
 
@@ -77,7 +77,7 @@ class WordCount(ClusterTest):
         self.assertIsNone(self.counter.status, "the signal came too late")
 
     def assert_exact(self):
-        self.assertEqual(self.counter.wait(), 0)
+        self.assertEqual(self.counter.wait(BULK_PATIENCE_S), 0)
         self.assertEqual(
             self.counter.lines,
             [f"{n} {word}" for word, n in sorted(Counter(self.words).items())])

@@ -1,6 +1,6 @@
 """Nodes die, hang and leave while clients write."""
 
-from harness import ClusterTest, Writers, wait_until
+from harness import CALM, STEADY, ClusterTest, Writers, wait_until
 
 
 class Failover(ClusterTest):
@@ -81,8 +81,7 @@ class Failover(ClusterTest):
 class Handover(ClusterTest):
     def setUp(self):
         # Neither a timeout nor an expiry may do what the test expects.
-        self.voters = self.cluster.start_voters(
-            3, "--election-timeout", "3s", "--member-ttl", "1h")
+        self.voters = self.cluster.start_voters(3, *CALM, *STEADY)
 
     def test_sigterm_hands_over_and_leaves(self):
         leader, *others = self.cluster.roles()
@@ -172,11 +171,11 @@ class WithoutAMajority(ClusterTest):
 
 class InDoubt(ClusterTest):
     def test_a_write_that_reached_a_cut_off_leader_is_outcome_unknown(self):
-        self.cluster.start_voters(2, "--election-timeout", "3s")
+        self.cluster.start_voters(2, *CALM)
         leader, follower = self.cluster.roles()
         leader.put("/a", "1")
         follower.kill()
         self.assert_error(
-            leader.request("PUT", "/v1/keys/a", "2", timeout_ms=200),
+            leader.request("PUT", "/v1/keys/a", "2", timeout_ms=1000),
             "outcome_unknown")
         self.assertEqual(leader.get("/a", stale=True), b"1")

@@ -3,7 +3,7 @@
 import json
 from collections import Counter
 
-from harness import KIB, MIB, STEADY, ClusterTest, wait_until
+from harness import CALM, KIB, MIB, STEADY, ClusterTest, wait_until
 
 JOB = "acme/web/echo"
 URL = f"/v1/jobs/{JOB}"
@@ -223,7 +223,7 @@ class Calls(ClusterTest):
 
 class ThreeVoters(ClusterTest):
     def setUp(self):
-        self.voters = self.cluster.start_voters(3, *STEADY)
+        self.voters = self.cluster.start_voters(3, *STEADY, *CALM)
 
     def test_of_racing_writes_with_one_version_just_one_wins(self):
         for version in range(1, 11):

@@ -5,7 +5,7 @@ import re
 import subprocess
 from datetime import datetime, timezone
 
-from harness import KIB, STEADY, ClusterTest, wait_until
+from harness import CALM, KIB, STEADY, ClusterTest, wait_until
 
 
 class Prometheus(ClusterTest):
@@ -15,7 +15,7 @@ class Prometheus(ClusterTest):
 
     def test_promtool_accepts_every_kind_of_node(self):
         self.cluster.use_tls()
-        self.cluster.start_voters(3)
+        self.cluster.start_voters(3, *CALM)
         leader, follower, dead = self.cluster.roles()
         worker = self.cluster.start_worker("w1")
         dead.kill()
@@ -69,7 +69,7 @@ class Prometheus(ClusterTest):
         self.wait_for_sample(node, 'connections{port="http"}', lambda x: x == 1)
 
     def test_the_values_follow_lag_and_leadership(self):
-        self.cluster.start_voters(3)
+        self.cluster.start_voters(3, *CALM)
         leader, other, away = self.cluster.roles()
         worker = self.cluster.start_worker("w1", via=other)
         lag = f'follower_lag_entries{{voter="{away.name}"}}'
@@ -148,7 +148,7 @@ class Logs(ClusterTest):
 
 class Status(ClusterTest):
     def setUp(self):
-        self.cluster.start_voters(3)
+        self.cluster.start_voters(3, *CALM)
         self.leader, self.follower, self.third = self.cluster.roles()
 
     def wait_for_status(self, node, *patterns):

@@ -7,7 +7,8 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
-from harness import KIB, MIB, native, wait_until
+from harness import CALM, KIB, MIB, PATIENCE_S, native, wait_until
+from harness.machine import cores_to_be_had
 from harness.storage import write_past_a_snapshot
 from test_limits import OVERLOADED, LimitTest
 
@@ -26,10 +27,15 @@ class Overload(LimitTest):
                 pass
 
     def assert_survives(self, value, per_frame):
-        self.cluster.start_voters(3, "--election-timeout", "1s")
+        # The times below suit three flooded nodes on a core and a half. With
+        # less, each step of theirs takes longer, so all times stretch alike.
+        second_ms = round(1000 * min(max(1.5 / cores_to_be_had(), 1), 8))
+        self.cluster.start_voters(3, "--election-timeout", f"{second_ms}ms",
+                                  "--member-ttl", f"{5 * second_ms}ms")
         leader, follower, _ = self.cluster.roles()
         epoch, members = leader.status()["epoch"], leader.members()
-        sessions = {x: x.open_session(5000) for x in (leader, follower)}
+        sessions = {x: x.open_session(5 * second_ms)
+                    for x in (leader, follower)}
         frames = [native.puts("/flood", value, range(x, x + per_frame))
                   for x in range(1, 40 * per_frame, per_frame)]
         lines = [self.greeted(x) for x in (leader, follower) * 2]
@@ -40,27 +46,30 @@ class Overload(LimitTest):
                     pool.submit(self.flood, line, frames * 250, is_over)
                     pool.submit(self.drain, line)
                 # Longer than any of the sessions would live unrenewed.
-                outlived_at = time.monotonic() + 7
+                outlived_at = time.monotonic() + 7 * second_ms / 1000
 
                 def renew():
                     for node, session in sessions.items():
                         node.call("POST", f"/v1/sessions/{session.id}/renew",
-                                  None, session)
+                                  None, session, timeout_ms=5 * second_ms)
                     return (time.monotonic() > outlived_at
                             and leader.samples()[OVERLOADED] > 0)
 
-                wait_until("writes are refused as overloaded", renew)
+                wait_until("writes are refused as overloaded", renew,
+                           PATIENCE_S * second_ms / 1000)
             finally:
                 is_over.set()
                 for line in lines:
                     with suppress(OSError):
                         line.shutdown(socket.SHUT_RDWR)
         wait_until("writes are taken again",
-                   lambda: leader.request("PUT", "/v1/keys/a").status == 200)
+                   lambda: leader.request("PUT", "/v1/keys/a").status == 200,
+                   PATIENCE_S * second_ms / 1000)
         self.assertEqual((leader.status()["epoch"], leader.members()),
                          (epoch, members))
         peak = max(x.process.peak_memory_bytes() for x in self.cluster.voters)
-        print(f"peak {peak // MIB} MiB", file=sys.stderr)
+        print(f"peak {peak // MIB} MiB, with {second_ms} ms for a second",
+              file=sys.stderr)
         self.assertLess(peak, 1024 * MIB)
 
     def test_a_flood_of_small_writes_costs_no_leader_and_no_session(self):
@@ -72,7 +81,7 @@ class Overload(LimitTest):
 
 class Disk(LimitTest):
     def test_a_dead_follower_does_not_make_the_log_grow(self):
-        self.cluster.start_voters(3, "--election-timeout", "1s")
+        self.cluster.start_voters(3, *CALM)
         leader, _, dead = self.cluster.roles()
         dead.kill()
         for _ in range(3):

@@ -3,7 +3,7 @@
 import signal
 from dataclasses import replace
 
-from harness import MIB, Authority, ClusterTest, wait_until
+from harness import CALM, MIB, Authority, ClusterTest, wait_until
 from harness.waiting import CONNECTION_ERRORS
 
 EXPIRY = "althing_certificate_expiry_timestamp_seconds"
@@ -43,14 +43,14 @@ class TlsTest(ClusterTest):
 
 class Service(TlsTest):
     def test_a_cluster_serves_through_a_failover_and_a_voter_change(self):
-        self.cluster.start_voters(3)
+        self.cluster.start_voters(3, *CALM)
         worker = self.cluster.start_worker("w1")
         value = bytes(range(256)) * (MIB // 256)
         worker.put("/big", value)
         old = self.cluster.leader()
         old.kill()
         self.assertEqual(worker.cli("voter", "remove", old.name).status, 0)
-        new = self.cluster.add_voter("n4")
+        new = self.cluster.add_voter("n4", *CALM)
         self.assertTrue(new.get("/big", stale=True) == value)
         self.assertTrue(worker.cli("get", "/big").output_bytes == value)
 

@@ -5,7 +5,7 @@ import shutil
 import signal
 from collections import Counter
 
-from harness import ClusterTest, Writers, wait_until
+from harness import CALM, ClusterTest, Writers, wait_until
 from harness.storage import wait_for_compaction, write_past_a_snapshot
 
 
@@ -113,11 +113,11 @@ class UnderLoad(VoterTest):
 
 class Joining(VoterTest):
     def test_a_new_voter_catches_up_through_a_snapshot(self):
-        first, second = self.cluster.start_voters(2)
+        first, second = self.cluster.start_voters(2, *CALM)
         write_past_a_snapshot(first)
         wait_for_compaction(first)
         wait_for_compaction(second)
-        new = self.cluster.add_voter("n3")
+        new = self.cluster.add_voter("n3", *CALM)
         self.assertTrue(new.entries(stale=True) == first.entries())
         self.assertTrue(new.files("snapshot*"))
         self.assert_vote_counts(new)
@@ -226,7 +226,7 @@ class Removal(VoterTest):
         self.assert_vote_counts(removed)
 
     def test_a_voter_that_was_removed_while_down_learns_so_and_stops(self):
-        self.cluster.start_voters(3)
+        self.cluster.start_voters(3, *CALM)
         leader, _, dead = self.cluster.roles()
         dead.kill()
         self.remove(dead)

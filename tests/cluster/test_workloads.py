@@ -5,7 +5,7 @@ import signal
 import sys
 from collections import Counter
 
-from harness import ClusterTest, wait_until
+from harness import BULK_PATIENCE_S, ClusterTest, wait_until
 
 
 class Workloads(ClusterTest):
@@ -24,7 +24,8 @@ class Workloads(ClusterTest):
         def wait_for_increments(count):
             wanted = tally()["acknowledged"] + count
             wait_until(f"{count} more increments are acknowledged",
-                       lambda: tally()["acknowledged"] >= wanted)
+                       lambda: tally()["acknowledged"] >= wanted,
+                       BULK_PATIENCE_S)
 
         def pause_a_holder():
             holder = wait_until("a client is between its read and its write",
@@ -74,6 +75,7 @@ class Workloads(ClusterTest):
                 leader.kill()
                 self.assertEqual(writer.output, "", "the kill came too late")
                 leader.start()
+            writer.wait(BULK_PATIENCE_S)
             self.assert_prints(writer, f"acknowledged {share}\n")
 
         for first in range(0, total, share):
@@ -81,7 +83,7 @@ class Workloads(ClusterTest):
         end = self.cluster.leader().put("/stream/end")
         wait_until("the watcher has caught up or ended",
                    lambda: b"/stream/end" in watcher.output_bytes
-                   or watcher.status is not None)
+                   or watcher.status is not None, BULK_PATIENCE_S)
 
         self.assertEqual((watcher.status, watcher.log), (None, ""))
         events = [x for x in map(json.loads, watcher.lines)

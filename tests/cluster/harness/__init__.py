@@ -17,7 +17,7 @@ from .cluster import Cluster
 from .node import Node
 from .relay import ANYONE, Relay
 from .tls import Authority, Credentials
-from .waiting import PATIENCE_S, wait_until
+from .waiting import BULK_PATIENCE_S, PATIENCE_S, wait_until
 from .web import Response, Session, Watch, claims_in
 from .writers import Writers
 
@@ -27,8 +27,13 @@ MIB = 1024 * KIB
 # Node flags under which no member expires, so only the test takes revisions.
 STEADY = "--member-ttl", "1h"
 
+# Node flags under which a busy machine causes no election, for tests that rely
+# on who leads, and leaves time for the TLS handshakes among several voters. A
+# leader that is killed is still replaced at once.
+CALM = "--election-timeout", "3s"
+
 __all__ = [
-    "ANYONE", "Authority", "Cluster", "ClusterTest", "Credentials", "KIB",
-    "MIB", "Node", "PATIENCE_S", "Relay", "Response", "STEADY", "Session",
-    "Watch", "Writers", "claims_in", "wait_until",
+    "ANYONE", "Authority", "BULK_PATIENCE_S", "CALM", "Cluster", "ClusterTest",
+    "Credentials", "KIB", "MIB", "Node", "PATIENCE_S", "Relay", "Response",
+    "STEADY", "Session", "Watch", "Writers", "claims_in", "wait_until",
 ]

@@ -6,7 +6,7 @@ from typing import Callable, Self
 
 from .process import Process
 from .tls import Credentials
-from .waiting import wait_until
+from .waiting import BULK_PATIENCE_S, wait_until
 from .web import WebClient
 
 
@@ -67,7 +67,8 @@ class Node(WebClient):
                 raise AssertionError(f"{self} has ended: {self.process.log}")
             return self.is_ready()
 
-        wait_until(f"{self} is ready", probe)
+        # It may have a snapshot to fetch and to load.
+        wait_until(f"{self} is ready", probe, BULK_PATIENCE_S)
         return self
 
     def kill(self) -> None:

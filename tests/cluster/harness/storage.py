@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from .node import Node
-from .waiting import wait_until
+from .waiting import BULK_PATIENCE_S, wait_until
 
 MIB = 1024 * 1024
 
@@ -23,4 +23,4 @@ def write_past_a_snapshot(node: Node) -> None:
 
 def wait_for_compaction(node: Node) -> None:
     wait_until("the log has shrunk",
-               lambda: node.disk_bytes("log-*") <= 32 * MIB)
+               lambda: node.disk_bytes("log-*") <= 32 * MIB, BULK_PATIENCE_S)
