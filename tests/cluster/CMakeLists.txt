@@ -1,3 +1,7 @@
+# That of scripts/install, ahead of any slow wrapper on the PATH.
+if(NOT DEFINED Python3_ROOT_DIR)
+  set(Python3_ROOT_DIR /usr)
+endif()
 find_package(Python3 3.11 REQUIRED COMPONENTS Interpreter)
 
 althing_program(singleton_host SOURCES singleton_host.cpp LINKS althing::althing)
@@ -25,3 +29,20 @@ foreach(test_file IN LISTS test_files)
                LABELS cluster
                TIMEOUT 600)
 endforeach()
+
+# The longest start first, so that none is left to run alone at the end.
+set(cost 100)
+foreach(module overload backup voters limits dashboard tls_refusals workloads
+               storage restore failover command_line http_routes lock_commands
+               watches fault_run)
+  set_tests_properties(cluster.${module} PROPERTIES COST ${cost})
+  math(EXPR cost "${cost} - 1")
+endforeach()
+
+# These compute more than they wait.
+set_tests_properties(
+  cluster.backup cluster.restore cluster.storage cluster.voters
+  cluster.workloads PROPERTIES PROCESSORS 2)
+
+# It takes all the CPU that it can get, and must know beforehand how much.
+set_tests_properties(cluster.overload PROPERTIES RUN_SERIAL ON)
