@@ -105,7 +105,7 @@ revision user::mark_end() {
   for (const auto* tree : trees)
     request.then.push_back(
       txn_operation::put(fmt::format("{}/end", tree), new_value()));
-  return transact("transaction", std::move(request));
+  return transact("transaction", request);
 }
 
 void user::use_lock(const scoped_session& owner) {
@@ -237,7 +237,7 @@ bool user::put(const std::string& kind, put_request request) {
   return static_cast<bool>(written);
 }
 
-void user::erase(const std::string& kind, delete_request request) {
+void user::erase(const std::string& kind, const delete_request& request) {
   auto x = begin();
   x.writes = {{request.key}};
   x.session = request.session ? request.session->id : session_id{};
@@ -249,7 +249,7 @@ void user::erase(const std::string& kind, delete_request request) {
   book_.add(kind, std::move(x));
 }
 
-revision user::transact(const std::string& kind, txn_request request) {
+revision user::transact(const std::string& kind, const txn_request& request) {
   auto x = begin();
   x.conditions = request.conditions;
   for (const auto& each : request.then)

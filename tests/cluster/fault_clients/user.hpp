@@ -52,8 +52,8 @@ private:
   void get(const std::string& key);
   bool list(const std::string& tree);
   bool put(const std::string& kind, put_request request);
-  void erase(const std::string& kind, delete_request request);
-  revision transact(const std::string& kind, txn_request request);
+  void erase(const std::string& kind, const delete_request& request);
+  revision transact(const std::string& kind, const txn_request& request);
   txn_request any_transaction();
   void use_lock(const scoped_session& owner);
   void abandon_a_session();
