@@ -45,7 +45,10 @@ pb::Reply retry_table::run_once(const pb::WriteId& id,
       && !caller.results.contains(id.barred())) {
     pb::Reply never_ran;
     *never_ran.mutable_error() = reject::with(errc::outcome_unknown);
-    store(caller, id.barred(), never_ran.SerializeAsString());
+    remember(id.barred(), never_ran.SerializeAsString());
+    // The caller is evicted last, and is then unknown.
+    if (clients_.empty())
+      return run_once(id, run);
   }
   if (id.sequence() < caller.floor) {
     *reply.mutable_error() = reject::with(errc::outcome_unknown);
