@@ -69,6 +69,9 @@ rejection join(registry_state& state, const pb::Join& request,
       && !state.sessions.authenticate(
         holder, make_secret(holder, request.session().salt())))
     caller = holder;
+  // Members are indexed by their sessions.
+  if (holder != caller && state.jobs.members().contains(caller))
+    return reject::with(errc::forbidden, "the session is another member's");
   // A voter's directory proves that its earlier run is over. Nothing proves
   // that for a worker, except the end of its session.
   if (member.role() != pb::VOTER) {
