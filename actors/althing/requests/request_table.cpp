@@ -17,6 +17,29 @@ bool needs_leader(const pending_request& pending) {
          && (!request.no_forward() || pending.was_sent);
 }
 
+/// Callers take the first item of these replies without looking.
+bool lacks_result(const pb::Request& request, const pb::Reply& reply) {
+  switch (request.operation_case()) {
+    case pb::Request::kGet:
+      return reply.entries().empty();
+    case pb::Request::kLock:
+      return reply.locks().empty();
+    case pb::Request::kPick:
+      return reply.members().empty();
+    case pb::Request::kChangeJob:
+    case pb::Request::kJob:
+      return reply.jobs().empty() && !request.job().optional();
+    case pb::Request::kDrain:
+      return reply.loads().empty();
+    case pb::Request::kLoads:
+      return reply.loads().empty() && !request.loads().key().empty();
+    case pb::Request::kLookup:
+      return reply.names().empty();
+    default:
+      return false;
+  }
+}
+
 } // namespace
 
 request_table::request_table(const node_context& node, outbox& out,
@@ -202,6 +225,12 @@ void request_table::on_unknown_client(pending_request& pending,
 
 void request_table::answer(pending_request& pending, pb::Reply&& reply) {
   const auto& request = pending.request;
+  // It may be another node's mistake, or the stored result of another write
+  // that had the same id.
+  if (!reply.has_error() && lacks_result(request, reply))
+    *reply.mutable_error()
+      = reject::with(is_write(request) ? errc::outcome_unknown : errc::timeout,
+                     "the answer that came does not fit the request");
   if (request.has_withdraw() && reply.replicated())
     doubtful_acquires_.erase(request.withdraw().attempt());
   else if (request.has_acquire() && pending.is_own_write
