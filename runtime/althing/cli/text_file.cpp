@@ -112,7 +112,8 @@ std::string as_plain_text(std::string bytes) {
 
 http::json parse_toml(const std::string& text) {
   try {
-    return to_json(toml::parse(text));
+    // What nests deeper than JSON may could be stored, but not read back.
+    return http::parse_json(http::to_line(to_json(toml::parse(text))));
   } catch (const toml::parse_error& failure) {
     http::refuse(fmt::format("line {}", failure.source().begin.line),
                  fmt::format("must be valid TOML: {}", failure.description()));
