@@ -1,5 +1,7 @@
 #include "althing/registry/edit.hpp"
 
+#include "althing/detail/check.hpp"
+
 namespace althing::detail {
 
 void edit::put(std::string key, std::string value, session_id owner) {
@@ -17,6 +19,7 @@ void edit::put(std::string key, std::string value, session_id owner) {
 }
 
 void edit::erase(const record_ptr& current) {
+  ALTHING_CHECK(current != nullptr);
   if (current->owner)
     state_.sessions.at(current->owner).keys.erase(current->key);
   state_.forget(*current);

@@ -2,6 +2,7 @@
 
 #include "althing/detail/check.hpp"
 #include "althing/detail/job_keys.hpp"
+#include "althing/limits.hpp"
 #include "althing/membership/member_table.hpp"
 
 namespace althing::detail {
@@ -61,6 +62,7 @@ void job_table::index(const record& stored, bool is_added) {
     drop_if_empty(of, assignment.index());
     ++changes_;
   } else if (is_below(stored.key, members_key)) {
+    ALTHING_CHECK(stored.owner && members_.contains(stored.owner) != is_added);
     if (is_added)
       members_[stored.owner] = parse<pb::Member>(stored);
     else
@@ -95,6 +97,7 @@ void job_table::index_job(const record& stored, bool is_added) {
   ids_.erase(job_id{of.stored.id()});
   instances_ -= of.stored.spec().instances();
   of.stored = is_added ? parse<pb::Job>(stored) : pb::Job{};
+  ALTHING_CHECK(of.stored.spec().instances() <= limits::job_instances);
   instances_ += of.stored.spec().instances();
   if (of.exists())
     ids_.insert(job_id{of.stored.id()});

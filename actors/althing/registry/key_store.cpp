@@ -1,5 +1,6 @@
 #include "althing/registry/key_store.hpp"
 
+#include "althing/detail/check.hpp"
 #include "althing/detail/names.hpp"
 
 namespace althing::detail {
@@ -19,6 +20,8 @@ record_ptr key_store::find(std::string_view key) const {
 }
 
 record_ptr key_store::put(record_ptr next) {
+  // Walks up and down the tree end only on keys that are well formed.
+  ALTHING_CHECK(!check_key(next->key));
   weight_ += next->weight();
   auto [at, is_new] = slots_.insert(slot{next});
   auto before = is_new ? nullptr : std::exchange(at->record, std::move(next));

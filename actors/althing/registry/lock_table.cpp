@@ -55,6 +55,9 @@ void lock_table::notice(const record& added) {
     return;
   auto& on = locks_[claim->lock()];
   auto since = revision{claim->since()};
+  ALTHING_CHECK(added.key == claim_key(claim->lock(), since)
+                && added.owner.value == claim->session()
+                && on.find(added.owner, claim->holder()) == nullptr);
   on.weight += added.weight();
   on.by_holder[{added.owner, claim->holder()}] = since;
   if (claim->token() != 0)

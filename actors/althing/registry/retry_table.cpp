@@ -21,6 +21,7 @@ void retry_table::add(uint64_t id, uint64_t nonce, uint64_t floor) {
 }
 
 void retry_table::remember(uint64_t sequence, std::string result) {
+  ALTHING_CHECK(!clients_.empty());
   auto& caller = clients_.back();
   store(caller, sequence, std::move(result));
   if (caller.results.size() > bounds_.results_per_client)
@@ -65,7 +66,8 @@ pb::Reply retry_table::run_once(const pb::WriteId& id,
 
 void retry_table::store(client& of, uint64_t sequence, std::string result) {
   weight_ += weight_of(result);
-  of.results.emplace(sequence, std::move(result));
+  auto is_new = of.results.emplace(sequence, std::move(result)).second;
+  ALTHING_CHECK(is_new);
 }
 
 void retry_table::raise_floor(client& of, uint64_t floor) {

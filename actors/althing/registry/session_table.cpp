@@ -1,5 +1,8 @@
 #include "althing/registry/session_table.hpp"
 
+#include "althing/detail/check.hpp"
+#include "althing/limits.hpp"
+
 namespace althing::detail {
 
 namespace {
@@ -28,6 +31,8 @@ rejection session_table::authenticate(session_id id,
 }
 
 void session_table::add(session_id id, stored_session session) {
+  ALTHING_CHECK(id && !sessions_.contains(id) && session.ttl.count() >= 0
+                && session.ttl <= limits::max_ttl);
   by_deadline_.emplace(session.deadline, id);
   sessions_.emplace(id, std::move(session));
 }

@@ -2,6 +2,7 @@
 
 #include "althing/detail/check.hpp"
 #include "althing/detail/names.hpp"
+#include "althing/registry/writes.hpp"
 
 namespace althing::detail {
 
@@ -11,6 +12,10 @@ constexpr size_t item_weight = 64;
 
 void restore_counters(registry_state& state,
                       const pb::SnapshotPart::Counters& counters) {
+  ALTHING_CHECK(std::max({counters.revision(), counters.cluster_time_us(),
+                          counters.last_session(), counters.last_client(),
+                          counters.last_sequence()})
+                < counter_bound);
   state.revision = revision{counters.revision()};
   state.time = cluster_time{static_cast<int64_t>(counters.cluster_time_us())};
   state.last_session = session_id{counters.last_session()};
@@ -22,6 +27,9 @@ void restore_counters(registry_state& state,
 /// The history's version of a key is often the current one, and is shared.
 void restore_change(registry_state& state, pb::Event& event) {
   auto at = revision{event.entry().revision()};
+  const auto& earlier = state.history.changes();
+  ALTHING_CHECK(!check_key(event.entry().key()) && at <= state.revision
+                && (earlier.empty() || earlier.back().revision <= at));
   auto version = state.keys.find(event.entry().key());
   if (!version || version->revision != at)
     version = make_record(std::move(*event.mutable_entry()));
@@ -155,10 +163,13 @@ void restore_part(registry_state& state, const std::string& bytes) {
   }
   for (auto& entry : *part.mutable_entries()) {
     auto restored = make_record(std::move(entry));
-    if (restored->owner)
+    auto is_new = state.keys.put(restored) == nullptr;
+    ALTHING_CHECK(is_new);
+    if (restored->owner) {
+      ALTHING_CHECK(state.sessions.all().contains(restored->owner));
       state.sessions.at(restored->owner).keys.insert(restored->key);
+    }
     state.notice(*restored);
-    state.keys.put(std::move(restored));
   }
   for (auto& result : *part.mutable_idempotent_results())
     state.idempotency.add(std::move(result));

@@ -86,6 +86,7 @@ pb::Reply run(registry_state& state, pb::Request& request) {
 } // namespace
 
 void begin_entry(registry_state& state, const pb::JournalEntry& entry) {
+  ALTHING_CHECK(entry.cluster_time_us() < counter_bound);
   state.quota_bytes = entry.quota_bytes();
   state.epoch = epoch{entry.epoch()};
   state.rebalance_on_join = entry.rebalance_on_join();

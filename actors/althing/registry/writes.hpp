@@ -8,6 +8,9 @@
 
 namespace althing::detail {
 
+/// No clock or counter gets this far, and sums of less cannot overflow.
+constexpr uint64_t counter_bound = uint64_t{1} << 62;
+
 /// Takes over an entry's time, settings and voters, and expires sessions.
 void begin_entry(registry_state& state, const pb::JournalEntry& entry);
 

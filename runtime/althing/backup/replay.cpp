@@ -10,7 +10,7 @@ namespace althing::detail::backup {
 
 namespace {
 
-bool apply_entry(registry_state& state, const std::string& bytes) {
+bool apply_entry(registry_state& state, const std::string& bytes) try {
   pb::JournalEntry entry;
   if (!entry.ParseFromString(bytes))
     return false;
@@ -23,6 +23,9 @@ bool apply_entry(registry_state& state, const std::string& bytes) {
       apply_write(state, request);
   }
   return true;
+} catch (const std::out_of_range&) {
+  // No node would have let this write through: it names what does not exist.
+  return false;
 }
 
 void forget_history(registry_state& state) {
@@ -43,7 +46,7 @@ void replay(storage::snapshot_store& snapshots, const raft::log& log,
     ++index;
     if (!entry.bytes->empty() && !apply_entry(state, *entry.bytes))
       throw fatal_error{
-        fmt::format("entry {} of the log cannot be parsed", index.value)};
+        fmt::format("entry {} of the log cannot be applied", index.value)};
     forget_history(state);
   }
 }
