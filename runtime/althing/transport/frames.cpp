@@ -2,11 +2,27 @@
 
 #include "althing/system/little_endian.hpp"
 
+#include <google/protobuf/io/coded_stream.h>
+
 namespace althing::detail {
 
 namespace {
 
 constexpr size_t length_size = sizeof(uint32_t);
+
+/// Unknown fields may nest, and are stored with what holds them. A reply holds
+/// that deeper than the request did, and must still be within Protobuf's limit.
+constexpr int max_request_depth = 32;
+
+bool parse_frame(std::string_view bytes, bool is_request, pb::Frame& frame) {
+  auto size = static_cast<int>(bytes.size());
+  if (!is_request)
+    return frame.ParseFromArray(bytes.data(), size);
+  google::protobuf::io::CodedInputStream input{
+    reinterpret_cast<const uint8_t*>(bytes.data()), size};
+  input.SetRecursionLimit(max_request_depth);
+  return frame.ParseFromCodedStream(&input) && input.ConsumedEntireMessage();
+}
 
 } // namespace
 
@@ -41,8 +57,8 @@ frame_reader::outcome frame_reader::next(size_t max_bytes, pb::Frame& frame) {
   if (rest.size() < length_size + frame_size_)
     return wait_for_more();
   consumed_ += length_size + frame_size_;
-  return frame.ParseFromArray(rest.data() + length_size,
-                              static_cast<int>(frame_size_))
+  return parse_frame(rest.substr(length_size, frame_size_),
+                     max_bytes <= max_request_frame_bytes, frame)
            ? outcome::frame
            : outcome::malformed;
 }

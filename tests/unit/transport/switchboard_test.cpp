@@ -190,6 +190,30 @@ TEST_F(transport, malformed_input_closes_that_connection_only) {
   EXPECT_THAT(senders, IsEmpty());
 }
 
+TEST_F(transport, a_request_cannot_store_what_nests_too_deep_for_a_reply) {
+  // Groups in field 15, which a spec does not have.
+  auto spec_of = [](size_t depth) {
+    pb::JobSpec spec;
+    EXPECT_TRUE(spec.ParseFromString(std::string(depth, '\x7b')
+                                     + std::string(depth, '\x7c')));
+    return spec;
+  };
+  auto is_accepted = [this](const pb::JobSpec& spec) {
+    pb::Frame frame;
+    auto& request = *frame.mutable_requests()->add_requests();
+    *request.mutable_change_job()->mutable_put() = spec;
+    auto id = accept_client();
+    feed(id, bytes_of(frame));
+    return sockets[id].is_open;
+  };
+  pb::Frame answer;
+  auto& reply = *answer.mutable_replies()->add_replies();
+  *reply.add_jobs()->mutable_job()->mutable_spec() = spec_of(96);
+  ASSERT_FALSE(pb::Frame{}.ParseFromString(answer.SerializeAsString()));
+  EXPECT_FALSE(is_accepted(spec_of(96)));
+  EXPECT_TRUE(is_accepted(spec_of(8)));
+}
+
 TEST_F(transport, a_refused_guest_is_told_why) {
   auto reason_for = [this](const pb::Hello& hello) {
     const auto& socket = sockets[introduce(accept(), hello)];
