@@ -21,10 +21,11 @@ std::optional<host_port> parse_address(std::string_view text) {
   auto is_bracketed = host.starts_with('[') && host.ends_with(']');
   if (is_bracketed)
     host = host.substr(1, host.size() - 2);
-  auto is_allowed = [is_bracketed](char c) {
+  auto is_ipv6 = is_bracketed && host.find(':') != std::string_view::npos;
+  auto is_allowed = [is_ipv6](char c) {
     return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z')
            || (c >= '0' && c <= '9') || c == '.' || c == '-' || c == '_'
-           || (is_bracketed && (c == ':' || c == '%'));
+           || (is_ipv6 && (c == ':' || c == '%'));
   };
   auto port = parse_number(text.substr(colon + 1));
   if (host.empty() || host.size() > max_host_bytes
