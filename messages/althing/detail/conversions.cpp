@@ -58,7 +58,7 @@ void set_page(Request& from, pb::Page& to) {
   to.set_after(std::move(from.after));
 }
 
-member_role from_pb(pb::Role role) {
+member_role role_of(pb::Role role) {
   return role == pb::VOTER ? member_role::voter : member_role::worker;
 }
 
@@ -324,7 +324,7 @@ node_address from_pb(const pb::NodeAddress& node) {
 member from_pb(const pb::Member& from) {
   member to{.name = from.name(),
             .incarnation = incarnation{from.incarnation()},
-            .role = from_pb(from.role()),
+            .role = role_of(from.role()),
             .status = static_cast<member_status>(from.status()),
             .address = from.address(),
             .http = from.http()};
@@ -406,7 +406,7 @@ void unpack(pb::Reply& from, node_status& to) {
   auto known = from_pb(status.view());
   to = {.name = status.name(),
         .cluster = cluster_id{status.view().cluster()},
-        .role = from_pb(status.role()),
+        .role = role_of(status.role()),
         .is_leader = known.leader && known.leader->name == status.name(),
         .leader = known.leader,
         .epoch = known.epoch,

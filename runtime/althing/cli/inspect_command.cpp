@@ -44,7 +44,7 @@ json to_json(const backup::inspection& found) {
   return result;
 }
 
-std::string to_text(const json& report) {
+std::string report_text(const json& report) {
   table rows;
   for (const auto* field : {"name", "cluster", "revision", "keys", "sessions"})
     if (report.contains(field))
@@ -83,7 +83,7 @@ std::string to_text(const json& report) {
 
 int run(const inspect_command& command) {
   auto report = to_json(backup::inspect(command.data_dir));
-  print(command.as_json ? http::to_line(report) : to_text(report));
+  print(command.as_json ? http::to_line(report) : report_text(report));
   return static_cast<int>(report["problems"].empty() ? exit_status::done
                                                      : exit_status::refused);
 }
