@@ -7,7 +7,7 @@ namespace althing::detail::tls {
 
 namespace {
 
-constexpr size_t record_bytes = 16 * 1024;
+constexpr size_t record_bytes = size_t{16} * 1024;
 
 std::string explain(SSL* ssl) {
   if (auto verdict = SSL_get_verify_result(ssl); verdict != X509_V_OK)

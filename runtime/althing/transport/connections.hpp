@@ -134,7 +134,7 @@ private:
 
   connection* find(link_id id);
   bool speaks_as_expected(link_id id, connection& from, std::string_view bytes);
-  void on_plain_bytes(link_id id, connection& from, std::string_view bytes);
+  void on_plain_bytes(link_id id, connection& source, std::string_view bytes);
   void count_partial(connection& of);
   size_t allowance_of(const connection& from) const;
   size_t transmit(link_id id, connection& to, std::string_view bytes);

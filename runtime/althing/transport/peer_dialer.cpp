@@ -4,6 +4,14 @@
 
 namespace althing::detail {
 
+namespace {
+
+size_t index_of(pb::Lane lane) {
+  return static_cast<size_t>(lane);
+}
+
+} // namespace
+
 void peer_dialer::set_voters(const std::vector<pb::NodeAddress>& voters) {
   std::map<std::string, std::string> listed;
   for (const auto& voter : voters) {
@@ -44,7 +52,7 @@ instant peer_dialer::run(connections& lines, const pb::Hello& own) {
     auto is_dropped
       = each.listed_address.empty() && node_.now() >= each.drop_at;
     for (auto lane : {pb::CONTROL, pb::BULK}) {
-      auto& target = each.slots[lane];
+      auto& target = each.slots[index_of(lane)];
       if (is_dropped) {
         lines.close(target.connection);
         continue;
@@ -89,9 +97,10 @@ peer_dialer::slot* peer_dialer::find(link_id connection) {
 
 link_id peer_dialer::route(const std::string& name, pb::Lane lane) const {
   auto found = peers_.find(name);
-  if (found == peers_.end() || !found->second.slots[lane].is_established)
+  if (found == peers_.end()
+      || !found->second.slots[index_of(lane)].is_established)
     return link_id{};
-  return found->second.slots[lane].connection;
+  return found->second.slots[index_of(lane)].connection;
 }
 
 std::set<std::string> peer_dialer::reached() const {
