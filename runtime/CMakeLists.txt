@@ -97,6 +97,8 @@ if(ALTHING_DAEMON)
           tomlplusplus::tomlplusplus)
   target_compile_definitions(althing PRIVATE
     ALTHING_VERSION="${PROJECT_VERSION}")
+  althing_batch(althing_http 9)
+  althing_batch(althing 10)
 endif()
 
 if(ALTHING_TEST_KIT OR ALTHING_TESTS)

@@ -13,6 +13,10 @@ althing_program(fault_clients
 # Optimising it costs more time to build than it saves to run.
 target_compile_options(fault_clients PRIVATE -O0)
 
+add_custom_target(cluster_programs)
+add_dependencies(cluster_programs althing example_singleton example_word_count
+                 fault_clients singleton_host workload)
+
 file(GLOB test_files CONFIGURE_DEPENDS test_*.py)
 foreach(test_file IN LISTS test_files)
   get_filename_component(module "${test_file}" NAME_WE)

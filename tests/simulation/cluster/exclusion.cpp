@@ -2,6 +2,8 @@
 
 #include "history/violation.hpp"
 
+#include <algorithm>
+
 namespace althing::simulator {
 
 bool exclusion::begin(const holder& next, timespan now) {
@@ -32,6 +34,13 @@ bool exclusion::is_excused(const holder& late, timespan now) {
     paused
       += std::max(std::min(until, now) - std::max(from, since), timespan{});
   return drift_until_ > since || paused > late.ttl / 25;
+}
+
+bool exclusion::was_undisturbed(const std::string& process, timespan since) {
+  const auto& own = pauses_[process];
+  return drift_until_ < since
+         && std::all_of(own.begin(), own.end(),
+                        [since](const pause& x) { return x.until < since; });
 }
 
 void exclusion::end(const std::string& lock, revision token) {

@@ -40,6 +40,10 @@ public:
   /// Some clock is beyond the margin until then.
   void note_drift(timespan until);
 
+  /// Whether it has had no pause since then, and its clock was within the
+  /// margin.
+  bool was_undisturbed(const std::string& process, timespan since);
+
 private:
   struct pause {
     timespan from;

@@ -7,6 +7,7 @@ namespace {
 
 constexpr const char* singleton_path = "default/default/one";
 constexpr const char* job_path = "default/default/many";
+constexpr timespan call_timeout = 3s;
 
 /// Does the work of its member's instances, also of those that have just ended,
 /// as a request that was held up would. It calls the jobs too.
@@ -15,8 +16,10 @@ public:
   member_user(stage& run, std::string process,
               std::shared_ptr<instance_log> log, const locator& jobs)
     : user(run, std::move(process)),
-      log_(std::move(log)), handles_{jobs.job(singleton_path, {.timeout = 3s}),
-                                     jobs.job(job_path, {.timeout = 3s})} {
+      log_(std::move(log)), handles_{
+                              jobs.job(singleton_path,
+                                       {.timeout = call_timeout}),
+                              jobs.job(job_path, {.timeout = call_timeout})} {
   }
 
 private:
@@ -59,7 +62,8 @@ private:
           throw checks::violation{"one answer", "{} got {}", text, *echo};
         run_.reached.count(feat::call_answered, echo ? 1 : 0);
         next();
-      });
+      },
+      call_timeout);
   }
 
   std::shared_ptr<instance_log> log_;

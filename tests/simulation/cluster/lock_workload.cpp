@@ -46,6 +46,12 @@ class lock_user : public holding_user {
 public:
   using holding_user::holding_user;
 
+  std::string unfinished() const override {
+    return state_ != session_state::expired && has_orphan()
+             ? "a claim has stayed"
+             : user::unfinished();
+  }
+
 private:
   void begin() override {
     keep_writing();
@@ -67,6 +73,8 @@ private:
       if (state_ == session_state::expired) {
         if (!run_.is_calm)
           open_session();
+      } else if (run_.is_calm && has_orphan()) {
+        next();
       } else if (run_.is_calm || random().one_in(10)) {
         state_ = session_state::expired;
         call(close_session_request{session_}, [this](const auto&) { next(); });
@@ -74,6 +82,14 @@ private:
         acquire();
       }
     });
+  }
+
+  /// All that it has acquired, or may have, was released or given up. Closing
+  /// the session would hide a claim that has stayed.
+  bool has_orphan() const {
+    const auto& sessions = run_.reference.state().sessions.all();
+    auto own = sessions.find(session_.id);
+    return own != sessions.end() && !own->second.keys.empty();
   }
 
   void acquire() {

@@ -2,6 +2,8 @@
 
 #include "althing/shell/post_box.hpp"
 
+#include "history/violation.hpp"
+
 namespace althing::simulator {
 
 class user::address : public shim::inline_actor {
@@ -31,10 +33,23 @@ std::string user::unfinished() const {
   return awaited_.empty() ? "" : "a request has had no answer";
 }
 
-void user::send(const caf::actor& to, caf::message request,
+void user::send(const caf::actor& to, caf::message request, timespan limit,
                 std::function<void(const caf::message&)> then) {
   auto id = caf::make_message_id(++last_request_);
-  awaited_[id.request_id().integer_value()] = std::move(then);
+  awaited_[id.request_id().integer_value()]
+    = [this, limit, sent_at = run_.now(),
+       then = std::move(then)](const caf::message& answer) {
+        auto took = run_.now() - sent_at;
+        if (took * (1 - exclusion::max_drift) - 20ms > limit
+            && run_.exclusion.was_undisturbed(process_, sent_at))
+          throw checks::violation{"deadline",
+                                  "{}'s request at {} had {} s, and took {} s",
+                                  process_,
+                                  checks::to_string(sent_at),
+                                  checks::to_string(limit),
+                                  checks::to_string(took)};
+        then(answer);
+      };
   shim::enqueue(caf::actor_cast<caf::strong_actor_ptr>(to), self_, id,
                 std::move(request));
 }
@@ -105,7 +120,23 @@ checks::operation& user::close(size_t operation, const caf::error& error) {
     ended.outcome = checks::outcome::refused;
   if (error && ended.outcome != checks::outcome::answered)
     run_.trace(process_, "{}", describe(error));
+  if (code)
+    check_refusal(ended, *code);
   return ended;
+}
+
+void user::check_refusal(const checks::operation& refused, errc code) {
+  const auto& tenures = run_.history.tenures;
+  auto is_current = [&refused](const checks::tenure& x) {
+    return !x.ended && x.token == refused.fence->token
+           && x.lock == refused.fence->lock;
+  };
+  if ((code == errc::fenced
+       && std::any_of(tenures.begin(), tenures.end(), is_current))
+      || (code == errc::session_expired
+          && run_.reference.state().sessions.all().contains(refused.session)))
+    throw checks::violation{"true errors", "{} is no true answer to {}",
+                            name_of(code), to_string(refused)};
 }
 
 void user::trace(size_t operation) {

@@ -44,13 +44,20 @@ protected:
 
   template <class Request>
   void call(Request request, callback<typename Request::result> then) {
+    auto limit = forever;
+    if constexpr (requires { request.options; })
+      limit = request.options.timeout;
+    // Ending a wait is a request of its own.
+    if constexpr (requires { request.wait; })
+      limit += request.wait + request.options.timeout;
     ask(caf::actor_cast<caf::actor>(run_.world.registry(process_)),
-        caf::make_message(std::move(request)), std::move(then));
+        caf::make_message(std::move(request)), std::move(then), limit);
   }
 
   template <class Result>
-  void ask(const caf::actor& to, caf::message request, callback<Result> then) {
-    send(to, std::move(request),
+  void ask(const caf::actor& to, caf::message request, callback<Result> then,
+           timespan limit) {
+    send(to, std::move(request), limit,
          [then = std::move(then)](const caf::message& answer) {
            if (answer.match_elements<caf::error>())
              then(answer.get_as<caf::error>(0));
@@ -94,8 +101,10 @@ protected:
 private:
   class address;
 
-  void send(const caf::actor& to, caf::message request,
+  /// Checks that the answer comes within the limit.
+  void send(const caf::actor& to, caf::message request, timespan limit,
             std::function<void(const caf::message&)> then);
+  void check_refusal(const checks::operation& refused, errc code);
   void receive(caf::strong_actor_ptr sender, caf::message_id id,
                const caf::message& content);
 
