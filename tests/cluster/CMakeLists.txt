@@ -14,8 +14,8 @@ althing_program(fault_clients
 target_compile_options(fault_clients PRIVATE -O0)
 
 add_custom_target(cluster_programs)
-add_dependencies(cluster_programs althing example_singleton example_word_count
-                 fault_clients singleton_host workload)
+add_dependencies(cluster_programs althing example_error_tour example_singleton
+                 example_word_count fault_clients singleton_host workload)
 
 file(GLOB test_files CONFIGURE_DEPENDS test_*.py)
 foreach(test_file IN LISTS test_files)
