@@ -2,8 +2,6 @@
 
 #include "history/violation.hpp"
 
-#include <algorithm>
-
 namespace althing::simulator {
 
 bool exclusion::begin(const holder& next, timespan now) {
@@ -29,18 +27,8 @@ bool exclusion::begin(const holder& next, timespan now) {
 bool exclusion::is_excused(const holder& late, timespan now) {
   // What happened before its last renewal was sent cannot matter.
   auto since = now - 2 * late.ttl;
-  timespan paused{};
-  for (const auto& [from, until] : pauses_[late.process])
-    paused
-      += std::max(std::min(until, now) - std::max(from, since), timespan{});
-  return drift_until_ > since || paused > late.ttl / 25;
-}
-
-bool exclusion::was_undisturbed(const std::string& process, timespan since) {
-  const auto& own = pauses_[process];
-  return drift_until_ < since
-         && std::all_of(own.begin(), own.end(),
-                        [since](const pause& x) { return x.until < since; });
+  return excuses_.has_drifted_since(since)
+         || excuses_.paused_between(late.process, since, now) > late.ttl / 25;
 }
 
 void exclusion::end(const std::string& lock, revision token) {
@@ -51,15 +39,6 @@ void exclusion::end(const std::string& lock, revision token) {
 
 void exclusion::end_all_of(const std::string& process) {
   std::erase_if(acting_, [&](const holder& x) { return x.process == process; });
-}
-
-void exclusion::note_pause(const std::string& process, timespan from,
-                           timespan until) {
-  pauses_[process].push_back({from, until});
-}
-
-void exclusion::note_drift(timespan until) {
-  drift_until_ = std::max(drift_until_, until);
 }
 
 } // namespace althing::simulator

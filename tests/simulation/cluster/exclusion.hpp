@@ -1,11 +1,8 @@
 #pragma once
 
-#include "althing/calls.hpp"
 #include "althing/ids.hpp"
 
-#include <map>
-#include <string>
-#include <vector>
+#include "simulation/cluster/disturbances.hpp"
 
 namespace althing::simulator {
 
@@ -14,7 +11,8 @@ namespace althing::simulator {
 /// to 2%, and pauses of up to 4% of the TTL. Beyond it only fences must hold.
 class exclusion {
 public:
-  static constexpr double max_drift = 0.02;
+  explicit exclusion(disturbances& excuses) : excuses_(excuses) {
+  }
 
   struct holder {
     std::string lock;
@@ -35,26 +33,11 @@ public:
 
   void end_all_of(const std::string& process);
 
-  void note_pause(const std::string& process, timespan from, timespan until);
-
-  /// Some clock is beyond the margin until then.
-  void note_drift(timespan until);
-
-  /// Whether it has had no pause since then, and its clock was within the
-  /// margin.
-  bool was_undisturbed(const std::string& process, timespan since);
-
 private:
-  struct pause {
-    timespan from;
-    timespan until;
-  };
-
   bool is_excused(const holder& late, timespan now);
 
+  disturbances& excuses_;
   std::vector<holder> acting_;
-  std::map<std::string, std::vector<pause>> pauses_;
-  timespan drift_until_ = timespan::min();
 };
 
 } // namespace althing::simulator

@@ -98,13 +98,13 @@ void nemesis::inflict(feat fault, const std::string& victim, timespan span) {
       span = draw_span(random, 1ms, 1s);
       run_.trace("simulation", "an actor of {} stalls for {} s", victim,
                  checks::to_string(span));
-      run_.exclusion.note_pause(victim, run_.now(), run_.now() + span);
+      run_.disturbances.note_pause(victim, run_.now(), run_.now() + span);
       return run_.world.engine().stall_an_actor(victim, span);
     case feat::clock_drift:
-      return drift(victim, 1 + exclusion::max_drift * (2 * fraction - 1),
+      return drift(victim, 1 + disturbances::max_drift * (2 * fraction - 1),
                    4 * span);
     case feat::clock_drift_beyond_margin:
-      run_.exclusion.note_drift(run_.now() + span);
+      run_.disturbances.note_drift(run_.now() + span);
       return drift(victim, 0.3 + 2 * fraction, span);
     case feat::kill:
     case feat::power_loss:
@@ -258,7 +258,7 @@ void nemesis::flap(const std::string& left, const std::string& right,
 void nemesis::pause(const std::string& victim, timespan span) {
 
   run_.world.pause(victim);
-  run_.exclusion.note_pause(victim, run_.now(), run_.now() + span);
+  run_.disturbances.note_pause(victim, run_.now(), run_.now() + span);
   until(span, [this, victim, start = fleet_[victim].start] {
     if (fleet_[victim].start == start)
       run_.world.resume(victim);

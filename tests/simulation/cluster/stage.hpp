@@ -58,7 +58,8 @@ public:
 
   coverage& reached;
   checks::history history;
-  simulator::exclusion exclusion;
+  simulator::disturbances disturbances;
+  simulator::exclusion exclusion{disturbances};
   /// The faults have ended, and the workloads should come to theirs.
   bool is_calm = false;
   /// Of any clock so far.

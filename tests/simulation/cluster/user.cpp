@@ -40,8 +40,10 @@ void user::send(const caf::actor& to, caf::message request, timespan limit,
     = [this, limit, sent_at = run_.now(),
        then = std::move(then)](const caf::message& answer) {
         auto took = run_.now() - sent_at;
-        if (took * (1 - exclusion::max_drift) - 20ms > limit
-            && run_.exclusion.was_undisturbed(process_, sent_at))
+        if (took * (1 - disturbances::max_drift) - 20ms > limit
+            && !run_.disturbances.has_drifted_since(sent_at)
+            && run_.disturbances.paused_between(process_, sent_at, run_.now())
+                 == 0s)
           throw checks::violation{"deadline",
                                   "{}'s request at {} had {} s, and took {} s",
                                   process_,
