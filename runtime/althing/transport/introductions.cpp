@@ -69,6 +69,8 @@ void switchboard::on_guest(link_id id, const pb::Hello& hello) {
     routes_.peer_linked(link->name);
   } else if (!is_direct(link->lane)) {
     routes_.caller_opened(link);
+    if (link->role == pb::WORKER)
+      drop_earlier_worker(*link, hello.node().address());
     return;
   }
   drop_earlier_guests(*link);
@@ -98,6 +100,20 @@ void switchboard::drop_earlier_guests(const link& latest) {
     if (is_replaced || is_from_earlier_run)
       outdated.push_back(id);
   }
+  for (auto id : outdated)
+    hang_up(id);
+}
+
+/// The name alone proves nothing: a second worker may have been given it by
+/// mistake, and must wait without disturbing the first.
+void switchboard::drop_earlier_worker(const link& latest,
+                                      const std::string& address) {
+  std::vector<link_id> outdated;
+  for (const auto& [id, other] : worker_addresses_)
+    if (other == address && guests_.at(id)->name == latest.name
+        && guests_.at(id)->incarnation != latest.incarnation)
+      outdated.push_back(id);
+  worker_addresses_[latest.id] = address;
   for (auto id : outdated)
     hang_up(id);
 }

@@ -190,6 +190,7 @@ void switchboard::hang_up(link_id id) {
 void switchboard::on_lost(link_id id) {
   if (auto gone = guests_.extract(id)) {
     const auto& guest = *gone.mapped();
+    worker_addresses_.erase(id);
     if (is_caller(guest))
       routes_.caller_closed(id);
     else if (!is_direct(guest.lane))

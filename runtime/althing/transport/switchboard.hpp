@@ -91,6 +91,7 @@ private:
   void on_guest(link_id id, const pb::Hello& hello);
   void on_voter_guest(const pb::Hello& hello);
   void drop_earlier_guests(const link& latest);
+  void drop_earlier_worker(const link& latest, const std::string& address);
   void on_peer_answer(peer_dialer::slot& slot, const pb::Hello& answer);
   void on_uplink_answer(link_id id, const pb::Hello& answer);
   void on_line_answer(link_id id, const pb::Hello& answer);
@@ -107,6 +108,8 @@ private:
   std::optional<uplink_dialer> uplink_;
   link_ptr uplink_link_;
   std::map<link_id, link_ptr> guests_;
+  /// Of the guests that are workers and callers.
+  std::map<link_id, std::string> worker_addresses_;
   std::map<link_id, direct_line> direct_lines_;
   std::set<directory_id> removed_;
   /// The incarnation and cluster that each voter last introduced itself with.

@@ -250,6 +250,21 @@ TEST_F(transport, a_new_incarnation_drops_the_connections_of_the_old_one) {
   EXPECT_THAT(lost, ElementsAre("n2"));
 }
 
+TEST_F(transport,
+       a_worker_that_is_back_at_its_address_drops_its_old_connection) {
+  auto hello = hello_of(pb::WORKER, "w");
+  hello.set_incarnation(1);
+  auto old = introduce(accept(), hello);
+  hello.set_incarnation(2);
+  auto current = introduce(accept(), hello);
+  EXPECT_FALSE(sockets[old].is_open);
+  hello.set_incarnation(3);
+  hello.mutable_node()->set_address("elsewhere:7400");
+  auto namesake = introduce(accept(), hello);
+  EXPECT_TRUE(sockets[current].is_open);
+  EXPECT_TRUE(sockets[namesake].is_open);
+}
+
 TEST_F(transport, a_stranger_that_dribbles_and_a_silent_caller_time_out) {
   auto stranger = accept();
   auto silent = accept_client();
