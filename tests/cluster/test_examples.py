@@ -16,6 +16,11 @@ class Singleton(ClusterTest):
         code = (ROOT / "examples/singleton.cpp").read_text()
         self.assertIn(f"```cpp\n{code}```\n", (ROOT / "README.md").read_text())
 
+    def test_the_page_on_the_test_kit_shows_the_whole_test(self):
+        code = (ROOT / "examples/singleton_test.cpp").read_text()
+        self.assertIn(f"```cpp\n{code}```\n",
+                      (ROOT / "docs/test-kit.md").read_text())
+
     def test_all_processes_reach_one_greeter_through_a_kill_and_a_stop(self):
         node, = self.cluster.start_voters(1)
         running = {name: self.cluster.spawn(name, node.address, stdin=None,
