@@ -40,6 +40,7 @@ althing_program(fuzz_replay
   SOURCES replay.cpp ${target_sources}
   LINKS althing_http althing_memory_disk fuzz_scripts
         tomlplusplus::tomlplusplus)
+althing_batch(fuzz_replay 16)
 # Optimising test code costs more time to build than it saves to run.
 target_compile_options(fuzz_replay PRIVATE -O0)
 target_compile_options(fuzz_scripts PRIVATE -O0)

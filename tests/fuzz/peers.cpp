@@ -26,7 +26,10 @@ constexpr size_t relay_place = script::Peers::RELAY;
 
 /// Of one script, so that none is slow for its length alone.
 constexpr timespan longest_script = 4s;
-constexpr size_t most_rounds = 500;
+
+/// Until the nodes rest. Each small part of a snapshot takes a few rounds.
+constexpr size_t most_rounds = 200'000;
+constexpr size_t most_rounds_after_lies = 500;
 
 link identity_of(script::Peers::Caller who, link_id id) {
   link identity{id, {}, pb::CLIENT, {}};
@@ -260,7 +263,8 @@ private:
   /// Runs all nodes until none has mail, and says when more will be due.
   instant settle() {
     auto has_mail = [](const place& x) { return x.node && !x.node->is_idle(); };
-    for (size_t round = 0; round < most_rounds; ++round) {
+    auto rounds = has_forged_ ? most_rounds_after_lies : most_rounds;
+    for (size_t round = 0; round < rounds; ++round) {
       auto next = never;
       for (size_t at = 0; at < size_; ++at) {
         auto& node = places_.at(at).node;
