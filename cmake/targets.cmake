@@ -17,9 +17,11 @@ endfunction()
 # Compiles a target's files together, SIZE at a time. That is several times
 # faster where each would instantiate the same templates of CAF or CLI11.
 function(althing_batch target size)
-  set_target_properties(${target} PROPERTIES
-    UNITY_BUILD ON
-    UNITY_BUILD_BATCH_SIZE ${size})
+  if(NOT CMAKE_UNITY_BUILD)
+    set_target_properties(${target} PROPERTIES
+      UNITY_BUILD ON
+      UNITY_BUILD_BATCH_SIZE ${size})
+  endif()
 endfunction()
 
 # althing_library(NAME SOURCES ... [LINKS ...])
@@ -39,5 +41,8 @@ function(althing_program target)
   cmake_parse_arguments(arg "" "" "SOURCES;LINKS" ${ARGN})
   add_executable(${target} ${arg_SOURCES})
   target_link_libraries(${target} PRIVATE ${arg_LINKS})
+  if(ALTHING_SANITIZER STREQUAL "tsan")
+    target_link_libraries(${target} PRIVATE caf_ordering)
+  endif()
   althing_configure(${target})
 endfunction()

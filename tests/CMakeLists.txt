@@ -8,7 +8,8 @@ function(althing_test target)
   target_include_directories(${target} PRIVATE "${PROJECT_SOURCE_DIR}/tests")
   # Optimising test code costs more time to build than it saves to run.
   target_compile_options(${target} PRIVATE -O0)
-  gtest_discover_tests(${target} DISCOVERY_MODE PRE_TEST)
+  gtest_discover_tests(${target} DISCOVERY_MODE PRE_TEST
+    PROPERTIES LABELS ${target})
 endfunction()
 
 add_subdirectory(unit/consensus)
@@ -20,6 +21,13 @@ add_subdirectory(actors)
 add_subdirectory(simulation/cluster)
 add_subdirectory(simulation/raft)
 add_subdirectory(cluster)
+add_subdirectory(sanitizers)
+
+# The rest takes long to build, and shows a sanitizer nothing new.
+if(ALTHING_SANITIZER)
+  return()
+endif()
+
 add_subdirectory(mutants)
 add_subdirectory(bench)
 

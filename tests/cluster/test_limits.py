@@ -42,7 +42,7 @@ class Memory(LimitTest):
         self.assert_prints(self.node.cli("get", "/small"), "1")
         peak = self.node.process.peak_memory_bytes()
         print(f"peak {peak // MIB} MiB", file=sys.stderr)
-        self.assertLess(peak, bound)
+        self.assert_memory_below(peak, bound)
 
     def test_bodies_that_are_only_announced_cost_little(self):
         for _ in range(800):

@@ -38,7 +38,8 @@ class NativePort(ClusterTest):
         if not after_handshake:
             bystander.sendall(native.hello())
         self.assert_served(bystander)
-        self.assertLess(self.node.process.peak_memory_bytes(), MEMORY_BOUND)
+        self.assert_memory_below(self.node.process.peak_memory_bytes(),
+                                 MEMORY_BOUND)
         return answer
 
     def test_random_bytes_close_the_connection(self):
@@ -106,7 +107,8 @@ class ClientsThatNeverRead(ClusterTest):
             self.assertEqual(node.get("/a"), str(turn).encode())
         self.assert_prints(node.cli("get", "/a"), "19")
         for each in self.node, node:
-            self.assertLess(each.process.peak_memory_bytes(), MEMORY_BOUND)
+            self.assert_memory_below(each.process.peak_memory_bytes(),
+                                     MEMORY_BOUND)
 
     def wait_out_the_burst(self, node):
         """Queues that all callers share may say `overloaded` for a moment."""

@@ -70,7 +70,7 @@ class Overload(LimitTest):
         peak = max(x.process.peak_memory_bytes() for x in self.cluster.voters)
         print(f"peak {peak // MIB} MiB, with {second_ms} ms for a second",
               file=sys.stderr)
-        self.assertLess(peak, 1024 * MIB)
+        self.assert_memory_below(peak, 1024 * MIB)
 
     def test_a_flood_of_small_writes_costs_no_leader_and_no_session(self):
         self.assert_survives(b"v" * 100, 5000)

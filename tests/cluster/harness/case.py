@@ -1,5 +1,6 @@
 """The base class of the tests."""
 
+import os
 import socket
 import sys
 import unittest
@@ -70,6 +71,11 @@ class ClusterTest(unittest.TestCase):
         process = node.launch()
         self.assertEqual(process.wait(), 1)
         self.assertRegex(process.log, rf"althing: .*{reason}.*\n\Z")
+
+    def assert_memory_below(self, peak_bytes: int, bound: int) -> None:
+        # A sanitizer's shadow memory and quarantine count as the process's.
+        if "ALTHING_SANITIZER" not in os.environ:
+            self.assertLess(peak_bytes, bound)
 
     def assert_exactly_once(self, writers: Writers, node: WebClient) -> None:
         self.assertTrue(writers.acknowledged)
