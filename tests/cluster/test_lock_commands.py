@@ -322,6 +322,22 @@ class LosingTheLock(CommandTest):
         self.assertEqual(holder.wait(), 5)
         self.assert_prints(successor, "alone\n")
 
+    def test_the_lock_outlasts_a_child_that_is_slow_to_die(self):
+        # The kernel frees a process's memory before it closes its files.
+        hog = ("import fcntl, mmap, sys, time; "
+               "fcntl.flock(file := open(sys.argv[1], 'w'), fcntl.LOCK_EX); "
+               "pages = mmap.mmap(-1, 1 << 29, mmap.MAP_PRIVATE); "
+               "pages.madvise(mmap.MADV_NOHUGEPAGE); "
+               "pages[::4096] = bytes(1 << 17); "
+               "print('ready', flush=True); time.sleep(60)")
+        holder = self.start_holder(
+            "--ttl", "1h", script=f'trap "" USR1; {sys.executable} -c "{hog}" '
+            '"$0" & trap "exit 5" USR1; wait')
+        successor = self.queue_successor()
+        holder.send(signal.SIGUSR1)
+        self.assert_prints(successor, "alone\n")
+        self.assertEqual(holder.wait(), 5)
+
 
 class Failover(ClusterTest):
     def test_the_command_runs_on_through_a_leader_kill(self):

@@ -1,10 +1,14 @@
 #include "althing/cli/guarded_command.hpp"
 
 #include "althing/cli/exit_status.hpp"
+#include "althing/detail/names.hpp"
 #include "althing/system/system_environment.hpp"
 
 #include <array>
 #include <csignal>
+#include <filesystem>
+#include <fstream>
+#include <thread>
 
 #include <poll.h>
 #include <sys/prctl.h>
@@ -17,6 +21,10 @@ namespace {
 
 constexpr int not_found_status = 127;
 constexpr int not_runnable_status = 126;
+
+/// Only another user's process takes longer, or one that is stuck in the
+/// kernel.
+constexpr timespan dying_limit = 30s;
 
 /// What the guard is sent.
 struct permit {
@@ -143,6 +151,39 @@ std::optional<int> status_of(pid_t child) {
   return info.si_status + (info.si_code == CLD_EXITED ? 0 : signal_status_base);
 }
 
+/// `kill` cannot tell, since it counts zombies, which hold nothing any more.
+bool has_live_process(pid_t group) {
+  std::error_code ignored;
+  for (const auto& each :
+       std::filesystem::directory_iterator{"/proc", ignored}) {
+    auto id = parse_number(each.path().filename().string());
+    if (!id || ::getpgid(static_cast<pid_t>(*id)) != group)
+      continue;
+    // The first thread is a zombie while the others are still ending.
+    auto is_zombie = false;
+    std::ifstream status{each.path() / "status"};
+    for (std::string line; std::getline(status, line);) {
+      is_zombie = is_zombie || line.starts_with("State:\tZ");
+      if (line.starts_with("Threads:") && (!is_zombie || line != "Threads:\t1"))
+        return true;
+    }
+  }
+  return false;
+}
+
+/// A process keeps its files and sockets for a while after SIGKILL.
+void kill_and_await(pid_t command) {
+  auto limit = std::chrono::steady_clock::now() + dying_limit;
+  for (signal_command(command, SIGKILL); has_live_process(command);
+       std::this_thread::sleep_for(2ms)) {
+    if (std::chrono::steady_clock::now() >= limit) {
+      std::fputs("althing: a process of the command has survived SIGKILL\n",
+                 stderr);
+      return;
+    }
+  }
+}
+
 } // namespace
 
 guarded_command::guarded_command(
@@ -176,7 +217,7 @@ guarded_command::guarded_command(
 }
 
 guarded_command::~guarded_command() {
-  signal_command(command_, SIGKILL);
+  kill_and_await(command_);
   ::kill(guard_, SIGKILL);
   ::waitpid(guard_, nullptr, 0);
   ::waitpid(command_, nullptr, 0);
