@@ -40,8 +40,11 @@ void user::send(const caf::actor& to, caf::message request, timespan limit,
     = [this, limit, sent_at = run_.now(),
        then = std::move(then)](const caf::message& answer) {
         auto took = run_.now() - sent_at;
-        if (took * (1 - disturbances::max_drift) - 20ms > limit
-            && !run_.disturbances.has_drifted_since(sent_at)
+        // Timers go by the true clock, so one that was set while the node's ran
+        // fast is late, and may still be pending after that has ended.
+        constexpr timespan longest_timer = 1s;
+        if (took - (took + longest_timer) * disturbances::max_drift > limit
+            && !run_.disturbances.has_drifted_since(sent_at - longest_timer)
             && run_.disturbances.paused_between(process_, sent_at, run_.now())
                  == 0s)
           throw checks::violation{"deadline",
