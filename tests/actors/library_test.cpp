@@ -3,6 +3,8 @@
 #include <caf/binary_deserializer.hpp>
 #include <caf/binary_serializer.hpp>
 
+#include <thread>
+
 namespace althing {
 
 namespace {
@@ -30,6 +32,9 @@ TEST_F(library, several_nodes_share_one_actor_system_and_its_logger) {
 TEST_F(library, a_stopped_node_frees_its_port_its_directory_and_its_actors) {
   auto options = options_for("n");
   auto actors_before = system.registry().running();
+  // Each actor of a node holds its logger, and so this sink.
+  const auto& sink = logger->sinks().front();
+  auto holders_before = sink.use_count();
   for (size_t round = 0; round < 20; ++round) {
     auto started = node::start(system, options);
     ASSERT_TRUE(started) << describe(started.error());
@@ -41,6 +46,12 @@ TEST_F(library, a_stopped_node_frees_its_port_its_directory_and_its_actors) {
       round + 1U);
   }
   system.registry().await_running_count_equal(actors_before);
+  // A timer keeps its actor for up to a second.
+  for (auto limit = std::chrono::steady_clock::now() + 30s;
+       sink.use_count() > holders_before
+       && std::chrono::steady_clock::now() < limit;)
+    std::this_thread::sleep_for(10ms);
+  EXPECT_EQ(sink.use_count(), holders_before);
 }
 
 TEST_F(library, a_request_to_a_stopped_node_fails_and_does_not_hang) {

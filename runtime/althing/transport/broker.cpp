@@ -46,6 +46,13 @@ public:
       });
   }
 
+  /// CAF leaves a broker's mailbox open and full, so a message that the broker
+  /// has sent to itself would keep it in memory for good.
+  bool cleanup(caf::error&& reason, shim::execution_context* host) override {
+    close_all();
+    return caf::scheduled_actor::cleanup(std::move(reason), host);
+  }
+
 private:
   static constexpr size_t read_size = 64 * limits::kib;
   static constexpr size_t max_lookups = 32;
@@ -163,7 +170,12 @@ private:
       return;
     // CAF would keep the descriptor while data waits for a stopped peer.
     ::shutdown(fd_of(removed.mapped().handle), SHUT_RDWR);
-    close(removed.mapped().handle);
+    // It also keeps one for good that is closed in the turn of its loop in
+    // which reading began.
+    if (auto scribe = take(removed.mapped().handle)) {
+      scribe->set_parent(nullptr);
+      backend().post([scribe] { scribe->graceful_shutdown(); });
+    }
   }
 
   void set_reading(link_id id, bool enabled) override {
