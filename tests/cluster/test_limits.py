@@ -6,10 +6,12 @@ import socket
 import struct
 import sys
 import time
+import unittest
 from contextlib import closing, suppress
 from itertools import product
 
 from harness import KIB, MIB, PATIENCE_S, ClusterTest, native, wait_until
+from harness.machine import SANITIZER
 
 OVERLOADED = 'althing_rejections_total{error="overloaded"}'
 
@@ -123,6 +125,26 @@ class Slowness(LimitTest):
         self.assertEqual(waiter.response().ok().json["holder"], "patient")
 
 
+class Crowd(LimitTest):
+    def test_connections_past_the_limit_are_closed_and_leave_nothing(self):
+        most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+        resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
+        if most < 10_000:
+            self.skipTest("a process may not have 10,000 descriptors")
+        node, = self.cluster.start_voters(1, "--election-timeout", "10s")
+        lines = []
+        while len(lines) < 8192:
+            lines += [self.offer(node.port, native.hello()) for _ in range(64)]
+            native.read_until(lines[-1], node.address.encode())
+        descriptors = node.process.descriptors()
+        for _ in range(50):
+            self.assertEqual(self.dial(node.port).recv(1), b"")
+        wait_until("the node has closed its ends",
+                   lambda: node.process.descriptors() <= descriptors)
+        lines.pop().close()
+        self.assert_prints(node.cli("put", "/a", "1"), ".*\n")
+
+
 class Departures(LimitTest):
     REQUESTS = [
         b"GET /v1/watch/?initial=true", b"HEAD /v1/watch/", b"GET /v1/backup",
@@ -205,6 +227,7 @@ class Descriptors(LimitTest):
         wait_until("it has a snapshot", lambda: self.node.files("snapshot"))
         self.assert_recovers(crowd)
 
+    @unittest.skipIf(SANITIZER == "asan", "UBSan needs a pipe to check a type")
     def test_a_node_that_can_accept_nothing_does_not_spin(self):
         self.limit_to(8)
         crowd = self.crowd()

@@ -4,15 +4,17 @@ import socket
 import sys
 import threading
 import time
+import unittest
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 from harness import CALM, KIB, MIB, PATIENCE_S, native, wait_until
-from harness.machine import cores_to_be_had
+from harness.machine import SANITIZER, cores_to_be_had
 from harness.storage import write_past_a_snapshot
 from test_limits import OVERLOADED, LimitTest
 
 
+@unittest.skipIf(SANITIZER, "its deadlines suit nodes at full speed")
 class Overload(LimitTest):
     def flood(self, connection, frames, is_over):
         with suppress(OSError):

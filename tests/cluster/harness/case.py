@@ -1,6 +1,5 @@
 """The base class of the tests."""
 
-import os
 import socket
 import sys
 import unittest
@@ -8,6 +7,7 @@ from contextlib import contextmanager
 from typing import Any, Iterator
 
 from .cluster import Cluster
+from .machine import SANITIZER
 from .node import Node
 from .process import Process
 from .waiting import PATIENCE_S
@@ -74,7 +74,7 @@ class ClusterTest(unittest.TestCase):
 
     def assert_memory_below(self, peak_bytes: int, bound: int) -> None:
         # A sanitizer's shadow memory and quarantine count as the process's.
-        if "ALTHING_SANITIZER" not in os.environ:
+        if not SANITIZER:
             self.assertLess(peak_bytes, bound)
 
     def assert_exactly_once(self, writers: Writers, node: WebClient) -> None:

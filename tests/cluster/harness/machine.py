@@ -1,8 +1,12 @@
 """How much of the machine a test can count on."""
 
+import os
 import hashlib
 import time
 from concurrent.futures import ThreadPoolExecutor
+
+# "asan" or "tsan", if the programs were built with one.
+SANITIZER = os.environ.get("ALTHING_SANITIZER")
 
 
 def cores_to_be_had() -> float:
