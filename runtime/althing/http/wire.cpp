@@ -21,34 +21,41 @@ wire::wire(asio::ip::tcp::socket socket, tls::credentials* credentials)
 }
 
 void wire::read(read_handler on_bytes) {
-  if (on_bytes_)
-    return;
-  on_bytes_ = std::move(on_bytes);
   // What has arrived since the last read would not be reported again.
-  asio::post(socket_.get_executor(),
-             [self = shared_from_this()] { self->on_readable(); });
+  if (!std::exchange(is_reading_, true))
+    read_soon(std::move(on_bytes));
+}
+
+void wire::read_soon(read_handler on_bytes) {
+  asio::post(
+    socket_.get_executor(),
+    [self = shared_from_this(), on_bytes = std::move(on_bytes)]() mutable {
+      self->on_readable(std::move(on_bytes));
+    });
 }
 
 // Waiting takes no buffer, so an idle connection costs little.
-void wire::await_input() {
-  socket_.async_wait(
-    asio::socket_base::wait_read,
-    [self = shared_from_this()](error_code) { self->on_readable(); });
+void wire::await_input(read_handler on_bytes) {
+  socket_.async_wait(asio::socket_base::wait_read,
+                     [self = shared_from_this(),
+                      on_bytes = std::move(on_bytes)](error_code) mutable {
+                       self->on_readable(std::move(on_bytes));
+                     });
 }
 
-void wire::on_readable() {
+void wire::on_readable(read_handler on_bytes) {
   std::array<char, 64 * limits::kib> buffer;
   error_code failure;
   auto count = is_over_ ? 0 : socket_.read_some(asio::buffer(buffer), failure);
   if (failure == asio::error::would_block)
-    await_input();
+    await_input(std::move(on_bytes));
   else if (tls_ && count > 0)
-    unseal({buffer.data(), count});
+    unseal({buffer.data(), count}, std::move(on_bytes));
   else
-    deliver({buffer.data(), count});
+    deliver({buffer.data(), count}, on_bytes);
 }
 
-void wire::unseal(std::string_view bytes) {
+void wire::unseal(std::string_view bytes, read_handler on_bytes) {
   constexpr std::string_view hint
     = "HTTP/1.1 400 Bad Request\r\nContent-Type: "
       "application/json\r\nConnection: close\r\n\r\n"
@@ -63,14 +70,14 @@ void wire::unseal(std::string_view bytes) {
       !output.empty())
     enqueue(std::move(output), [](bool) {});
   if (!plain.empty() || is_over_)
-    deliver(plain);
+    deliver(plain, on_bytes);
   else
-    asio::post(socket_.get_executor(),
-               [self = shared_from_this()] { self->on_readable(); });
+    read_soon(std::move(on_bytes));
 }
 
-void wire::deliver(std::string_view bytes) {
-  std::exchange(on_bytes_, nullptr)(bytes);
+void wire::deliver(std::string_view bytes, const read_handler& on_bytes) {
+  is_reading_ = false;
+  on_bytes(bytes);
 }
 
 void wire::write(std::string bytes, write_handler on_written) {
@@ -93,23 +100,26 @@ void wire::finish() {
 void wire::enqueue(std::string bytes, write_handler on_written) {
   // TLS lets the other side ask for output without end, and never read it.
   constexpr size_t max_writes = 64;
-  if (outgoing_.size() >= max_writes)
+  auto queue = outgoing_.lock();
+  if (!queue)
+    outgoing_ = queue = std::make_shared<write_queue>();
+  if (queue->size() >= max_writes)
     close();
-  outgoing_.emplace_back(std::move(bytes), std::move(on_written));
-  if (outgoing_.size() == 1)
-    write_next();
+  queue->emplace_back(std::move(bytes), std::move(on_written));
+  if (queue->size() == 1)
+    write_next(queue);
 }
 
-void wire::write_next() {
-  asio::async_write(socket_, asio::buffer(outgoing_.front().first),
-                    [self = shared_from_this()](error_code failure, size_t) {
-                      auto on_written
-                        = std::move(self->outgoing_.front().second);
-                      self->outgoing_.pop_front();
-                      if (!self->outgoing_.empty())
-                        self->write_next();
-                      on_written(!failure);
-                    });
+void wire::write_next(const std::shared_ptr<write_queue>& queue) {
+  asio::async_write(
+    socket_, asio::buffer(queue->front().first),
+    [self = shared_from_this(), queue](error_code failure, size_t) {
+      auto on_written = std::move(queue->front().second);
+      queue->pop_front();
+      if (!queue->empty())
+        self->write_next(queue);
+      on_written(!failure);
+    });
 }
 
 void wire::close() {

@@ -12,8 +12,9 @@
 
 namespace althing::detail::http {
 
-/// The bytes of one connection, with or without TLS. It holds its handlers, and
-/// through them its user, only while something is under way.
+/// The bytes of one connection, with or without TLS. Its handlers hold its
+/// user, who holds it. So only the operations under way own them, and a server
+/// that stops drops them with those.
 class wire : public std::enable_shared_from_this<wire> {
 public:
   /// Empty once the other side has left, or the connection is closed.
@@ -43,18 +44,21 @@ public:
   }
 
 private:
-  void await_input();
-  void on_readable();
-  void unseal(std::string_view bytes);
-  void deliver(std::string_view bytes);
+  using write_queue = std::deque<std::pair<std::string, write_handler>>;
+
+  void read_soon(read_handler on_bytes);
+  void await_input(read_handler on_bytes);
+  void on_readable(read_handler on_bytes);
+  void unseal(std::string_view bytes, read_handler on_bytes);
+  void deliver(std::string_view bytes, const read_handler& on_bytes);
   void enqueue(std::string bytes, write_handler on_written);
-  void write_next();
+  void write_next(const std::shared_ptr<write_queue>& queue);
 
   boost::asio::ip::tcp::socket socket_;
   boost::asio::steady_timer timer_;
   std::unique_ptr<tls::session> tls_;
-  read_handler on_bytes_;
-  std::deque<std::pair<std::string, write_handler>> outgoing_;
+  std::weak_ptr<write_queue> outgoing_;
+  bool is_reading_ = false;
   bool has_read_ = false;
   bool is_over_ = false;
 };
