@@ -9,9 +9,10 @@ namespace {
 using greeter = caf::typed_actor<shim::signature<std::string, std::string>>;
 
 caf::actor spawn_greeter(caf::actor_system& system, const std::string& from) {
-  return system.spawn([from]() -> caf::behavior {
-    return {[from](const std::string& text) { return text + " " + from; }};
-  });
+  auto greet = [](const std::string& host) -> caf::behavior {
+    return {[host](const std::string& text) { return text + " " + host; }};
+  };
+  return system.spawn(greet, from);
 }
 
 class hosting : public real_system {

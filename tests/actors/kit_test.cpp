@@ -12,9 +12,10 @@ struct ticks {
 /// Counts each 100 ms, in a child of the actor that the program spawns.
 simulation::program ticking(simulation& world,
                             const std::shared_ptr<ticks>& seen) {
-  auto child = [seen](caf::event_based_actor* self) -> caf::behavior {
-    auto wait = [self] {
-      shim::delayed_send(self, caf::actor_cast<caf::actor>(self), 100ms, 1);
+  auto child
+    = [seen](caf::event_based_actor* self, timespan period) -> caf::behavior {
+    auto wait = [self, period] {
+      shim::delayed_send(self, caf::actor_cast<caf::actor>(self), period, 1);
     };
     wait();
     return {[seen, wait](int) {
@@ -25,7 +26,10 @@ simulation::program ticking(simulation& world,
   return [&world, seen, child](const node&) {
     ++seen->starts;
     world.system().spawn(
-      [child](caf::event_based_actor* self) { self->spawn(child); });
+      [child](caf::event_based_actor* self, timespan period) {
+        self->spawn(child, period);
+      },
+      timespan{100ms});
   };
 }
 

@@ -22,13 +22,14 @@ std::vector<std::string> numbers(size_t count) {
 answer ask_all(simulation& world, agent& user, const caf::actor& to,
                const std::string& text) {
   auto pending = std::make_shared<answer>();
-  world.system().spawn([=](caf::event_based_actor* self) {
-    shim::request(self, to, caf::infinite, text)
+  auto ask = [=](caf::event_based_actor* self, const std::string& question) {
+    shim::request(self, to, caf::infinite, question)
       .then([pending] { pending->has_arrived = true; },
             [pending](caf::error& x) {
               *pending = {true, {}, std::move(x)};
             });
-  });
+  };
+  world.system().spawn(ask, text);
   return user.await(pending);
 }
 
@@ -177,12 +178,13 @@ TEST_P(names, a_subscriber_sees_a_name_now_and_after_each_change) {
   found_with_workers(1);
   auto sizes = std::make_shared<std::vector<size_t>>();
   auto observer = world.system().spawn(
-    [sizes, to = registry("w1")](caf::event_based_actor* self) {
+    [sizes](caf::event_based_actor* self, const registry_actor& to) {
       shim::request(self, to, caf::infinite, observe_name_request{"g"})
         .then([](watch_started) {});
       return caf::behavior{
         [sizes](const name_info& x) { sizes->push_back(x.actors.size()); }};
-    });
+    },
+    registry("w1"));
   world.run_for(100ms);
   auto first = spawn_named("x");
   enrol("n1", "g", first, true).as<registration>();
@@ -223,8 +225,7 @@ TEST_P(handles, a_typed_handle_takes_requests_and_plain_sends) {
   run_job("a");
   auto typed = world.node("n1").locator().job<talker>("a");
   auto seen = std::make_shared<std::vector<std::string>>();
-  auto sender = world.system().spawn([=](caf::event_based_actor* self) {
-    auto untyped = caf::actor_cast<caf::actor>(typed);
+  auto send = [=](caf::event_based_actor* self, const caf::actor& untyped) {
     shim::anon_send(typed, std::string{"anonymous"});
     // Its error must not terminate the sender.
     shim::send(self, untyped, std::string{"fail"});
@@ -232,7 +233,8 @@ TEST_P(handles, a_typed_handle_takes_requests_and_plain_sends) {
     shim::request(self, typed, 1s, std::string{"asked"})
       .then([seen](const std::string& x) { seen->push_back("result " + x); });
     return caf::behavior{[seen](const std::string& x) { seen->push_back(x); }};
-  });
+  };
+  auto sender = world.system().spawn(send, caf::actor_cast<caf::actor>(typed));
   world.run_for(1s);
   EXPECT_THAT(done->received,
               ElementsAre("anonymous", "fail", "sent", "asked"));

@@ -60,7 +60,7 @@ protected:
     };
     auto seen = std::make_shared<tally>();
     auto writer = world.system().spawn(
-      [seen, to = registry(node)](caf::event_based_actor* self) {
+      [seen](caf::event_based_actor* self, const registry_actor& to) {
         shim::send(self, caf::actor_cast<caf::actor>(self), detail::run_now{});
         return caf::behavior{[=](detail::run_now) {
           if (!seen->goes_on)
@@ -80,7 +80,8 @@ protected:
           shim::delayed_send(self, caf::actor_cast<caf::actor>(self), 5ms,
                              detail::run_now{});
         }};
-      });
+      },
+      registry(node));
     steps();
     seen->goes_on = false;
     EXPECT_TRUE(world.run_until([&] { return seen->open == 0; }, 10s));

@@ -33,20 +33,18 @@ void wait_for_arrivals(int count) {
 }
 
 /// Holds its thread until the other has come, so that they get one each.
-caf::behavior racer() {
-  return {[](int place) {
-    arrivals.fetch_add(1, std::memory_order_relaxed);
-    wait_for_arrivals(1 + place);
-    tally = tally + 1;
-    arrivals.fetch_add(1, std::memory_order_relaxed);
-    wait_for_arrivals(4);
-  }};
+void racer(int place) {
+  arrivals.fetch_add(1, std::memory_order_relaxed);
+  wait_for_arrivals(1 + place);
+  tally = tally + 1;
+  arrivals.fetch_add(1, std::memory_order_relaxed);
+  wait_for_arrivals(4);
 }
 
 /// Only the messages order the two that play.
-caf::behavior player(caf::event_based_actor* self) {
-  return {[self](const caf::actor& other, int rounds) {
-    tally = tally + 1;
+caf::behavior player(caf::event_based_actor* self, int points) {
+  return {[self, points](const caf::actor& other, int rounds) {
+    tally = tally + points;
     if (rounds > 0)
       self->send(other, caf::actor{self}, rounds - 1);
   }};
@@ -58,10 +56,11 @@ void run_actors(bool is_racing) {
   caf::actor_system system{config};
   caf::scoped_actor self{system};
   if (is_racing) {
-    self->send(system.spawn(racer), 1);
-    self->send(system.spawn(racer), 2);
+    system.spawn(racer, 1);
+    system.spawn(racer, 2);
   } else {
-    self->send(system.spawn(player), system.spawn<caf::detached>(player), 1000);
+    self->send(system.spawn(player, 1), system.spawn<caf::detached>(player, 2),
+               1000);
   }
 }
 

@@ -1,7 +1,7 @@
 """How much of the machine a test can count on."""
 
-import os
 import hashlib
+import os
 import time
 from concurrent.futures import ThreadPoolExecutor
 
