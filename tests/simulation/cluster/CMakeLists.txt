@@ -28,7 +28,10 @@ target_compile_options(simulator_main PRIVATE -O0)
 
 althing_program(simulate SOURCES $<TARGET_OBJECTS:simulator_main> LINKS simulator)
 
-add_test(NAME simulation.seeds_keep_all_promises
-         COMMAND simulate --seeds 200 --require-coverage)
+# These would take a sanitizer half an hour. It runs the ones below.
+if(NOT ALTHING_SANITIZER)
+  add_test(NAME simulation.seeds_keep_all_promises
+           COMMAND simulate --seeds 200 --require-coverage)
+endif()
 add_test(NAME simulation.seeds_replay_exactly
          COMMAND simulate --first 201 --seeds 15 --replay)
