@@ -48,3 +48,13 @@ foreach(target IN LISTS targets)
   add_test(NAME fuzz.the_corpus_of_${target}_breaks_no_property
            COMMAND fuzz_replay ${target})
 endforeach()
+
+# Only libFuzzer links these. They are compiled here too, so that they are
+# linted and do not rot.
+add_library(fuzz_glue OBJECT entry.cpp mutator.cpp)
+althing_configure(fuzz_glue)
+target_link_libraries(fuzz_glue PRIVATE althing_engine fuzz_scripts)
+target_compile_options(fuzz_glue PRIVATE -O0)
+target_compile_definitions(fuzz_glue PRIVATE
+  ALTHING_FUZZ_TARGET=frames ALTHING_FUZZ_NAME="frames"
+  ALTHING_FUZZ_SCRIPT="althing.script.Frames")
