@@ -21,6 +21,7 @@ protected:
 
   static std::vector<std::string> names_of(const std::vector<series>& all) {
     std::vector<std::string> names;
+    names.reserve(all.size());
     for (const auto& each : all)
       names.push_back(each.name);
     return names;

@@ -65,6 +65,7 @@ engine::engine(uint64_t seed,
   tuning.journal.segment_size = 256 * limits::kib;
 }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): only an unknown name throws.
 engine::~engine() {
   observe = nullptr;
   on_log = nullptr;

@@ -24,7 +24,7 @@ public:
   engine(const engine&) = delete;
   engine& operator=(const engine&) = delete;
 
-  ~engine();
+  ~engine(); // NOLINT(bugprone-exception-escape)
 
   /// For nodes started from now on.
   detail::node_tuning tuning;

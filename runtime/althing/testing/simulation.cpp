@@ -45,6 +45,7 @@ simulation::simulation(
     = detail::make_inline_actor<answer_collector>(system(), state_->answers);
 }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): only an unknown name throws.
 simulation::~simulation() {
   engine().observe = nullptr;
   engine().on_log = nullptr;
@@ -151,6 +152,7 @@ caf::error simulation::restart(const std::string& name) {
   return {};
 }
 
+// NOLINTNEXTLINE(readability-make-member-function-const): it changes the run.
 void simulation::run_as(const std::string& name,
                         const std::function<void()>& action) {
   engine().run_as(name, action);
@@ -160,6 +162,7 @@ void simulation::run_for(timespan span) {
   run_until([] { return false; }, span);
 }
 
+// NOLINTNEXTLINE(readability-make-member-function-const): it changes the run.
 bool simulation::run_until(const std::function<bool()>& condition,
                            timespan limit) {
   return engine().run_until(condition, limit);
@@ -225,6 +228,7 @@ caf::actor_system& simulation::system() const {
   return engine().system();
 }
 
+// NOLINTNEXTLINE(readability-make-member-function-const): it changes the run.
 uint64_t simulation::random(uint64_t bound) {
   if (bound == 0)
     throw std::invalid_argument{"the bound must be above 0"};

@@ -29,7 +29,7 @@ public:
   simulation(const simulation&) = delete;
   simulation& operator=(const simulation&) = delete;
 
-  ~simulation();
+  ~simulation(); // NOLINT(bugprone-exception-escape)
 
   // -- processes --------------------------------------------------------------
 

@@ -50,6 +50,7 @@ public:
   /// has sent to itself would keep it in memory for good.
   bool cleanup(caf::error&& reason, shim::execution_context* host) override {
     close_all();
+    // NOLINTNEXTLINE(bugprone-parent-virtual-call)
     return caf::scheduled_actor::cleanup(std::move(reason), host);
   }
 

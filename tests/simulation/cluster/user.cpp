@@ -130,7 +130,7 @@ checks::operation& user::close(size_t operation, const caf::error& error) {
   return ended;
 }
 
-void user::check_refusal(const checks::operation& refused, errc code) {
+void user::check_refusal(const checks::operation& refused, errc code) const {
   const auto& tenures = run_.history.tenures;
   auto is_current = [&refused](const checks::tenure& x) {
     return !x.ended && x.token == refused.fence->token

@@ -55,9 +55,9 @@ protected:
   }
 
   template <class Result>
-  void ask(const caf::actor& to, caf::message request, callback<Result> then,
-           timespan limit) {
-    send(to, std::move(request), limit,
+  void ask(const caf::actor& to, const caf::message& request,
+           callback<Result> then, timespan limit) {
+    send(to, request, limit,
          [then = std::move(then)](const caf::message& answer) {
            if (answer.match_elements<caf::error>())
              then(answer.get_as<caf::error>(0));
@@ -104,7 +104,7 @@ private:
   /// Checks that the answer comes within the limit.
   void send(const caf::actor& to, caf::message request, timespan limit,
             std::function<void(const caf::message&)> then);
-  void check_refusal(const checks::operation& refused, errc code);
+  void check_refusal(const checks::operation& refused, errc code) const;
   void receive(caf::strong_actor_ptr sender, caf::message_id id,
                const caf::message& content);
 
