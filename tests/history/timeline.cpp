@@ -33,7 +33,13 @@ timeline::timeline(const std::vector<event>& changes) {
     if (when < last || (!own.empty() && own.back()->entry.revision == when))
       throw violation{"watches", "{} changes at revision {}, after revision {}",
                       key, when.value, last.value};
-    if (!follows(change, at(key, when)))
+    const auto* before = at(key, when);
+    if (before != nullptr && before->owner && owner && before->owner != owner
+        && change.kind == event_kind::update)
+      throw violation{"only the owner",
+                      "{} passes to another session at revision {}", key,
+                      when.value};
+    if (!follows(change, before))
       throw violation{"watches",
                       "the change of {} at revision {} does not follow from "
                       "the one before",
