@@ -248,6 +248,8 @@ rejection check_operation(pb::Request& request, const link& from) {
     case pb::Request::kChangeVoters:
       return check_voter_change(*request.mutable_change_voters(), from);
     case pb::Request::kTransfer:
+      // Were it a future one, each new leader would hand over again.
+      request.mutable_transfer()->clear_epoch();
       if (const auto& to = request.transfer().to(); !to.empty())
         if (auto rule = check_node_name(to))
           return reject::invalid_argument("to", *rule);
