@@ -31,7 +31,10 @@ void restore_change(registry_state& state, pb::Event& event) {
   ALTHING_CHECK(!check_key(event.entry().key()) && at <= state.revision
                 && (earlier.empty() || earlier.back().revision <= at));
   auto version = state.keys.find(event.entry().key());
-  if (!version || version->revision != at)
+  // A key may change twice in one revision.
+  if (!version || version->revision != at
+      || version->value != event.entry().value()
+      || version->owner.value != event.entry().owner())
     version = make_record(std::move(*event.mutable_entry()));
   state.history.add({event.kind(), at, std::move(version)});
 }
