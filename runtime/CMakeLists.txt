@@ -66,6 +66,8 @@ if(ALTHING_DAEMON)
   althing_program(althing
     SOURCES
       althing/cli/backup_commands.cpp
+      althing/cli/bench_command.cpp
+      althing/cli/bench_flags.cpp
       althing/cli/blocking_caller.cpp
       althing/cli/certs_command.cpp
       althing/cli/client_command.cpp

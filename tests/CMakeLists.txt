@@ -12,6 +12,7 @@ function(althing_test target)
     PROPERTIES LABELS ${target})
 endfunction()
 
+add_subdirectory(unit/cli)
 add_subdirectory(unit/consensus)
 add_subdirectory(unit/jobs)
 add_subdirectory(unit/registry)

@@ -20,6 +20,19 @@ void acquire(caller& registry, task_store& tasks, uint64_t id,
                                 lock_claim::handlers{decided});
 }
 
+void start(client_core& core, pb::Request&& wanted,
+           caller::reply_handler on_reply) {
+  auto id
+    = wanted.has_acquire() ? core.parts().context().new_link_id().value : 0;
+  core.post([id, request = std::move(wanted), fill = std::move(on_reply)](
+              caller& registry, task_store& tasks) mutable {
+    if (request.has_acquire())
+      acquire(registry, tasks, id, std::move(request), fill);
+    else
+      registry.call(std::move(request), std::move(fill));
+  });
+}
+
 } // namespace
 
 caf::expected<client> client::connect(caf::actor_system& system,
@@ -40,34 +53,20 @@ caf::expected<void> client::wait_for_connection(timespan timeout) const {
 }
 
 template <plain_request Request>
-std::future<caf::expected<typename Request::result>>
-client::submit(Request request) const {
-  auto slot = reply_slot<typename Request::result>::make();
+void client::submit(Request request, receiver<Request> receive) const {
   if constexpr (std::is_same_v<Request, acquire_request>) {
     if (request.tied) {
-      pb::Reply reply;
-      *reply.mutable_error() = reject::invalid_argument(
-        "tied", "is for actors; a thread uses scoped_session::lock");
-      slot.first(reply);
-      return std::move(slot.second);
+      receive(to_caf_error(reject::invalid_argument(
+        "tied", "is for actors; a thread uses scoped_session::lock")));
+      return;
     }
   }
-  auto wire = std::make_shared<pb::Request>(to_pb(std::move(request)));
-  auto id
-    = wire->has_acquire() ? core_->parts().context().new_link_id().value : 0;
-  core_->post([wire, id, fill = std::move(slot.first)](caller& registry,
-                                                       task_store& tasks) {
-    if (wire->has_acquire())
-      acquire(registry, tasks, id, std::move(*wire), fill);
-    else
-      registry.call(std::move(*wire), fill);
-  });
-  return std::move(slot.second);
+  start(*core_, to_pb(std::move(request)),
+        reply_slot<typename Request::result>::make(std::move(receive)));
 }
 
 #define ALTHING_SUBMIT(request)                                                \
-  template std::future<caf::expected<request::result>> client::submit(request) \
-    const;
+  template void client::submit(request, receiver<request>) const;
 
 ALTHING_SUBMIT(put_request)
 ALTHING_SUBMIT(get_request)

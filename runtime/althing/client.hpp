@@ -52,10 +52,25 @@ public:
   /// Until a leader can be reached.
   caf::expected<void> wait_for_connection(timespan timeout) const;
 
-  /// Does not block, so that many requests can be in flight.
+  template <class Request>
+  using receiver = std::function<void(caf::expected<typename Request::result>)>;
+
+  /// Does not block, so that many requests can be in flight. `receive` is
+  /// called once, on Althing's own thread, and may submit more but not block or
+  /// throw. If the request cannot even be queued, it is called from within.
+  template <plain_request Request>
+  void submit(Request request, receiver<Request> receive) const;
+
   template <plain_request Request>
   std::future<caf::expected<typename Request::result>>
-  submit(Request request) const;
+  submit(Request request) const {
+    using outcome = caf::expected<typename Request::result>;
+    auto promise = std::make_shared<std::promise<outcome>>();
+    auto future = promise->get_future();
+    submit(std::move(request),
+           [promise](outcome x) { promise->set_value(std::move(x)); });
+    return future;
+  }
 
   template <plain_request Request>
   caf::expected<typename Request::result> call(Request request) const {

@@ -70,6 +70,44 @@ TEST_F(blocking, threads_share_a_client_with_many_requests_in_flight) {
             2'000U);
 }
 
+TEST_F(blocking, a_callback_submits_the_next_request) {
+  std::promise<caf::expected<entry>> found;
+  remote.submit(
+    put_request{.key = "/a", .value = "1", .options = {patience}},
+    [&](const caf::expected<put_result>& written) {
+      remote.submit(
+        get_request{.key = written ? written->key : "", .options = {patience}},
+        [&](caf::expected<entry> x) { found.set_value(std::move(x)); });
+    });
+  EXPECT_EQ(must(found.get_future().get()).value, "1");
+}
+
+TEST_F(blocking, each_callback_comes_once_while_its_node_stops) {
+  auto local = server->client();
+  std::atomic<size_t> sent = 0;
+  std::atomic<size_t> answered = 0;
+  std::atomic<size_t> refused = 0;
+  std::vector<std::jthread> threads(3);
+  for (auto& each : threads)
+    each = std::jthread{[&] {
+      for (auto count = 0; count < 2'000; ++count, ++sent)
+        local.submit(get_request{"/a"},
+                     [&](const caf::expected<entry>&) { ++answered; });
+    }};
+  server->stop();
+  threads.clear();
+  local.submit(get_request{"/a"}, [&](const caf::expected<entry>& x) {
+    refused += code_of(x.error()) == errc::node_failed ? 1 : 0;
+  });
+  // The actor lets go of what it held just after it has ended.
+  for (auto limit = std::chrono::steady_clock::now() + patience;
+       (answered < sent || refused == 0)
+       && std::chrono::steady_clock::now() < limit;)
+    std::this_thread::yield();
+  EXPECT_EQ(answered, sent);
+  EXPECT_EQ(refused, 1U);
+}
+
 TEST_F(blocking, sessions_and_locks_end_with_their_scope) {
   auto rival = must(remote.keep_session());
   {

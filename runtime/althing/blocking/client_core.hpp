@@ -3,6 +3,8 @@
 // What the blocking API is made of. All the logic runs as tasks inside the
 // registry actor; a thread only hands them over and waits.
 
+#include "althing/blocking/reply_slot.hpp"
+#include "althing/blocking/thread_calls.hpp"
 #include "althing/detail/conversions.hpp"
 #include "althing/host/assembly.hpp"
 #include "althing/requests/caller.hpp"
@@ -14,7 +16,8 @@ namespace althing::detail {
 class client_core {
 public:
   client_core(assembly::pointer parts, bool owns_parts)
-    : parts_(std::move(parts)), owns_parts_(owns_parts) {
+    : parts_(std::move(parts)), owns_parts_(owns_parts),
+      calls_(parts_->actors().registry) {
   }
 
   client_core(const client_core&) = delete;
@@ -29,53 +32,15 @@ public:
     return *parts_;
   }
 
-  /// If the registry actor has stopped, the function is dropped.
-  void post(std::function<void(caller&, task_store&)> run) const {
-    shim::anon_send(parts_->actors().registry, thread_call{std::move(run)});
+  /// If the registry actor has stopped, the work is dropped.
+  void post(thread_calls::work run) {
+    calls_.post(std::move(run));
   }
 
 private:
   assembly::pointer parts_;
   bool owns_parts_;
-};
-
-inline caf::error stopped_error() {
-  return to_caf_error(reject::with(errc::node_failed, "the node has stopped"));
-}
-
-/// Carries one reply to a waiting thread. If it is dropped unanswered, that
-/// thread gets an error, so it never waits for a dead actor.
-template <class Result>
-class reply_slot {
-public:
-  using outcome = caf::expected<Result>;
-
-  static std::pair<caller::reply_handler, std::future<outcome>> make() {
-    auto slot = std::make_shared<reply_slot>();
-    return {[slot](pb::Reply& reply) { slot->fill(reply); },
-            slot->promise_.get_future()};
-  }
-
-  ~reply_slot() {
-    if (!is_filled_)
-      promise_.set_value(stopped_error());
-  }
-
-private:
-  void fill(pb::Reply& reply) {
-    if (std::exchange(is_filled_, true))
-      return;
-    if (reply.has_error()) {
-      promise_.set_value(to_caf_error(reply.error()));
-      return;
-    }
-    Result result;
-    unpack(reply, result);
-    promise_.set_value(std::move(result));
-  }
-
-  std::promise<outcome> promise_;
-  bool is_filled_ = false;
+  thread_calls calls_;
 };
 
 inline caf::expected<void>

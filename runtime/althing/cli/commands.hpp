@@ -119,6 +119,17 @@ struct certs_command {
   bool renews = false;
 };
 
+struct bench_command {
+  connection_flags flags;
+  bool reads = false;
+  size_t in_flight = 256;
+  size_t connections = 8;
+  timespan duration = std::chrono::seconds{10};
+  uint64_t keys = 1'000;
+  size_t value_bytes = 256;
+  std::string prefix = "/_bench";
+};
+
 /// For an error that the cluster, or the way to it, has given.
 command_error refusal_error(const connection_flags& flags,
                             const pb::Error& error);
@@ -140,6 +151,7 @@ void run(const status_command& command);
 void run(const backup_command& command);
 void run(const restore_command& command);
 void run(const certs_command& command);
+void run(const bench_command& command);
 
 /// Returns 1 if something is wrong.
 int run(const inspect_command& command);

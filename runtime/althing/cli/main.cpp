@@ -38,6 +38,7 @@ int parse_and_run(int argc, char** argv) {
   auto client_flags = add_client_commands(connected, command_words);
   auto job_flags = add_job_commands(connected);
   auto operator_flags = add_operator_commands(app, chosen, connected);
+  auto bench_flags = add_bench_commands(connected);
   command_words = take_command_words(app, argc, argv);
   try {
     app.parse(argc, argv);

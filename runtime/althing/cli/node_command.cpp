@@ -11,20 +11,9 @@
 
 #include <future>
 
-#include <sys/resource.h>
-
 namespace althing::detail::cli {
 
 namespace {
-
-/// The usual soft limit would not fit a thousand watches.
-void allow_all_descriptors() {
-  rlimit limit = {};
-  if (::getrlimit(RLIMIT_NOFILE, &limit) == 0) {
-    limit.rlim_cur = limit.rlim_max;
-    ::setrlimit(RLIMIT_NOFILE, &limit);
-  }
-}
 
 /// On every interface, HTTP is advertised at the native protocol's host.
 std::string advertised_http(const node_options& options, host_port bound) {

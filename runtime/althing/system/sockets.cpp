@@ -115,6 +115,14 @@ bool takes_a_reserved_descriptor(int fd) {
               >= limit.rlim_cur - std::min(reserve, limit.rlim_cur / 2);
 }
 
+void allow_all_descriptors() {
+  rlimit limit = {};
+  if (::getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+    limit.rlim_cur = limit.rlim_max;
+    ::setrlimit(RLIMIT_NOFILE, &limit);
+  }
+}
+
 descriptor start_connecting(const socket_address& to) {
   auto socket = open_socket(to.family());
   if (!socket)

@@ -43,6 +43,10 @@ bool is_exposed(const host_port& address);
 /// of connections would leave none for its log files and its peers.
 bool takes_a_reserved_descriptor(int fd);
 
+/// The usual soft limit would not fit a thousand connections. Only for the
+/// command: a library leaves its host's limits alone.
+void allow_all_descriptors();
+
 /// Does not wait: a refusal shows when the socket is first used.
 descriptor start_connecting(const socket_address& to);
 
