@@ -99,6 +99,28 @@ using signature = std::conditional_t<
 /// What an actor is resumed on.
 using execution_context = caf::execution_unit;
 
+/// Runs on the given I/O thread as a broker does or, without one, as usual.
+template <class Base>
+class placed_actor : public Base {
+public:
+  placed_actor(caf::actor_config& config, execution_context* io_thread)
+    : Base(config), io_thread_(io_thread) {
+  }
+
+  using Base::enqueue;
+
+  void enqueue(caf::mailbox_element_ptr what, execution_context* on) override {
+    Base::enqueue(std::move(what), io_thread_ != nullptr ? io_thread_ : on);
+  }
+
+  caf::resumable::subtype_t subtype() const override {
+    return io_thread_ != nullptr ? caf::resumable::io_actor : Base::subtype();
+  }
+
+private:
+  execution_context* io_thread_;
+};
+
 template <class Self, class Handle, class Message>
 void send(Self* self, const Handle& to, Message&& message) {
   self->send(to, std::forward<Message>(message));
@@ -274,6 +296,28 @@ template <class Result, class Request>
 using signature = caf::result<Result>(Request);
 
 using execution_context = caf::scheduler;
+
+template <class Base>
+class placed_actor : public Base {
+public:
+  placed_actor(caf::actor_config& config, execution_context* io_thread)
+    : Base(config), io_thread_(io_thread) {
+  }
+
+  using Base::enqueue;
+
+  bool enqueue(caf::mailbox_element_ptr what, execution_context* on) override {
+    return Base::enqueue(std::move(what),
+                         io_thread_ != nullptr ? io_thread_ : on);
+  }
+
+  caf::resumable::subtype_t subtype() const noexcept override {
+    return io_thread_ != nullptr ? caf::resumable::io_actor : Base::subtype();
+  }
+
+private:
+  execution_context* io_thread_;
+};
 
 template <class Self, class Handle, class Message>
 void send(Self* self, const Handle& to, Message&& message) {

@@ -37,7 +37,7 @@ void start(client_core& core, pb::Request&& wanted,
 
 caf::expected<client> client::connect(caf::actor_system& system,
                                       client_options options) {
-  system_platform machine{system};
+  system_platform machine{system, placement::io_thread};
   auto parts = assembly::start_client(machine, std::move(options));
   if (!parts)
     return std::move(parts.error());

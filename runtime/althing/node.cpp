@@ -16,7 +16,8 @@ void configure(caf::actor_system_config& config) {
 
 caf::expected<node> node::start(caf::actor_system& system,
                                 node_options options) {
-  detail::system_platform platform{system};
+  // A voter's longest steps would hold up the host's own brokers.
+  detail::system_platform platform{system, detail::placement::scheduler};
   auto parts = detail::assembly::start_node(platform, std::move(options));
   if (!parts)
     return std::move(parts.error());

@@ -16,6 +16,8 @@ namespace althing::detail {
 struct actor_setup {
   std::shared_ptr<const node_context> node;
   std::shared_ptr<const wiring> actors;
+  /// If set, the actor runs there, and not on the scheduler.
+  shim::execution_context* io_thread = nullptr;
 };
 
 /// Ends the actor with `node_failed` if a handler throws.
@@ -33,11 +35,11 @@ inline void fail_on_exceptions(caf::scheduled_actor& self) {
 /// the actor. It then runs once for all the messages that were waiting, which
 /// is how work is batched without a timer.
 template <class Base>
-class shell : public Base {
+class shell : public shim::placed_actor<Base> {
 public:
   shell(caf::actor_config& config, actor_setup setup)
-    : Base(config), node_(std::move(setup.node)),
-      actors_(std::move(setup.actors)) {
+    : shim::placed_actor<Base>(config, setup.io_thread),
+      node_(std::move(setup.node)), actors_(std::move(setup.actors)) {
     fail_on_exceptions(*this);
   }
 

@@ -11,8 +11,7 @@ namespace {
 
 caf::actor_system_config& prepared(caf::actor_system_config& config) {
   configure(config);
-  // Work stealing burns a sixth of a core while idle. With one thread, a
-  // message between two actors wakes nobody.
+  // Work stealing burns a sixth of a core while idle.
   shim::use_sharing_scheduler(config, 1);
   return config;
 }
@@ -41,13 +40,13 @@ runtime_host::runtime_host(node_options options,
   options.on_failure = [tell = std::move(on_failure)](const caf::error& why) {
     tell(from_caf_error(why).message());
   };
-  system_platform machine{parts_->system};
+  system_platform machine{parts_->system, placement::io_thread};
   parts_->running = started(assembly::start_node(machine, std::move(options)));
 }
 
 runtime_host::runtime_host(client_options options)
   : parts_(std::make_unique<parts>()) {
-  system_platform machine{parts_->system};
+  system_platform machine{parts_->system, placement::io_thread};
   parts_->running
     = started(assembly::start_client(machine, std::move(options)));
 }

@@ -174,14 +174,15 @@ void assembly::add_voter(platform& machine, const node_options& options,
                              keep(machine.spawn_executor()),
                              keep(machine.spawn_executor())};
   std::tie(actors_->journal, actors_->peers) = spawn_raft_journal(
-    machine.system(), {node_, actors_}, std::move(journal));
+    machine.system(), {node_, actors_, machine.io_thread()},
+    std::move(journal));
   keep(actors_->journal);
 }
 
 void assembly::launch(platform& machine, transport_plan plan,
                       const registry_bounds& bounds) {
   plan.credentials = credentials_;
-  actor_setup setup{node_, actors_};
+  actor_setup setup{node_, actors_, machine.io_thread()};
   actors_->registry = keep(spawn_registry(machine.system(), setup, bounds));
   if (node_->role != pb::CLIENT) {
     actors_->leader = keep(spawn_leader(machine.system(), setup));

@@ -15,6 +15,11 @@ public:
 
   virtual caf::actor_system& system() = 0;
 
+  /// Null if the actors are to run on the scheduler.
+  virtual shim::execution_context* io_thread() {
+    return nullptr;
+  }
+
   virtual std::shared_ptr<environment> make_environment() = 0;
 
   virtual std::shared_ptr<storage::directory>

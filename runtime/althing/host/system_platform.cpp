@@ -23,6 +23,11 @@ public:
 
 } // namespace
 
+shim::execution_context* system_platform::io_thread() {
+  return placement_ == placement::io_thread ? &system_.middleman().backend()
+                                            : nullptr;
+}
+
 std::shared_ptr<environment> system_platform::make_environment() {
   if (!system_.has_middleman())
     throw fatal_error{"call althing::configure on the actor system's "

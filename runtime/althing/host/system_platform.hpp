@@ -5,15 +5,26 @@
 
 namespace althing::detail {
 
+/// Where the actors of a node or a client run.
+enum class placement {
+  scheduler,
+  /// Beside the transport, so that no request has to wake another thread. All
+  /// the brokers of the process wait while one of them works.
+  io_thread,
+};
+
 /// Real clocks, files, threads and sockets.
 class system_platform : public platform {
 public:
-  explicit system_platform(caf::actor_system& system) : system_(system) {
+  system_platform(caf::actor_system& system, placement actors)
+    : system_(system), placement_(actors) {
   }
 
   caf::actor_system& system() override {
     return system_;
   }
+
+  shim::execution_context* io_thread() override;
 
   std::shared_ptr<environment> make_environment() override;
 
@@ -33,6 +44,7 @@ public:
 
 private:
   caf::actor_system& system_;
+  placement placement_;
   listener listener_;
 };
 
