@@ -43,6 +43,7 @@ althing_library(althing_rules
     althing/registry/name_rules.cpp
     althing/registry/placement_rules.cpp
     althing/registry/reads.cpp
+    althing/registry/record.cpp
     althing/registry/replica.cpp
     althing/registry/retry_table.cpp
     althing/registry/session_rules.cpp
@@ -77,3 +78,4 @@ althing_library(althing_actors
     althing/shell/registry_actor.cpp
     althing/shell/router_actor.cpp
   LINKS althing_rules)
+althing_batch(althing_actors 3)

@@ -18,7 +18,10 @@ constexpr int rounds = 5;
 
 caf::actor spawn_idler(const instance_context& context) {
   return context.system.spawn(
-    []() -> caf::behavior { return {[](int32_t x) { return x; }}; });
+    [](int32_t own) -> caf::behavior {
+      return {[own](int32_t x) { return x + own; }};
+    },
+    0);
 }
 
 template <class Condition>

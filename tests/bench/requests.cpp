@@ -89,9 +89,11 @@ void serve(caf::actor_system_config& config, const std::string& directory,
   auto options = quiet_node("server");
   options.data_dir = directory;
   auto voter = must(node::start(system, options));
-  auto adder = system.spawn([]() -> caf::behavior {
-    return {[](int32_t x, int32_t y) { return x + y; }};
-  });
+  auto adder = system.spawn(
+    [](int32_t base) -> caf::behavior {
+      return {[base](int32_t x, int32_t y) { return base + x + y; }};
+    },
+    0);
   ask(system, voter.names(), register_request{"adder", adder, false, 30s});
   auto address = voter.address().address;
   ports own{

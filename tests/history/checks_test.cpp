@@ -247,6 +247,9 @@ TEST(history_owners, only_its_session_writes_an_ephemeral_key) {
     verdict({owned, owned_gone}, {put_owned, from(2).erase("/e").until(3, 2)}),
     "only the owner");
   EXPECT_EQ(verdict({owned}, {from(0).as(8).put("/e", "e")}), "only the owner");
+  EXPECT_EQ(verdict({owned, change(2, updated, "/e", "f", 8)},
+                    {put_owned, from(2).as(8).put("/e", "f")}),
+            "only the owner");
 }
 
 TEST(history_owners, a_session_ends_with_all_its_keys_at_once) {

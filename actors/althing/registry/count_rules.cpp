@@ -9,12 +9,12 @@ namespace althing::detail {
 namespace {
 
 uint64_t number_in(const record_ptr& stored) {
-  return stored ? parse_number(stored->value).value_or(0) : 0;
+  return stored ? parse_number(stored->value()).value_or(0) : 0;
 }
 
 /// Returns false for a key that holds no total.
 bool parse_total(const record_ptr& stored, pb::Count& to) {
-  auto rest = std::string_view{stored->key}.substr(totals_key.size() + 1);
+  auto rest = stored->key().substr(totals_key.size() + 1);
   auto slash = rest.find('/');
   if (slash == std::string_view::npos)
     return false;
@@ -37,10 +37,9 @@ void save_counts(registry_state& state, const pb::CountBatch& batch,
     auto job = job_id{count.job()};
     auto key = totals_of(job) + '/' + count.name();
     auto current = state.keys.find(key);
-    if (!current && check_quota(state, 0, record{}.weight() + key.size()))
+    if (!current && check_quota(state, 0, record::overhead + key.size()))
       continue;
-    change.put(std::move(key),
-               std::to_string(number_in(current) + count.value()),
+    change.put(key, std::to_string(number_in(current) + count.value()),
                session_id{});
     if (!state.jobs.has_job(job) && unknown.insert(job).second)
       keep_totals_for_a_while(state, change, job);
@@ -78,7 +77,7 @@ rejection read_saved_counts(const registry_state& state,
   auto take = [&](const record_ptr& stored) {
     if (pb::Count total; parse_total(stored, total)
                          && selects(query, total.job(), total.name())) {
-      bytes += stored->key.size();
+      bytes += stored->key().size();
       *saved.add_totals() = std::move(total);
     }
     return bytes <= limits::metrics_bytes;

@@ -4,14 +4,13 @@
 
 namespace althing::detail {
 
-void edit::put(std::string key, std::string value, session_id owner) {
-  auto next = std::make_shared<const record>(
-    record{std::move(key), std::move(value), revision_, owner});
+void edit::put(std::string_view key, std::string_view value, session_id owner) {
+  record_ptr next{key, value, revision_, owner};
   auto before = state_.keys.put(next);
   if (before && before->owner && before->owner != owner)
-    state_.sessions.at(before->owner).keys.erase(next->key);
+    state_.sessions.at(before->owner).keys.erase(std::string{key});
   if (owner)
-    state_.sessions.at(owner).keys.insert(next->key);
+    state_.sessions.at(owner).keys.emplace(key);
   if (before)
     state_.forget(*before);
   state_.notice(*next);
@@ -19,9 +18,9 @@ void edit::put(std::string key, std::string value, session_id owner) {
 }
 
 void edit::erase(const record_ptr& current) {
-  ALTHING_CHECK(current != nullptr);
+  ALTHING_CHECK(current);
   if (current->owner)
-    state_.sessions.at(current->owner).keys.erase(current->key);
+    state_.sessions.at(current->owner).keys.erase(std::string{current->key()});
   state_.forget(*current);
   state_.keys.erase(current);
   note(pb::Event::REMOVE, current);

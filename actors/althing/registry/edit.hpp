@@ -13,7 +13,7 @@ public:
     : state_(state), revision_(state.revision.next()) {
   }
 
-  void put(std::string key, std::string value, session_id owner);
+  void put(std::string_view key, std::string_view value, session_id owner);
 
   althing::revision revision() const {
     return revision_;

@@ -29,7 +29,7 @@ rejection check_room(const registry_state& state, const pb::Job& before,
   auto key = job_key(after.path());
   auto current = state.keys.find(key);
   return check_quota(state, current ? current->weight() : 0,
-                     record{}.weight() + key.size() + after.ByteSizeLong());
+                     record::overhead + key.size() + after.ByteSizeLong());
 }
 
 pb::Job changed(pb::Job job, const pb::ChangeJob& request, uint64_t version,

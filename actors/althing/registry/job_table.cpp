@@ -9,13 +9,6 @@ namespace althing::detail {
 
 namespace {
 
-template <class Message>
-Message parse(const record& stored) {
-  Message message;
-  ALTHING_CHECK(message.ParseFromString(stored.value));
-  return message;
-}
-
 bool is_child(std::string_view key, std::string_view parent) {
   return is_below(key, parent) && key.rfind('/') == parent.size();
 }
@@ -41,49 +34,50 @@ const job_table::job& job_table::at(std::string_view path) const {
 }
 
 void job_table::notice(const record& added) {
-  if (is_reserved(added.key))
+  if (is_reserved(added.key()))
     index(added, true);
 }
 
 void job_table::forget(const record& removed) {
-  if (is_reserved(removed.key))
+  if (is_reserved(removed.key()))
     index(removed, false);
 }
 
 void job_table::index(const record& stored, bool is_added) {
-  if (is_below(stored.key, jobs_key)) {
+  if (is_below(stored.key(), jobs_key)) {
     index_job(stored, is_added);
-  } else if (is_below(stored.key, assignments_key)) {
-    auto assignment = parse<pb::Assignment>(stored);
+  } else if (is_below(stored.key(), assignments_key)) {
+    auto assignment = stored.parse<pb::Assignment>();
     auto& of = jobs_[assignment.path()];
     auto& target = of.slots[assignment.index()];
     target.assignee = is_added ? stored.owner : session_id{};
     target.assignment = is_added ? assignment : pb::Assignment{};
     drop_if_empty(of, assignment.index());
     ++changes_;
-  } else if (is_below(stored.key, members_key)) {
+  } else if (is_below(stored.key(), members_key)) {
     ALTHING_CHECK(stored.owner && members_.contains(stored.owner) != is_added);
     if (is_added)
-      members_[stored.owner] = parse<pb::Member>(stored);
+      members_[stored.owner] = stored.parse<pb::Member>();
     else
       members_.erase(stored.owner);
     ++changes_;
-  } else if (is_child(stored.key, totals_key)) {
-    std::pair deadline{parse_number(stored.value).value_or(0), stored.key};
+  } else if (is_child(stored.key(), totals_key)) {
+    std::pair deadline{parse_number(stored.value()).value_or(0),
+                       std::string{stored.key()}};
     if (is_added)
       totals_deadlines_.insert(std::move(deadline));
     else
       totals_deadlines_.erase(deadline);
-  } else if (stored.key == rebalance_key) {
+  } else if (stored.key() == rebalance_key) {
     ++changes_;
   }
 }
 
 void job_table::index_job(const record& stored, bool is_added) {
-  auto [path, is_instance] = job_of_key(stored.key);
+  auto [path, is_instance] = job_of_key(stored.key());
   auto& of = jobs_[std::string{path}];
   if (is_instance) {
-    auto instance = parse<pb::Instance>(stored);
+    auto instance = stored.parse<pb::Instance>();
     auto& target = of.slots[instance.index()];
     target.runner = is_added ? stored.owner : session_id{};
     target.instance = is_added ? instance : pb::Instance{};
@@ -96,7 +90,7 @@ void job_table::index_job(const record& stored, bool is_added) {
   }
   ids_.erase(job_id{of.stored.id()});
   instances_ -= of.stored.spec().instances();
-  of.stored = is_added ? parse<pb::Job>(stored) : pb::Job{};
+  of.stored = is_added ? stored.parse<pb::Job>() : pb::Job{};
   ALTHING_CHECK(of.stored.spec().instances() <= limits::job_instances);
   instances_ += of.stored.spec().instances();
   if (of.exists())

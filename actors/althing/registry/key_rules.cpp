@@ -12,13 +12,13 @@ rejection check_type(const record_ptr& current, pb::KeyType wanted) {
     return std::nullopt;
   auto stored = current->owner ? pb::EPHEMERAL : pb::PERSISTENT;
   if (stored != wanted)
-    return reject::type_mismatch(current->key, stored);
+    return reject::type_mismatch(current->key(), stored);
   return std::nullopt;
 }
 
 rejection check_owner(const record_ptr& current, session_id caller) {
   if (current && current->owner && current->owner != caller)
-    return reject::not_owner(current->key, current->owner, caller);
+    return reject::not_owner(current->key(), current->owner, caller);
   return std::nullopt;
 }
 
@@ -52,7 +52,7 @@ public:
     if (auto refused = check_owner(current, caller_))
       return refused;
     removed_ += current ? current->weight() : 0;
-    added_ += record{}.weight() + put.key().size() + put.value().size();
+    added_ += record::overhead + put.key().size() + put.value().size();
     return check_revision(current, put);
   }
 
@@ -70,9 +70,9 @@ public:
     return check_quota(state_, removed_, added_);
   }
 
-  void apply(pb::Put& put) {
+  void apply(const pb::Put& put) {
     state_.last_sequence = sequence_;
-    edit_.put(std::move(*put.mutable_key()), std::move(*put.mutable_value()),
+    edit_.put(put.key(), put.value(),
               put.type() == pb::EPHEMERAL ? caller_ : session_id{});
   }
 
@@ -120,7 +120,7 @@ using branch = google::protobuf::RepeatedPtrField<pb::Txn::Operation>;
 bool holds(const key_store& keys, const pb::Txn::Condition& condition) {
   auto current = keys.find(condition.key());
   if (condition.has_value())
-    return current && current->value == condition.value();
+    return current && current->value() == condition.value();
   return (current ? current->revision.value : 0) == condition.revision();
 }
 
@@ -195,12 +195,12 @@ rejection run_txn(registry_state& state, pb::Txn& txn, session_id caller,
   if (auto refused = check_branch(state.keys, plan, operations))
     return refused;
   reply.set_succeeded(succeeded);
-  for (auto& each : operations) {
+  for (const auto& each : operations) {
     auto& outcome = *reply.add_outcomes();
     if (each.has_put()) {
       outcome.set_key(each.put().key());
       outcome.mutable_put();
-      plan.apply(*each.mutable_put());
+      plan.apply(each.put());
     } else if (each.has_erase()) {
       outcome.set_key(each.erase().key());
       outcome.set_deleted(plan.apply(each.erase()));

@@ -21,20 +21,22 @@ record_ptr key_store::find(std::string_view key) const {
 
 record_ptr key_store::put(record_ptr next) {
   // Walks up and down the tree end only on keys that are well formed.
-  ALTHING_CHECK(!check_key(next->key));
+  ALTHING_CHECK(!check_key(next->key()));
   weight_ += next->weight();
-  auto [at, is_new] = slots_.insert(slot{next});
+  // A snapshot's keys come in order.
+  auto at = slots_.insert(slots_.end(), slot{next});
+  auto is_new = at->record == next;
   auto before = is_new ? nullptr : std::exchange(at->record, std::move(next));
   if (before)
     weight_ -= before->weight();
-  keep_original(at->record->key, before);
+  keep_original(at->record->key(), before);
   return before;
 }
 
 void key_store::erase(const record_ptr& current) {
-  keep_original(current->key, current);
+  keep_original(current->key(), current);
   weight_ -= current->weight();
-  slots_.erase(slots_.find(std::string_view{current->key}));
+  slots_.erase(slots_.find(current->key()));
 }
 
 void key_store::visit_tree(std::string_view root, std::string_view after,
@@ -43,8 +45,8 @@ void key_store::visit_tree(std::string_view root, std::string_view after,
     return;
   auto prefix = descendant_prefix(root);
   auto at = slots_.upper_bound(std::max<std::string_view>(prefix, after));
-  while (at != slots_.end() && at->record->key.starts_with(prefix)) {
-    if (root == "/" && is_below(at->record->key, reserved_key))
+  while (at != slots_.end() && at->record->key().starts_with(prefix)) {
+    if (root == "/" && is_below(at->record->key(), reserved_key))
       at = slots_.lower_bound(std::string_view{past_descendants(reserved_key)});
     else if (visit(at->record))
       ++at;
@@ -57,8 +59,8 @@ std::optional<std::string> key_store::next_child(std::string_view parent,
                                                  std::string_view after) const {
   auto prefix = descendant_prefix(parent);
   auto at = slots_.upper_bound(std::string_view{prefix + std::string{after}});
-  while (at != slots_.end() && at->record->key.starts_with(prefix)) {
-    auto rest = std::string_view{at->record->key}.substr(prefix.size());
+  while (at != slots_.end() && at->record->key().starts_with(prefix)) {
+    auto rest = at->record->key().substr(prefix.size());
     auto segment = std::string{rest.substr(0, rest.find('/'))};
     if (segment <= after) {
       at = slots_.lower_bound(
@@ -80,17 +82,17 @@ std::optional<std::string> key_store::next_child(std::string_view parent,
 
 bool key_store::has_key_with_prefix(std::string_view prefix) const {
   auto at = slots_.lower_bound(prefix);
-  return at != slots_.end() && at->record->key.starts_with(prefix);
+  return at != slots_.end() && at->record->key().starts_with(prefix);
 }
 
 void key_store::freeze() {
   frozen_ = frozen{};
 }
 
-void key_store::keep_original(const std::string& key,
+void key_store::keep_original(std::string_view key,
                               const record_ptr& original) {
   if (frozen_ && key > frozen_->reached)
-    frozen_->originals.try_emplace(key, original);
+    frozen_->originals.try_emplace(std::string{key}, original);
 }
 
 record_ptr key_store::thaw_next() {
@@ -99,13 +101,13 @@ record_ptr key_store::thaw_next() {
     auto live = slots_.upper_bound(std::string_view{reached});
     auto kept = originals.begin();
     if (kept != originals.end()
-        && (live == slots_.end() || kept->first <= live->record->key)) {
+        && (live == slots_.end() || kept->first <= live->record->key())) {
       auto original = originals.extract(kept);
       reached = std::move(original.key());
       if (original.mapped())
         return original.mapped();
     } else if (live != slots_.end()) {
-      reached = live->record->key;
+      reached = live->record->key();
       return live->record;
     } else {
       frozen_.reset();

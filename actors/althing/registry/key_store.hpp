@@ -59,7 +59,7 @@ private:
     using is_transparent = void;
 
     static std::string_view key_of(const slot& x) {
-      return x.record->key;
+      return x.record->key();
     }
 
     static std::string_view key_of(std::string_view key) {
@@ -78,7 +78,7 @@ private:
     std::map<std::string, record_ptr, std::less<>> originals;
   };
 
-  void keep_original(const std::string& key, const record_ptr& original);
+  void keep_original(std::string_view key, const record_ptr& original);
   bool has_key_with_prefix(std::string_view prefix) const;
 
   absl::btree_set<slot, by_key> slots_;

@@ -108,7 +108,7 @@ rejection check_room(const registry_state& state, const pb::Claim& claim,
   auto key = key_of(claim);
   auto current = state.keys.find(key);
   auto removed = current ? current->weight() : 0;
-  auto added = record{}.weight() + key.size() + claim.ByteSizeLong();
+  auto added = record::overhead + key.size() + claim.ByteSizeLong();
   if (!is_alone
       && lock_named(state, claim.lock()).weight - removed + added
            > limits::lock_bytes)

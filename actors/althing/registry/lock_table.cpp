@@ -8,11 +8,9 @@ namespace althing::detail {
 namespace {
 
 std::optional<pb::Claim> claim_in(const record& stored) {
-  if (!is_below(stored.key, locks_key))
+  if (!is_below(stored.key(), locks_key))
     return std::nullopt;
-  pb::Claim claim;
-  ALTHING_CHECK(claim.ParseFromString(stored.value));
-  return claim;
+  return stored.parse<pb::Claim>();
 }
 
 } // namespace
@@ -55,7 +53,7 @@ void lock_table::notice(const record& added) {
     return;
   auto& on = locks_[claim->lock()];
   auto since = revision{claim->since()};
-  ALTHING_CHECK(added.key == claim_key(claim->lock(), since)
+  ALTHING_CHECK(added.key() == claim_key(claim->lock(), since)
                 && added.owner.value == claim->session()
                 && on.find(added.owner, claim->holder()) == nullptr);
   on.weight += added.weight();
@@ -63,7 +61,7 @@ void lock_table::notice(const record& added) {
   if (claim->token() != 0)
     on.tokens.insert(revision{claim->token()});
   if (claim->deadline_us() != 0)
-    deadlines_.emplace(claim->deadline_us(), added.key);
+    deadlines_.emplace(claim->deadline_us(), added.key());
   auto& side = claim->token() != 0 ? on.holders : on.waiters;
   side[since] = std::move(*claim);
 }
@@ -76,7 +74,7 @@ void lock_table::forget(const record& removed) {
   on.weight -= removed.weight();
   on.by_holder.erase({removed.owner, claim->holder()});
   on.tokens.erase(revision{claim->token()});
-  deadlines_.erase({claim->deadline_us(), removed.key});
+  deadlines_.erase({claim->deadline_us(), std::string{removed.key()}});
   (claim->token() != 0 ? on.holders : on.waiters)
     .erase(revision{claim->since()});
   if (on.by_holder.empty())

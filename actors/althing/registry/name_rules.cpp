@@ -22,22 +22,16 @@ std::vector<record_ptr> records_below(const key_store& keys,
   return found;
 }
 
-pb::Registration parse(const record& stored) {
-  pb::Registration registration;
-  ALTHING_CHECK(registration.ParseFromString(stored.value));
-  return registration;
-}
-
 pb::Name name_of(const std::vector<record_ptr>& records) {
   pb::Name name;
   for (const auto& each : records)
-    *name.add_actors() = parse(*each);
+    *name.add_actors() = each->parse<pb::Registration>();
   name.set_name(name.actors(0).name());
   return name;
 }
 
 pb::Error taken(const record& holder, session_id caller) {
-  auto held = parse(holder);
+  auto held = holder.parse<pb::Registration>();
   auto error = reject::not_owner(held.name(), holder.owner, caller);
   error.set_message(fmt::format(
     "the name {} belongs to {} on {}", held.name(),
@@ -62,7 +56,7 @@ rejection register_actor(registry_state& state, pb::Registration& request,
     return taken(*own, caller);
   if (auto others = records_below(state.keys, name_key(request.name()));
       !own && !others.empty()) {
-    if (!request.group() || !parse(*others.front()).group())
+    if (!request.group() || !others.front()->parse<pb::Registration>().group())
       return taken(*others.front(), caller);
     if (others.size() >= limits::group_actors)
       return reject::too_large("a group", limits::group_actors, "actors");
@@ -72,9 +66,9 @@ rejection register_actor(registry_state& state, pb::Registration& request,
   auto value = request.SerializeAsString();
   if (!own)
     if (auto refused
-        = check_quota(state, 0, record{}.weight() + key.size() + value.size()))
+        = check_quota(state, 0, record::overhead + key.size() + value.size()))
       return refused;
-  edit{state}.put(std::move(key), std::move(value), caller);
+  edit{state}.put(key, value, caller);
   *reply.add_names()->add_actors() = request;
   return std::nullopt;
 }

@@ -127,7 +127,7 @@ rejection change_instance(registry_state& state,
                                            : pb::Instance::CRASHED);
   if (request.has_crashed())
     instance.set_last_error(request.crashed());
-  edit{state}.put(std::move(key), instance.SerializeAsString(), caller);
+  edit{state}.put(key, instance.SerializeAsString(), caller);
   return std::nullopt;
 }
 
@@ -166,13 +166,13 @@ rejection drain(registry_state& state, const pb::Drain& request,
       return refused;
   auto member = state.jobs.members().at(current->owner);
   member.set_status(request.undo() ? pb::Member::UP : pb::Member::DRAINING);
-  if (auto value = member.SerializeAsString(); value != current->value)
-    edit{state}.put(current->key, std::move(value), current->owner);
+  if (auto value = member.SerializeAsString(); value != current->value())
+    edit{state}.put(current->key(), value, current->owner);
   return read_loads(state, request.member(), reply);
 }
 
 void request_rebalance(edit change) {
-  change.put(std::string{rebalance_key}, {}, session_id{});
+  change.put(rebalance_key, {}, session_id{});
 }
 
 } // namespace althing::detail

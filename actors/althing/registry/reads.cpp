@@ -99,7 +99,7 @@ void locks(const lock_table& table, const pb::Page& page, pb::Reply& reply) {
 member_table members_in(const key_store& keys) {
   member_table table;
   keys.visit_tree(members_key, {}, [&table](const record_ptr& found) {
-    table.put(found->key, found->value);
+    table.put(found->key(), std::string{found->value()});
     return true;
   });
   return table;

@@ -1,42 +1,116 @@
 #pragma once
 
+#include "althing/detail/check.hpp"
 #include "althing/ids.hpp"
 #include "althing/pb/registry.pb.h"
 
-#include <memory>
-#include <string>
+#include <string_view>
+#include <utility>
 
 namespace althing::detail {
 
 /// One version of a key. It never changes, so the keys, the history, watches
-/// and snapshots all share it.
-struct record {
-  std::string key;
-  std::string value;
-  althing::revision revision;
+/// and snapshots all share it. Its bytes follow it in the same allocation,
+/// which takes a quarter less memory than two strings would.
+class record {
+public:
+  /// The bookkeeping that its weight includes.
+  static constexpr size_t overhead = 64;
+
+  const althing::revision revision;
   /// Set for ephemeral keys.
-  session_id owner;
+  const session_id owner;
 
-  /// What it counts toward the quota and other bounds, with bookkeeping.
+  record(const record&) = delete;
+  record& operator=(const record&) = delete;
+
+  std::string_view key() const {
+    return {reinterpret_cast<const char*>(this + 1), key_size_};
+  }
+
+  std::string_view value() const {
+    return {key().end(), value_size_};
+  }
+
+  /// For the values that the registry itself has written.
+  template <class Message>
+  Message parse() const {
+    Message message;
+    ALTHING_CHECK(
+      message.ParseFromArray(value().data(), static_cast<int>(value_size_)));
+    return message;
+  }
+
+  /// What it counts toward the quota and other bounds.
   size_t weight() const {
-    return key.size() + value.size() + 64;
+    return overhead + key_size_ + value_size_;
   }
 
-  void copy_to(pb::Entry& entry) const {
-    entry.set_key(key);
-    entry.set_value(value);
-    entry.set_revision(revision.value);
-    entry.set_owner(owner.value);
-  }
+  void copy_to(pb::Entry& entry) const;
+
+private:
+  friend class record_ptr;
+
+  record(std::string_view key, std::string_view value, althing::revision at,
+         session_id owned_by);
+
+  uint32_t key_size_;
+  uint32_t value_size_;
+  size_t references_ = 1;
 };
 
-using record_ptr = std::shared_ptr<const record>;
+/// Shares a record, but not between actors: the count is not atomic.
+class record_ptr {
+public:
+  record_ptr(std::nullptr_t = nullptr) {
+  }
 
-inline record_ptr make_record(pb::Entry&& entry) {
-  return std::make_shared<const record>(
-    record{std::move(*entry.mutable_key()), std::move(*entry.mutable_value()),
-           revision{entry.revision()}, session_id{entry.owner()}});
-}
+  record_ptr(std::string_view key, std::string_view value, revision at,
+             session_id owner);
+
+  explicit record_ptr(const pb::Entry& entry)
+    : record_ptr(entry.key(), entry.value(), revision{entry.revision()},
+                 session_id{entry.owner()}) {
+  }
+
+  record_ptr(const record_ptr& other) : record_(other.record_) {
+    if (record_ != nullptr)
+      ++record_->references_;
+  }
+
+  record_ptr(record_ptr&& other) noexcept
+    : record_(std::exchange(other.record_, nullptr)) {
+  }
+
+  record_ptr& operator=(record_ptr other) noexcept {
+    std::swap(record_, other.record_);
+    return *this;
+  }
+
+  ~record_ptr() {
+    if (record_ != nullptr && --record_->references_ == 0)
+      destroy(record_);
+  }
+
+  const record& operator*() const {
+    return *record_;
+  }
+
+  const record* operator->() const {
+    return record_;
+  }
+
+  explicit operator bool() const {
+    return record_ != nullptr;
+  }
+
+  friend bool operator==(const record_ptr&, const record_ptr&) = default;
+
+private:
+  static void destroy(record* unused);
+
+  record* record_ = nullptr;
+};
 
 struct change {
   pb::Event::Kind kind;

@@ -23,10 +23,14 @@ void append_to_batch(std::string& batch, const pb::Request& request) {
   constexpr uint8_t length_delimited = 2;
   std::array<uint8_t, 6> head{pb::Batch::kRequestsFieldNumber << 3
                               | length_delimited};
+  auto size = request.ByteSizeLong();
   auto* end = google::protobuf::io::CodedOutputStream::WriteVarint32ToArray(
-    static_cast<uint32_t>(request.ByteSizeLong()), &head[1]);
-  batch.append(head.data(), end);
-  request.AppendToString(&batch);
+    static_cast<uint32_t>(size), &head[1]);
+  batch.append(reinterpret_cast<char*>(head.data()),
+               reinterpret_cast<char*>(end));
+  batch.resize(batch.size() + size);
+  request.SerializeWithCachedSizesToArray(
+    reinterpret_cast<uint8_t*>(&batch[batch.size() - size]));
 }
 
 } // namespace
@@ -103,7 +107,7 @@ void replica::send_voter_change(pending_request& pending) {
   if (auto stored = state_.keys.find(member_key(change.name()));
       stored && !change.remove()
       && state_.jobs.members().at(stored->owner).role() != pb::VOTER) {
-    auto taken = reject::not_owner(stored->key, stored->owner, session_id{});
+    auto taken = reject::not_owner(stored->key(), stored->owner, session_id{});
     taken.set_message("a live worker has the name " + change.name());
     requests_.answer(pending, refusal(std::move(taken)));
     return;

@@ -19,10 +19,8 @@ session_id add_session(registry_state& state, const pb::OpenSession& request) {
 }
 
 pb::VoterList voters_in(const registry_state& state) {
-  pb::VoterList list;
-  if (auto stored = state.keys.find(members_key))
-    ALTHING_CHECK(list.ParseFromString(stored->value));
-  return list;
+  auto stored = state.keys.find(members_key);
+  return stored ? stored->parse<pb::VoterList>() : pb::VoterList{};
 }
 
 bool is_voter(const registry_state& state, const std::string& name) {
@@ -88,8 +86,8 @@ rejection join(registry_state& state, const pb::Join& request,
     member.set_status(state.jobs.members().at(caller).status());
   edit change{state};
   if (auto value = member.SerializeAsString();
-      holder != caller || value != current->value) {
-    change.put(std::move(key), std::move(value), caller);
+      holder != caller || value != current->value()) {
+    change.put(key, value, caller);
     if (state.rebalance_on_join && !request.leaving()
         && state.jobs.job_count() > 0)
       request_rebalance(change);
@@ -101,11 +99,11 @@ rejection join(registry_state& state, const pb::Join& request,
 void set_voters(registry_state& state, const pb::VoterList& voters) {
   auto value = voters.SerializeAsString();
   auto current = state.keys.find(members_key);
-  if (current && current->value == value)
+  if (current && current->value() == value)
     return;
   auto before = voters_in(state);
   edit change{state};
-  change.put(std::string{members_key}, std::move(value), session_id{});
+  change.put(members_key, value, session_id{});
   // Its session stays, as it may still be running what stands on that.
   for (const auto& voter : before.voters())
     if (auto member = state.keys.find(member_key(voter.name()));

@@ -25,7 +25,7 @@ void restore_counters(registry_state& state,
 }
 
 /// The history's version of a key is often the current one, and is shared.
-void restore_change(registry_state& state, pb::Event& event) {
+void restore_change(registry_state& state, const pb::Event& event) {
   auto at = revision{event.entry().revision()};
   const auto& earlier = state.history.changes();
   ALTHING_CHECK(!check_key(event.entry().key()) && at <= state.revision
@@ -33,9 +33,9 @@ void restore_change(registry_state& state, pb::Event& event) {
   auto version = state.keys.find(event.entry().key());
   // A key may change twice in one revision.
   if (!version || version->revision != at
-      || version->value != event.entry().value()
+      || version->value() != event.entry().value()
       || version->owner.value != event.entry().owner())
-    version = make_record(std::move(*event.mutable_entry()));
+    version = record_ptr{event.entry()};
   state.history.add({event.kind(), at, std::move(version)});
 }
 
@@ -164,19 +164,19 @@ void restore_part(registry_state& state, const std::string& bytes) {
       state.retries.remember(result.sequence(),
                              std::move(*result.mutable_reply()));
   }
-  for (auto& entry : *part.mutable_entries()) {
-    auto restored = make_record(std::move(entry));
+  for (const auto& entry : part.entries()) {
+    record_ptr restored{entry};
     auto is_new = state.keys.put(restored) == nullptr;
     ALTHING_CHECK(is_new);
     if (restored->owner) {
       ALTHING_CHECK(state.sessions.all().contains(restored->owner));
-      state.sessions.at(restored->owner).keys.insert(restored->key);
+      state.sessions.at(restored->owner).keys.emplace(restored->key());
     }
     state.notice(*restored);
   }
   for (auto& result : *part.mutable_idempotent_results())
     state.idempotency.add(std::move(result));
-  for (auto& event : *part.mutable_history())
+  for (const auto& event : part.history())
     restore_change(state, event);
 }
 

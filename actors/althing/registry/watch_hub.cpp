@@ -10,7 +10,7 @@ constexpr size_t batch_weight = 256 * limits::kib;
 
 } // namespace
 
-bool watch_hub::watch::covers(const std::string& changed) const {
+bool watch_hub::watch::covers(std::string_view changed) const {
   if (changed == key)
     return scope != pb::Watch::DESCENDANTS;
   return scope != pb::Watch::KEY && is_below(changed, key)
@@ -48,7 +48,7 @@ pb::Reply watch_hub::start(const link_ptr& from, uint64_t id,
 rejection watch_hub::list_into(watch& target) {
   auto room = max_listed_keys - listed_keys_;
   state_.keys.visit_tree(target.key, {}, [&](const record_ptr& found) {
-    if (target.covers(found->key))
+    if (target.covers(found->key()))
       target.staged.push_back({pb::Event::ADD, found->revision, found});
     return target.scope != pb::Watch::KEY && target.staged.size() <= room;
   });
@@ -120,7 +120,7 @@ void watch_hub::scan() {
   if (!watches_.empty() && scanned_ < state_.revision) {
     for (auto at = state_.history.from(scanned_.next()); at != changes.end();
          ++at) {
-      std::string_view key = at->record->key;
+      std::string_view key = at->record->key();
       for (; !key.empty(); key = key.substr(0, key.rfind('/')))
         notice(*at, key);
       notice(*at, "/");
@@ -135,7 +135,7 @@ void watch_hub::notice(const change& latest, std::string_view watched) {
     return;
   for (auto key : found->second) {
     auto& target = watches_.at(key);
-    if (latest.revision < target.next || !target.covers(latest.record->key))
+    if (latest.revision < target.next || !target.covers(latest.record->key()))
       continue;
     if (!target.until) {
       target.next = latest.revision;
@@ -172,7 +172,7 @@ void watch_hub::stage(watch& target) {
     if (weight >= batch_weight && at->revision >= target.next)
       return;
     target.next = at->revision.next();
-    if (target.covers(at->record->key)) {
+    if (target.covers(at->record->key())) {
       target.staged.push_back(*at);
       weight += at->record->weight();
     }

@@ -4,6 +4,7 @@
 #include "althing/requests/outbox.hpp"
 
 #include <set>
+#include <unordered_map>
 
 namespace althing::detail {
 
@@ -66,7 +67,11 @@ private:
     std::optional<revision> listed_at;
     bool is_unacknowledged = false;
 
-    bool covers(const std::string& changed) const;
+    bool covers(std::string_view changed) const;
+  };
+
+  struct key_hash : std::hash<std::string_view> {
+    using is_transparent = void;
   };
 
   void scan();
@@ -79,7 +84,9 @@ private:
   const registry_state& state_;
   outbox& out_;
   std::map<watch_key, watch> watches_;
-  std::map<std::string, std::set<watch_key>, std::less<>> by_key_;
+  std::unordered_map<std::string, std::set<watch_key>, key_hash,
+                     std::equal_to<>>
+    by_key_;
   std::set<watch_key> ready_;
   revision scanned_;
   size_t listed_keys_ = 0;

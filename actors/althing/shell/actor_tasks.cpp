@@ -11,9 +11,12 @@ namespace althing::detail {
 
 uint64_t actor_tasks::add(running task) {
   auto id = registry_.new_id();
-  if (task.owner)
+  if (task.owner) {
     monitors_.add(task.owner, id,
                   [this, id](const caf::error&) { remove(id); });
+    by_session_.emplace(task.under.id, id);
+    by_owner_.emplace(task.owner.id(), task.lock, id);
+  }
   tasks_.emplace(id, std::move(task));
   return id;
 }
@@ -23,16 +26,35 @@ void actor_tasks::remove(uint64_t id) {
   if (!removed)
     return;
   const auto& task = removed.mapped();
-  if (task.owner)
+  if (task.owner) {
     monitors_.remove(task.owner, id);
+    by_session_.erase({task.under.id, id});
+    by_owner_.erase({task.owner.id(), task.lock, id});
+  }
   // Nothing renews the session from here on, whether or not its close arrives.
-  if (task.session && task.session->get().id)
+  if (task.session && keepers_.erase(task.session->get().id) > 0)
     tell_tied_holders(task, session_state::expired);
 }
 
 actor_tasks::running* actor_tasks::find(uint64_t id) {
   auto found = tasks_.find(id);
   return found == tasks_.end() ? nullptr : &found->second;
+}
+
+const actor_tasks::running* actor_tasks::keeper_of(session_id id) const {
+  auto found = keepers_.find(id);
+  return found == keepers_.end() ? nullptr : &tasks_.at(found->second);
+}
+
+std::vector<uint64_t> actor_tasks::tasks_of(const caf::actor& owner,
+                                            const std::string& lock) const {
+  std::vector<uint64_t> ids;
+  if (!owner)
+    return ids;
+  auto end = by_owner_.upper_bound({owner.id(), lock, UINT64_MAX});
+  for (auto at = by_owner_.lower_bound({owner.id(), lock, 0}); at != end; ++at)
+    ids.push_back(std::get<2>(*at));
+  return ids;
 }
 
 void actor_tasks::keep_session(const keep_session_request& request,
@@ -42,6 +64,8 @@ void actor_tasks::keep_session(const keep_session_request& request,
   auto opened = [this, id, promise](pb::Reply& reply) {
     if (reply.has_error())
       remove(id);
+    else if (find(id) != nullptr)
+      keepers_[session_id{reply.session().id()}] = id;
     fulfil(promise, reply);
   };
   auto changed = [this, id, owner](kept_session::standing now, bool is_new) {
@@ -64,24 +88,24 @@ void actor_tasks::tell_tied_holders(const running& kept,
                                     session_state state) const {
   session_changed news{kept.session->get().id, state};
   std::set<caf::actor_id> told{kept.owner.id()};
-  for (const auto& [other, task] : tasks_)
-    if (task.owner && task.under.id == news.id
-        && told.insert(task.owner.id()).second)
-      shim::anon_send(task.owner, news);
+  for (auto at = by_session_.lower_bound({news.id, 0});
+       at != by_session_.end() && at->first == news.id; ++at)
+    if (const auto& owner = tasks_.at(at->second).owner;
+        told.insert(owner.id()).second)
+      shim::anon_send(owner, news);
 }
 
 void actor_tasks::acquire(acquire_request request, const caf::actor& owner,
                           const promise_of<grant>& promise) {
-  auto id = add(
-    {.owner = request.tied ? owner : caf::actor{}, .under = request.session});
+  auto id = add({.owner = request.tied ? owner : caf::actor{},
+                 .under = request.session,
+                 .lock = canonical_lock(request.lock)});
   // A holder that comes late must still learn that the session is suspended.
-  if (request.tied)
-    for (const auto& [other, task] : tasks_)
-      if (task.session && task.owner != owner
-          && task.session->get().id == request.session.id
-          && task.session->current().state == session_state::suspended)
-        shim::anon_send(
-          owner, session_changed{request.session.id, session_state::suspended});
+  if (const auto* kept = keeper_of(request.session.id);
+      request.tied && kept != nullptr && kept->owner != owner
+      && kept->session->current().state == session_state::suspended)
+    shim::anon_send(
+      owner, session_changed{request.session.id, session_state::suspended});
   lock_claim::handlers on;
   on.decided = [this, id, promise, tied = request.tied](pb::Reply& reply) {
     if (reply.has_error() || !tied)
@@ -100,13 +124,11 @@ void actor_tasks::acquire(acquire_request request, const caf::actor& owner,
 }
 
 void actor_tasks::before_closing(const session& closed) {
-  for (const auto& [id, task] : tasks_) {
-    if (task.session && task.session->get().secret == closed.secret) {
-      task.session->disown();
-      remove(id);
-      return;
-    }
-  }
+  const auto* kept = keeper_of(session_of(closed.secret));
+  if (kept == nullptr || kept->session->get().secret != closed.secret)
+    return;
+  kept->session->disown();
+  remove(keepers_.at(kept->session->get().id));
 }
 
 void actor_tasks::release(release_request request, const caf::actor& sender,
@@ -141,10 +163,9 @@ uint64_t actor_tasks::find_tied_claim(const release_request& request,
     return 0;
   std::set<std::string> holders;
   uint64_t latest = 0;
-  auto lock = canonical_lock(request.lock);
-  for (const auto& [id, task] : tasks_) {
-    if (task.claim && task.owner == owner && task.claim->is_held()
-        && task.claim->claim().lock() == lock
+  for (auto id : tasks_of(owner, canonical_lock(request.lock))) {
+    const auto& task = tasks_.at(id);
+    if (task.claim && task.claim->is_held()
         && task.under.secret == request.session->secret
         && (request.holder.empty()
             || request.holder == task.claim->claim().holder())) {
@@ -157,8 +178,8 @@ uint64_t actor_tasks::find_tied_claim(const release_request& request,
 
 uint64_t actor_tasks::find_candidacy(const std::string& lock,
                                      const caf::actor& owner) const {
-  for (const auto& [id, task] : tasks_)
-    if (task.candidacy && task.owner == owner && task.lock == lock)
+  for (auto id : tasks_of(owner, lock))
+    if (tasks_.at(id).candidacy)
       return id;
   return 0;
 }

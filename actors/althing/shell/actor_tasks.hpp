@@ -29,6 +29,9 @@ public:
 
   void clear() {
     tasks_.clear();
+    keepers_.clear();
+    by_session_.clear();
+    by_owner_.clear();
   }
 
   /// The session is not renewed any more, even if closing it fails.
@@ -48,13 +51,16 @@ private:
 
     /// Of a claim.
     althing::session under{};
-    /// Of a candidacy.
+    /// Of a claim or a candidacy.
     std::string lock{};
   };
 
   uint64_t add(running task);
   void remove(uint64_t id);
   running* find(uint64_t id);
+  const running* keeper_of(session_id id) const;
+  std::vector<uint64_t> tasks_of(const caf::actor& owner,
+                                 const std::string& lock) const;
   uint64_t find_candidacy(const std::string& lock,
                           const caf::actor& owner) const;
   uint64_t find_tied_claim(const release_request& request,
@@ -67,6 +73,11 @@ private:
   shim::monitors& monitors_;
 
   std::map<uint64_t, running> tasks_;
+  /// Of the sessions that are open.
+  std::map<session_id, uint64_t> keepers_;
+  /// Both have the tasks with an owner.
+  std::set<std::pair<session_id, uint64_t>> by_session_;
+  std::set<std::tuple<caf::actor_id, std::string, uint64_t>> by_owner_;
 };
 
 } // namespace althing::detail

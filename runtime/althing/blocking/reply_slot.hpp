@@ -2,6 +2,7 @@
 
 #include "althing/detail/caf_error.hpp"
 #include "althing/detail/conversions.hpp"
+#include "althing/detail/rejections.hpp"
 #include "althing/requests/caller.hpp"
 
 #include <caf/expected.hpp>

@@ -2,6 +2,7 @@
 
 #include "althing/cli/latencies.hpp"
 #include "althing/client.hpp"
+#include "althing/error.hpp"
 
 #include <atomic>
 #include <condition_variable>

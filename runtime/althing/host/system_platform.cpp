@@ -3,6 +3,8 @@
 #include "althing/system/system_environment.hpp"
 #include "althing/transport/broker.hpp"
 
+#include <caf/io/middleman.hpp>
+
 namespace althing::detail {
 
 namespace {

@@ -71,7 +71,7 @@ bool raft_journal::is_snapshot_due() const {
   auto weight = log.weight_after(since) - log.weight_after(applied_);
   // A new snapshot would restart the transfer of the current one.
   auto factor = core_.is_sending_snapshot() ? patience_factor : 1;
-  return weight >= factor * snapshot_bytes_ / 2
+  return weight >= factor * snapshot_bytes_ / 3
          && (weight >= factor * tuning_.snapshot_after_weight
              || applied_.value - since.value
                   >= factor * tuning_.snapshot_after_entries);

@@ -45,7 +45,7 @@ descriptor file_of_zeros(const std::string& directory, size_t size) {
   // A page at a time, as one large write could be cached in larger units.
   constexpr std::array<char, 4'096> page{};
   for (size_t at = 0; at < size; at += page.size())
-    require(::write(file.get(), page.data(), page.size()) == page.size(),
+    require(::write(file.get(), page.data(), page.size()) == std::ssize(page),
             "cannot write to the disk");
   require(::fsync(file.get()) == 0, "cannot sync a file");
   return file;

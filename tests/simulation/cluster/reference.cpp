@@ -89,7 +89,9 @@ void reference::count(const pb::Request& request, const pb::Reply& reply) {
 }
 
 void reference::note(const detail::change& latest) {
-  const auto& [key, value, written, owner] = *latest.record;
+  std::string key{latest.record->key()};
+  std::string value{latest.record->value()};
+  auto owner = latest.record->owner;
   auto is_removed = latest.kind == pb::Event::REMOVE;
   if (!detail::is_reserved(key)) {
     record_.changes.push_back(

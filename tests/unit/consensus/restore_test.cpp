@@ -41,8 +41,8 @@ listing files_on(const memory_disk& disk) {
 listing keys_in(const registry_state& state, std::string_view root = "/") {
   listing all;
   state.keys.visit_tree(root, {}, [&all](const record_ptr& found) {
-    all[found->key] = fmt::format("{} {} {}", found->value,
-                                  found->revision.value, found->owner.value);
+    all[std::string{found->key()}] = fmt::format(
+      "{} {} {}", found->value(), found->revision.value, found->owner.value);
     return true;
   });
   return all;

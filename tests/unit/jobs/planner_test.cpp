@@ -202,7 +202,7 @@ TEST_F(planning, a_batch_of_counts_that_is_repeated_is_saved_once) {
     batch.set_sequence(sequence);
     save_counts(state, batch, member);
   }
-  EXPECT_EQ(state.keys.find(totals_of(job_id{7}) + "/work")->value, "6");
+  EXPECT_EQ(state.keys.find(totals_of(job_id{7}) + "/work")->value(), "6");
 }
 
 } // namespace
