@@ -99,6 +99,11 @@ if(ALTHING_DAEMON)
           tomlplusplus::tomlplusplus)
   target_compile_definitions(althing PRIVATE
     ALTHING_VERSION="${PROJECT_VERSION}")
+  # A request makes many small allocations. A sanitizer brings its own malloc.
+  find_library(ALTHING_MALLOC tcmalloc_minimal DOC "The command's allocator")
+  if(ALTHING_MALLOC AND NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
+    target_link_libraries(althing PRIVATE "${ALTHING_MALLOC}")
+  endif()
   althing_batch(althing_http 9)
   althing_batch(althing 10)
 endif()

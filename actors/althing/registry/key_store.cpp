@@ -16,15 +16,19 @@ std::string past_descendants(std::string_view key) {
 
 record_ptr key_store::find(std::string_view key) const {
   auto found = slots_.find(key);
-  return found == slots_.end() ? nullptr : found->record;
+  last_found_ = found == slots_.end() ? nullptr : &*found;
+  return last_found_ != nullptr ? last_found_->record : nullptr;
 }
 
 record_ptr key_store::put(record_ptr next) {
-  // Walks up and down the tree end only on keys that are well formed.
-  ALTHING_CHECK(!check_key(next->key()));
   weight_ += next->weight();
-  // A snapshot's keys come in order.
-  auto at = slots_.insert(slots_.end(), slot{next});
+  const auto* at = std::exchange(last_found_, nullptr);
+  if (at == nullptr || at->record->key() != next->key()) {
+    // Walks up and down the tree end only on keys that are well formed.
+    ALTHING_CHECK(!check_key(next->key()));
+    // A snapshot's keys come in order.
+    at = &*slots_.insert(slots_.end(), slot{next});
+  }
   auto is_new = at->record == next;
   auto before = is_new ? nullptr : std::exchange(at->record, std::move(next));
   if (before)
@@ -36,6 +40,7 @@ record_ptr key_store::put(record_ptr next) {
 void key_store::erase(const record_ptr& current) {
   keep_original(current->key(), current);
   weight_ -= current->weight();
+  last_found_ = nullptr;
   slots_.erase(slots_.find(current->key()));
 }
 

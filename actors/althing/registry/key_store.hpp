@@ -17,6 +17,10 @@ public:
   /// Returns false to stop.
   using visitor = std::function<bool(const record_ptr&)>;
 
+  key_store() = default;
+  key_store(key_store&&) = default;
+  key_store& operator=(key_store&&) = default;
+
   /// Null if the key is absent.
   record_ptr find(std::string_view key) const;
 
@@ -82,6 +86,9 @@ private:
   bool has_key_with_prefix(std::string_view prefix) const;
 
   absl::btree_set<slot, by_key> slots_;
+  /// A write checks a key and then replaces it, which takes one search so.
+  /// Slots move when one is added or removed.
+  mutable const slot* last_found_ = nullptr;
   size_t weight_ = 0;
   std::optional<frozen> frozen_;
 };

@@ -2,11 +2,12 @@
 
 #include "althing/detail/check.hpp"
 #include "althing/detail/names.hpp"
+#include "althing/registry/field_writer.hpp"
 #include "althing/registry/reads.hpp"
 #include "althing/registry/writes.hpp"
 #include "althing/requests/validation.hpp"
 
-#include <google/protobuf/io/coded_stream.h>
+#include <google/protobuf/arena.h>
 
 #include <array>
 
@@ -16,22 +17,6 @@ namespace {
 
 constexpr timespan progress_interval = 1s;
 constexpr timespan congestion_poll = 10ms;
-
-/// Serialized messages merge when joined, so a batch grows without a copy of
-/// each request in between.
-void append_to_batch(std::string& batch, const pb::Request& request) {
-  constexpr uint8_t length_delimited = 2;
-  std::array<uint8_t, 6> head{pb::Batch::kRequestsFieldNumber << 3
-                              | length_delimited};
-  auto size = request.ByteSizeLong();
-  auto* end = google::protobuf::io::CodedOutputStream::WriteVarint32ToArray(
-    static_cast<uint32_t>(size), &head[1]);
-  batch.append(reinterpret_cast<char*>(head.data()),
-               reinterpret_cast<char*>(end));
-  batch.resize(batch.size() + size);
-  request.SerializeWithCachedSizesToArray(
-    reinterpret_cast<uint8_t*>(&batch[batch.size() - size]));
-}
 
 } // namespace
 
@@ -87,7 +72,8 @@ void replica::dispatch(const std::vector<pending_request*>& due) {
       auto goes_ahead = request.has_renew_session() || request.has_join()
                         || request.has_register_client();
       auto& batch = goes_ahead ? vital : writes;
-      append_to_batch(*batch.mutable_append(), request);
+      append_field(*batch.mutable_append(), pb::Batch::kRequestsFieldNumber,
+                   request);
       batch.add_tickets(pending->id());
       batch.set_vital(goes_ahead);
       if (batch.append().size() >= frame_target_bytes)
@@ -193,8 +179,11 @@ void replica::apply_entry(const std::string& bytes) {
   pb::JournalEntry entry;
   ALTHING_CHECK(entry.ParseFromString(bytes));
   begin_entry(state_, entry);
-  pb::Batch batch;
+  // Each request would otherwise cost five more allocations.
+  alignas(8) std::array<char, 32 * limits::kib> room;
   for (const auto& serialized : entry.batches()) {
+    google::protobuf::Arena arena{room.data(), room.size()};
+    auto& batch = *google::protobuf::Arena::CreateMessage<pb::Batch>(&arena);
     ALTHING_CHECK(batch.ParseFromString(serialized));
     for (auto& request : *batch.mutable_requests()) {
       auto reply = apply_write(state_, request);

@@ -11,6 +11,25 @@ size_t weight_of(const std::string& result) {
   return result.size() + 64;
 }
 
+pb::Reply unknown_client() {
+  pb::Reply reply;
+  *reply.mutable_error()
+    = reject::with(errc::overloaded, "the client's record was evicted");
+  reply.set_unknown_client(true);
+  return reply;
+}
+
+/// Without a result on record, the write may or may not have run.
+pb::Reply repeat(const std::string* result) {
+  pb::Reply reply;
+  if (result != nullptr)
+    ALTHING_CHECK(reply.ParseFromString(*result));
+  else
+    *reply.mutable_error() = reject::with(errc::outcome_unknown);
+  reply.set_replicated(true);
+  return reply;
+}
+
 } // namespace
 
 void retry_table::add(uint64_t id, uint64_t nonce, uint64_t floor) {
@@ -31,14 +50,9 @@ void retry_table::remember(uint64_t sequence, std::string result) {
 
 pb::Reply retry_table::run_once(const pb::WriteId& id,
                                 const std::function<pb::Reply()>& run) {
-  pb::Reply reply;
   auto found = by_id_.find(id.client());
-  if (found == by_id_.end() || found->second->nonce != id.nonce()) {
-    *reply.mutable_error()
-      = reject::with(errc::overloaded, "the client's record was evicted");
-    reply.set_unknown_client(true);
-    return reply;
-  }
+  if (found == by_id_.end() || found->second->nonce != id.nonce())
+    return unknown_client();
   clients_.splice(clients_.end(), clients_, found->second);
   auto& caller = clients_.back();
   raise_floor(caller, id.floor());
@@ -51,15 +65,18 @@ pb::Reply retry_table::run_once(const pb::WriteId& id,
     if (clients_.empty())
       return run_once(id, run);
   }
-  if (id.sequence() < caller.floor) {
-    *reply.mutable_error() = reject::with(errc::outcome_unknown);
-  } else if (auto known = caller.results.find(id.sequence());
-             known != caller.results.end()) {
-    ALTHING_CHECK(reply.ParseFromString(known->second));
-  } else {
-    reply = run();
-    remember(id.sequence(), reply.SerializeAsString());
-  }
+  if (id.sequence() < caller.floor)
+    return repeat(nullptr);
+  if (auto known = caller.results.find(id.sequence());
+      known != caller.results.end())
+    return repeat(&known->second);
+  return run_first(id.sequence(), run);
+}
+
+pb::Reply retry_table::run_first(uint64_t sequence,
+                                 const std::function<pb::Reply()>& run) {
+  auto reply = run();
+  remember(sequence, reply.SerializeAsString());
   reply.set_replicated(true);
   return reply;
 }

@@ -44,6 +44,7 @@ public:
                      const std::function<pb::Reply()>& run);
 
 private:
+  pb::Reply run_first(uint64_t sequence, const std::function<pb::Reply()>& run);
   void store(client& of, uint64_t sequence, std::string result);
   void raise_floor(client& of, uint64_t floor);
   void evict();

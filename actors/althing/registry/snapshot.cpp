@@ -2,6 +2,7 @@
 
 #include "althing/detail/check.hpp"
 #include "althing/detail/names.hpp"
+#include "althing/registry/field_writer.hpp"
 #include "althing/registry/writes.hpp"
 
 namespace althing::detail {
@@ -123,27 +124,31 @@ record_ptr snapshot_writer::next_key() {
 }
 
 std::string snapshot_writer::next_part() {
-  pb::SnapshotPart part;
-  size_t weight = 0;
   if (!head_.empty()) {
-    part = std::move(head_.front());
+    auto head = head_.front().SerializeAsString();
     head_.pop_front();
-    weight = part_weight_;
+    return head;
   }
+  std::string part;
+  part.reserve(std::min(part_weight_, limits::mib));
+  size_t weight = 0;
+  pb::Event event;
   while (!keys_done_ && weight < part_weight_) {
     auto next = next_key();
     keys_done_ = !next;
     if (next) {
-      next->copy_to(*part.add_entries());
+      next->copy_to(*event.mutable_entry());
+      append_field(part, pb::SnapshotPart::kEntriesFieldNumber, event.entry());
       weight += next->weight();
       weight_saved_ += next->weight();
     }
   }
   for (; !history_.empty() && weight < part_weight_; history_.pop_front()) {
-    history_.front().copy_to(*part.add_history());
+    history_.front().copy_to(event);
+    append_field(part, pb::SnapshotPart::kHistoryFieldNumber, event);
     weight += history_.front().record->weight();
   }
-  return part.SerializeAsString();
+  return part;
 }
 
 void restore_part(registry_state& state, const std::string& bytes) {

@@ -51,6 +51,16 @@ public:
 
   behavior_type make_behavior() override {
     return {
+      // CAF tries the handlers in turn, so the busiest come first.
+      [this](run_now) { run_and_rearm(); },
+      [this](link_frame& received) { on_frame(received); },
+      [this](const thread_call& x) { x.run(caller_, thread_tasks_); },
+      [this](const committed_entries& committed) {
+        replica().apply(committed);
+        report_progress();
+        return empty_result{};
+      },
+      [this](const local_verdict& x) { replica().on_verdict(x.verdict); },
       [this](put_request& x) { return call(x); },
       [this](get_request& x) { return call(x); },
       [this](exists_request& x) { return call(x); },
@@ -139,12 +149,9 @@ public:
       },
       [this](remove_voter_request& x) { return call(x); },
       [this](voters_request& x) { return call(x); },
-      [this](const thread_call& x) { x.run(caller_, thread_tasks_); },
-      [this](run_now) { run_and_rearm(); },
       [this](const alarm& rung) { on_alarm(rung); },
       [this](const link_opened& opened) { service().open(opened.link); },
       [this](link_closed closed) { service().close(closed.id); },
-      [this](link_frame& received) { on_frame(received); },
       [this](uplink_changed& changed) {
         relay().set_uplink(std::move(changed.link));
         publish_view();
@@ -154,12 +161,6 @@ public:
         publish_view();
       },
       [this](const peer_linked& peer) { replica().on_peer_linked(peer.name); },
-      [this](const local_verdict& x) { replica().on_verdict(x.verdict); },
-      [this](const committed_entries& committed) {
-        replica().apply(committed);
-        report_progress();
-        return empty_result{};
-      },
       [this](const snapshot_part& part) {
         replica().restore(part);
         return empty_result{};

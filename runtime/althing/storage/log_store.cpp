@@ -14,6 +14,8 @@ constexpr std::string_view prefix = "log-";
 /// Enough for a preamble and a segment's header.
 constexpr uint64_t first_records_room = sector_size;
 
+constexpr uint64_t fill_step = 256 * limits::kib;
+
 /// A record, and the empty one that closes the segment after it.
 uint64_t room_for(size_t body_size) {
   return record_size(body_size) + record_size(0);
@@ -143,11 +145,21 @@ void log_store::append(const raft::log_write& write) {
   if (end_ + room_for(body.size()) > capacity_)
     start_segment(room_for(body.size()));
   end_ = file_->write(end_, body);
+  fill_ahead();
   file_->raw().sync();
   state_ = std::move(state);
   auto& highest = segments_.back().highest;
   highest = std::max(
     highest, log_index{write.previous.index.value + write.entries.size()});
+}
+
+// The first write to reserved space also changes the file system's metadata,
+// which makes a sync half as slow again. So that is paid once for many records.
+void log_store::fill_ahead() {
+  if (end_ <= filled_to_)
+    return;
+  filled_to_ = std::min(end_ + fill_step, capacity_);
+  file_->raw().write(end_, std::string(filled_to_ - end_, '\0'));
 }
 
 void log_store::start_segment(uint64_t room) {
@@ -165,6 +177,7 @@ void log_store::start_segment(uint64_t room) {
   if (file_)
     close_segment();
   end_ = end;
+  filled_to_ = 0;
   segments_.push_back({sequence, log_index{}});
   file_ = std::move(next);
   capacity_ = header.size();

@@ -47,6 +47,7 @@ private:
   void open_segment(uint64_t sequence, bool repairs);
   void replay_segment(raft::log& log);
   void repair_tail();
+  void fill_ahead();
   void close_segment();
   void start_segment(uint64_t room);
   [[noreturn]] void report_next_missing() const;
@@ -64,6 +65,8 @@ private:
   uint64_t capacity_ = 0;
   uint64_t last_record_ = 0;
   uint64_t end_ = 0;
+  /// Zeros have been written up to here.
+  uint64_t filled_to_ = 0;
   /// A final record at `end_` says that another segment follows.
   bool is_closed_ = false;
 };
