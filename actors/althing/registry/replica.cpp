@@ -150,6 +150,12 @@ void replica::serve_confirmed_reads() {
 }
 
 void replica::serve(pending_request& read) {
+  if (restoring_) {
+    // Should it run out of time, that is no sign of a missing leader.
+    requests_.mark_sent(read);
+    requests_.postpone(read);
+    return;
+  }
   // So that `compacted` does not depend on how the entries were batched.
   if (read.request.has_watch())
     replica::run_watches();
@@ -194,15 +200,18 @@ void replica::apply_entry(const std::string& bytes) {
 }
 
 void replica::restore(const snapshot_part& part) {
-  if (part.first)
+  if (part.first) {
     restoring_.emplace(state_.bounds);
+    // Two sets of keys would take twice the memory, so reads wait instead.
+    capture_.reset();
+    state_.keys = {};
+  }
   ALTHING_CHECK(restoring_.has_value() && part.covers >= applied_);
   restore_part(*restoring_, part.bytes);
   if (!part.last)
     return;
   // Watches must have seen all of the old history before it goes.
   watches_.flush();
-  capture_.reset();
   state_ = std::move(*restoring_);
   restoring_.reset();
   applied_ = part.covers;
@@ -258,7 +267,8 @@ void replica::run_watches() {
   // Only now, so that a watch that keeps up survives any burst of changes.
   state_.history.trim(state_.bounds.history);
   backups_.tick();
-  publish_stats();
+  if (!restoring_)
+    publish_stats();
 }
 
 void replica::publish_stats() {
