@@ -132,6 +132,12 @@ void delayed_send(Self* self, const Handle& to, caf::timespan delay,
   self->delayed_send(to, delay, std::forward<Message>(message));
 }
 
+template <class Handle, class Message>
+void delayed_anon_send(const Handle& to, caf::timespan delay,
+                       Message&& message) {
+  caf::delayed_anon_send(to, delay, std::forward<Message>(message));
+}
+
 /// Sends without a sender, so that no error can come back.
 template <class Handle, class Message>
 void anon_send(const Handle& to, Message&& message) {
@@ -328,6 +334,12 @@ template <class Self, class Handle, class Message>
 void delayed_send(Self* self, const Handle& to, caf::timespan delay,
                   Message&& message) {
   self->mail(std::forward<Message>(message)).delay(delay).send(to);
+}
+
+template <class Handle, class Message>
+void delayed_anon_send(const Handle& to, caf::timespan delay,
+                       Message&& message) {
+  caf::anon_mail(std::forward<Message>(message)).delay(delay).send(to);
 }
 
 template <class Handle, class Message>

@@ -46,12 +46,31 @@ TEST_F(library, a_stopped_node_frees_its_port_its_directory_and_its_actors) {
       round + 1U);
   }
   system.registry().await_running_count_equal(actors_before);
-  // A timer keeps its actor for up to a second.
+  // An actor is freed just after it has ended.
   for (auto limit = std::chrono::steady_clock::now() + 30s;
        sink.use_count() > holders_before
        && std::chrono::steady_clock::now() < limit;)
     std::this_thread::sleep_for(10ms);
   EXPECT_EQ(sink.use_count(), holders_before);
+}
+
+TEST_F(library, what_a_stopped_node_held_may_use_the_clock_as_it_goes) {
+  caf::scoped_actor sleeper{system};
+  auto is_freed = std::make_shared<std::promise<void>>();
+  auto options = options_for("n");
+  options.logger = {new spdlog::logger{"held"},
+                    [to = caf::actor{sleeper}, is_freed](spdlog::logger* x) {
+                      delete x;
+                      // More than the clock's queue takes.
+                      for (auto count = 0; count < 500; ++count)
+                        shim::delayed_anon_send(to, 1ms, count);
+                      is_freed->set_value();
+                    }};
+  {
+    auto started = node::start(system, std::move(options));
+    ASSERT_TRUE(ask<put_result>(started->registry(), put_request{"/a"}));
+  }
+  EXPECT_EQ(is_freed->get_future().wait_for(60s), std::future_status::ready);
 }
 
 TEST_F(library, a_request_to_a_stopped_node_fails_and_does_not_hang) {

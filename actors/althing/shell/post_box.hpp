@@ -5,22 +5,13 @@
 #include "althing/detail/rejections.hpp"
 #include "althing/locator.hpp"
 #include "althing/mail/parcel.hpp"
+#include "althing/shell/inline_actors.hpp"
 
 #include <absl/container/btree_map.h>
-#include <caf/make_actor.hpp>
 
 #include <mutex>
 
 namespace althing::detail {
-
-template <class Actor, class... Arguments>
-caf::actor make_inline_actor(caf::actor_system& system,
-                             Arguments&&... arguments) {
-  caf::actor_config config;
-  return caf::make_actor<Actor, caf::actor>(
-    system.next_actor_id(), system.node(), &system, config,
-    std::forward<Arguments>(arguments)...);
-}
 
 /// Where other threads leave things for the router actor. Only the first wakes
 /// it, so a message costs no turn of an actor on its way.

@@ -4,6 +4,7 @@
 #include "althing/detail/node_context.hpp"
 #include "althing/detail/protocol.hpp"
 #include "althing/detail/rejections.hpp"
+#include "althing/shell/inline_actors.hpp"
 
 #include <caf/typed_event_based_actor.hpp>
 #include <caf/typed_response_promise.hpp>
@@ -53,6 +54,8 @@ public:
 
   void on_exit() override {
     has_stopped_ = true;
+    if (bell_)
+      caf::actor_cast<alarm_bell*>(bell_)->cut_off();
     stop();
     // The wiring holds this actor too.
     actors_.reset();
@@ -83,10 +86,13 @@ protected:
     auto due = run();
     if (due >= alarm_at_ || is_touched_)
       return;
-    // A delayed message cannot be withdrawn, and keeps its actor in memory.
+    if (!bell_)
+      bell_ = make_inline_actor<alarm_bell>(
+        this->system(), caf::actor_cast<caf::strong_actor_ptr>(this));
+    // An alarm cannot be withdrawn, so distant ones would pile up.
     auto now = node_->now();
     alarm_at_ = std::clamp(due, now + 100us, now + 1s);
-    shim::delayed_send(this, handle(), alarm_at_ - now, alarm{alarm_at_});
+    shim::delayed_anon_send(bell_, alarm_at_ - now, alarm{alarm_at_});
   }
 
   void on_alarm(const alarm& rung) {
@@ -128,6 +134,7 @@ private:
 
   std::shared_ptr<const node_context> node_;
   std::shared_ptr<const wiring> actors_;
+  caf::actor bell_;
   bool is_touched_ = false;
   bool has_stopped_ = false;
   instant alarm_at_ = never;

@@ -1,0 +1,47 @@
+#pragma once
+
+#include "althing/caf_shim.hpp"
+
+#include <caf/make_actor.hpp>
+
+#include <mutex>
+
+namespace althing::detail {
+
+template <class Actor, class... Arguments>
+caf::actor make_inline_actor(caf::actor_system& system,
+                             Arguments&&... arguments) {
+  caf::actor_config config;
+  return caf::make_actor<Actor, caf::actor>(
+    system.next_actor_id(), system.node(), &system, config,
+    std::forward<Arguments>(arguments)...);
+}
+
+/// Takes an actor's delayed messages, which cannot be withdrawn, and passes
+/// them on until it is cut off. Were they addressed to the actor, the last one
+/// would destroy it on the clock's thread, with all that it holds. If that uses
+/// the clock while its queue is full, CAF 0.17 deadlocks.
+class alarm_bell : public shim::inline_actor {
+public:
+  alarm_bell(caf::actor_config& config, caf::strong_actor_ptr owner)
+    : inline_actor(config), owner_(std::move(owner)) {
+  }
+
+  void cut_off() {
+    std::lock_guard lock{mutex_};
+    owner_ = nullptr;
+  }
+
+private:
+  void receive(caf::strong_actor_ptr, caf::message_id id,
+               caf::message content) override {
+    std::lock_guard lock{mutex_};
+    if (owner_)
+      shim::enqueue(owner_, nullptr, id, std::move(content));
+  }
+
+  std::mutex mutex_;
+  caf::strong_actor_ptr owner_;
+};
+
+} // namespace althing::detail
