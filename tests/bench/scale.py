@@ -203,14 +203,16 @@ def main() -> None:
     chosen = parser.parse_args().only or SCENARIOS
     columns: dict[str, Rows] = {"A tenth": {}, "In full": {}}
     with scratch_on_disk() as (scratch, file_system):
-        for name in chosen:
-            measure, size = SCENARIOS[name]
-            for rows, count in zip(columns.values(), (size // 10, size)):
-                progress(f"{name}: {count:,}")
-                with Trio.running(Althing(), scratch) as trio:
-                    rows.update(measure(trio, count))
-    print(f"{procfs.describe_machine()}, {file_system}.\n")
-    report.print_table("", columns)
+        print(f"{procfs.describe_machine()}, {file_system}.\n")
+        try:
+            for name in chosen:
+                measure, size = SCENARIOS[name]
+                for rows, count in zip(columns.values(), (size // 10, size)):
+                    progress(f"{name}: {count:,}")
+                    with Trio.running(Althing(), scratch) as trio:
+                        rows.update(measure(trio, count))
+        finally:
+            report.print_table("", columns)
 
 
 if __name__ == "__main__":
