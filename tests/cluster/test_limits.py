@@ -142,7 +142,11 @@ class Crowd(LimitTest):
         wait_until("the node has closed its ends",
                    lambda: node.process.descriptors() <= descriptors)
         lines.pop().close()
-        self.assert_prints(node.cli("put", "/a", "1"), ".*\n")
+        # Keeping the others alive takes a tenth of a core, which a busy
+        # machine may not have to give.
+        self.assert_prints(
+            node.cli("put", "/a", "1", "--timeout", f"{PATIENCE_S:.0f}s"),
+            ".*\n")
 
 
 class Departures(LimitTest):
