@@ -8,6 +8,7 @@ import dataclasses
 import random
 import statistics
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 import procfs
@@ -17,7 +18,8 @@ from report import progress, slashed
 from systems import Althing, Etcd, System, ZooKeeper
 from trio import Figures, Trio, probe, scratch_on_disk
 
-SYSTEMS = {kind.name: kind for kind in (Althing, Etcd, ZooKeeper)}
+SYSTEMS: dict[str, Callable[[], System]] = {
+    Althing.name: Althing, Etcd.name: Etcd, ZooKeeper.name: ZooKeeper}
 
 
 @dataclasses.dataclass
