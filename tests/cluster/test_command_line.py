@@ -2,7 +2,7 @@
 
 import json
 
-from harness import MIB, ClusterTest
+from harness import MIB, ClusterTest, wait_until
 
 
 class Commands(ClusterTest):
@@ -77,9 +77,10 @@ class Commands(ClusterTest):
                                ("list/a", "ls", "-r", "/a")):
             self.assertEqual(json.loads(self.cli(*command, "--json").output),
                              self.node.call("GET", f"/v1/{path}"))
-        self.assertEqual(json.loads(self.cli("status", "--json").output),
-                         self.node.status()
-                         | self.node.call("GET", "/v1/voters"))
+        # A voter's lag changes with each entry that is on its way to the disk.
+        wait_until("the two agree on the status",
+                   lambda: json.loads(self.cli("status", "--json").output)
+                   == self.node.status() | self.node.call("GET", "/v1/voters"))
         missing = self.cli("--json", "get", "/b")
         self.assertEqual((missing.status, missing.output), (1, ""))
         self.assertEqual(json.loads(missing.log),
