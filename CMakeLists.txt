@@ -4,6 +4,7 @@ project(althing VERSION 0.1.0 LANGUAGES CXX)
 option(ALTHING_DAEMON "Build the althing command" ${PROJECT_IS_TOP_LEVEL})
 option(ALTHING_TESTS "Build the tests and examples" ${PROJECT_IS_TOP_LEVEL})
 option(ALTHING_TEST_KIT "Build althing::testing" ON)
+option(ALTHING_ETCD "Build althing::etcd, which needs gRPC" ${PROJECT_IS_TOP_LEVEL})
 option(ALTHING_FUZZ "Build the libFuzzer targets; see scripts/fuzz" OFF)
 option(ALTHING_STRICT "Treat compiler warnings as errors" OFF)
 set(ALTHING_FIRST_TYPE_ID 7400 CACHE STRING
@@ -11,6 +12,9 @@ set(ALTHING_FIRST_TYPE_ID 7400 CACHE STRING
 
 include(GNUInstallDirs)
 include(cmake/dependencies.cmake)
+if(ALTHING_ETCD)
+  include(cmake/grpc.cmake)
+endif()
 if(ALTHING_DAEMON)
   find_package(Boost 1.74 REQUIRED)
   find_package(CLI11 CONFIG REQUIRED)

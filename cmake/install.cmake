@@ -1,6 +1,7 @@
 include(CMakePackageConfigHelpers)
 
-set(libraries schemas messages rules actors journal engine runtime)
+set(libraries schemas messages rules actors journal etcd_journal engine
+              runtime)
 file(GLOB headers messages/althing/*.hpp actors/althing/*.hpp
                   runtime/althing/*.hpp)
 if(ALTHING_TEST_KIT)
@@ -28,6 +29,13 @@ endif()
 set(package "${CMAKE_INSTALL_LIBDIR}/cmake/althing")
 install(EXPORT althing NAMESPACE althing:: FILE targets.cmake
         DESTINATION "${package}")
+if(ALTHING_ETCD)
+  set_target_properties(althing_etcd PROPERTIES EXPORT_NAME etcd)
+  install(TARGETS althing_etcd EXPORT althing_etcd)
+  install(EXPORT althing_etcd NAMESPACE althing:: FILE etcd-targets.cmake
+          DESTINATION "${package}")
+  install(FILES cmake/grpc.cmake DESTINATION "${package}")
+endif()
 write_basic_package_version_file(althing-config-version.cmake
   COMPATIBILITY AnyNewerVersion)
 install(FILES cmake/althing-config.cmake cmake/dependencies.cmake

@@ -14,3 +14,7 @@ althing_program(example_singleton_test
   SOURCES singleton_test.cpp
   LINKS althing::testing GTest::gtest_main)
 add_test(NAME example.singleton_test COMMAND example_singleton_test)
+
+if(ALTHING_ETCD)
+  althing_program(example_on_etcd SOURCES on_etcd.cpp LINKS althing::etcd)
+endif()

@@ -1,7 +1,8 @@
 set(generated "${CMAKE_CURRENT_BINARY_DIR}/generated")
 file(MAKE_DIRECTORY "${generated}")
 
-set(schemas common jobs metrics mail registry journal raft disk wire)
+set(schemas common jobs metrics mail registry journal raft disk wire
+            etcd_api etcd_journal)
 list(TRANSFORM schemas PREPEND althing/pb/)
 list(TRANSFORM schemas APPEND .proto OUTPUT_VARIABLE schema_files)
 list(TRANSFORM schemas PREPEND "${generated}/")

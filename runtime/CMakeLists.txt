@@ -3,6 +3,7 @@ include(journal.cmake)
 # The other parts that include no CAF header.
 althing_library(althing_engine
   SOURCES
+    althing/backup/etcd_writer.cpp
     althing/host/option_checks.cpp
     althing/system/acceptor.cpp
     althing/system/address.cpp
@@ -17,7 +18,7 @@ althing_library(althing_engine
     althing/transport/peer_dialer.cpp
     althing/transport/switchboard.cpp
     althing/transport/uplink_dialer.cpp
-  LINKS althing_journal OpenSSL::SSL Threads::Threads)
+  LINKS althing_etcd_journal OpenSSL::SSL Threads::Threads)
 
 althing_library(althing_runtime
   SOURCES
@@ -26,13 +27,24 @@ althing_library(althing_runtime
     althing/host/assembly.cpp
     althing/host/lifeline.cpp
     althing/host/system_platform.cpp
-    althing/journal/journal_actor.cpp
+    althing/journal/etcd_actor.cpp
+    althing/journal/raft_actor.cpp
     althing/node.cpp
     althing/scoped_locks.cpp
     althing/scoped_watches.cpp
     althing/transport/broker.cpp
   LINKS althing_actors althing_engine)
 add_library(althing::althing ALIAS althing_runtime)
+
+if(ALTHING_ETCD)
+  althing_library(althing_etcd
+    SOURCES althing/etcd/grpc_rpc.cpp
+    LINKS althing_runtime PkgConfig::althing_grpc)
+  # Nothing else refers to it but weakly, so linking it is all that it takes.
+  target_link_options(althing_etcd
+    INTERFACE LINKER:--undefined=althing_etcd_component)
+  add_library(althing::etcd ALIAS althing_etcd)
+endif()
 
 if(ALTHING_DAEMON)
   althing_library(althing_http
@@ -95,7 +107,8 @@ if(ALTHING_DAEMON)
       althing/cli/text_output.cpp
       althing/cli/values.cpp
       althing/tls/authority.cpp
-    LINKS althing_runtime althing_http CLI11::CLI11
+    LINKS $<TARGET_NAME_IF_EXISTS:althing_etcd> althing_runtime althing_http
+          CLI11::CLI11
           tomlplusplus::tomlplusplus)
   target_compile_definitions(althing PRIVATE
     ALTHING_VERSION="${PROJECT_VERSION}")

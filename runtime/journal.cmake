@@ -30,3 +30,23 @@ althing_library(althing_journal
   LINKS althing_rules "${XXHASH_LIBRARY}")
 target_include_directories(althing_journal
   SYSTEM PUBLIC "${XXHASH_INCLUDE_DIR}")
+
+# The journal in etcd, without gRPC.
+althing_library(althing_etcd_journal
+  SOURCES
+    althing/etcd/archiver.cpp
+    althing/etcd/client.cpp
+    althing/etcd/contacts.cpp
+    althing/etcd/enrolment.cpp
+    althing/etcd/layout.cpp
+    althing/etcd/mirror.cpp
+    althing/etcd/reader.cpp
+    althing/etcd/rpc.cpp
+    althing/etcd/writer.cpp
+    althing/journal/etcd_journal.cpp
+    althing/journal/etcd_leadership.cpp
+  LINKS althing_journal)
+althing_batch(althing_etcd_journal 6)
+# By itself, so that a mutant can take its place.
+set_source_files_properties(althing/etcd/writer.cpp
+  PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

@@ -7,6 +7,7 @@
 #include "althing/errc.hpp"
 #include "althing/error.hpp"
 #include "althing/error_details.hpp"
+#include "althing/etcd_options.hpp"
 #include "althing/handles.hpp"
 #include "althing/instances.hpp"
 #include "althing/jobs.hpp"

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "althing/etcd_options.hpp"
 #include "althing/job_factory.hpp"
 #include "althing/limits.hpp"
 #include "althing/members.hpp"
@@ -18,7 +19,14 @@ class logger;
 
 namespace althing {
 
-/// With neither `voters` nor `join`, a node is a cluster of one.
+enum class journal_kind : uint8_t {
+  /// Built in. Each voter has a data directory, and a majority must run.
+  raft,
+  /// Any one voter is enough. The program must link `althing::etcd`.
+  etcd,
+};
+
+/// With neither `voters`, `join` nor `etcd`, a node is a cluster of one.
 struct node_options {
   /// Unique in the cluster: up to 64 letters, digits, '-', '_' or '.'.
   std::string name{};
@@ -33,7 +41,7 @@ struct node_options {
   /// Where the host serves Althing's HTTP routes, if it does.
   std::string advertise_http{};
 
-  /// Required for a voter. It is created if need be.
+  /// Required for a voter with the built-in journal. It is created if need be.
   std::string data_dir{};
 
   /// Name to HOST:PORT of each founding voter, this one included. All must run
@@ -45,6 +53,11 @@ struct node_options {
 
   /// With `join`. A voter catches up first, and then gets its vote.
   member_role join_as = member_role::worker;
+
+  /// With etcd the node is a voter, and takes no `data_dir`, `voters` or
+  /// `join`.
+  journal_kind journal = journal_kind::raft;
+  etcd_options etcd{};
 
   /// The certificate must be that of a node of this name.
   tls_options tls{};

@@ -3,6 +3,7 @@
 #include <caf/binary_deserializer.hpp>
 #include <caf/binary_serializer.hpp>
 
+#include <fstream>
 #include <thread>
 
 namespace althing {
@@ -102,6 +103,18 @@ TEST_F(library, a_host_that_forgot_to_configure_is_told_so) {
   caf::actor_system bare{bare_config};
   EXPECT_THAT(describe(node::start(bare, options_for("n")).error()),
               HasSubstr("althing::configure"));
+}
+
+TEST_F(library, a_program_without_the_etcd_component_says_so_and_has_no_grpc) {
+  auto refused = node::start(system, {.name = "n",
+                                      .listen = "127.0.0.1:0",
+                                      .journal = journal_kind::etcd,
+                                      .etcd = {.endpoints = {"127.0.0.1:1"}}});
+  EXPECT_THAT(describe(refused.error()), HasSubstr("link althing::etcd"));
+  std::stringstream maps;
+  maps << std::ifstream{"/proc/self/maps"}.rdbuf();
+  EXPECT_THAT(maps.str(), HasSubstr("libprotobuf"));
+  EXPECT_THAT(maps.str(), ::testing::Not(HasSubstr("libgrpc")));
 }
 
 TEST_F(library, an_error_keeps_its_atom_and_details_through_serialization) {

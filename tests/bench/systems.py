@@ -7,6 +7,7 @@ import os
 import re
 import socket
 import subprocess
+import uuid
 from pathlib import Path
 from typing import NamedTuple
 
@@ -74,11 +75,14 @@ class Althing(System):
 
     def command(self, node: int, directory: Path,
                 ports: list[Ports]) -> Command:
-        voters = (f"n{n}={HOST}:{own.client}" for n, own in enumerate(ports))
         return [self.program, "node", "--name", f"n{node}",
-                "--data-dir", directory / "data", "--voters", ",".join(voters),
+                *self.journal_flags(directory, ports),
                 "--listen", f"{HOST}:{ports[node].client}",
                 "--http", f"{HOST}:{ports[node].second}"]
+
+    def journal_flags(self, directory: Path, ports: list[Ports]) -> Command:
+        voters = (f"n{n}={HOST}:{own.client}" for n, own in enumerate(ports))
+        return ["--data-dir", directory / "data", "--voters", ",".join(voters)]
 
     def role(self, ports: Ports) -> str | None:
         return role_in(metrics_at(ports.second), "althing_")
@@ -92,6 +96,20 @@ class Althing(System):
                 "--in-flight", str(in_flight), "--seconds", str(seconds),
                 "--connections", str(len(ports)),
                 "--endpoints", ",".join(f"{HOST}:{x}" for x in ports)]
+
+
+class AlthingOnEtcd(Althing):
+    """Each is a new cluster, under a prefix of its own."""
+
+    def __init__(self, etcd_ports: list[int]) -> None:
+        super().__init__()
+        self.title += " on etcd"
+        self.flags: Command = [
+            "--journal", "etcd", "--etcd-prefix", f"/{uuid.uuid4()}",
+            "--etcd", ",".join(f"{HOST}:{x}" for x in etcd_ports)]
+
+    def journal_flags(self, directory: Path, ports: list[Ports]) -> Command:
+        return self.flags
 
 
 class Etcd(System):

@@ -17,22 +17,39 @@ add_custom_target(cluster_programs)
 add_dependencies(cluster_programs althing example_error_tour example_singleton
                  example_word_count fault_clients singleton_host workload)
 
-file(GLOB test_files CONFIGURE_DEPENDS test_*.py)
-foreach(test_file IN LISTS test_files)
-  get_filename_component(module "${test_file}" NAME_WE)
-  string(REGEX REPLACE "^test_" "cluster." test_name "${module}")
+# add_cluster_test(NAME MODULE [VARIABLE=VALUE...])
+function(add_cluster_test name module)
   add_test(
-    NAME ${test_name}
-    COMMAND Python3::Interpreter -B -m unittest -v ${module}
+    NAME ${name}
+    COMMAND Python3::Interpreter -B -m unittest -v test_${module}
     WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}")
   set_tests_properties(
-    ${test_name}
-    PROPERTIES ENVIRONMENT "ALTHING_BIN=$<TARGET_FILE:althing>"
+    ${name}
+    PROPERTIES ENVIRONMENT "ALTHING_BIN=$<TARGET_FILE:althing>;${ARGN}"
                ENVIRONMENT_MODIFICATION
                  "PATH=path_list_append:${PROJECT_BINARY_DIR}/tools"
                LABELS cluster
                TIMEOUT 600)
+endfunction()
+
+file(GLOB test_files CONFIGURE_DEPENDS test_*.py)
+foreach(test_file IN LISTS test_files)
+  string(REGEX REPLACE ".*/test_(.*)\\.py" "\\1" module "${test_file}")
+  if(ALTHING_ETCD OR NOT module MATCHES "^etcd")
+    add_cluster_test(cluster.${module} ${module})
+  endif()
 endforeach()
+
+if(ALTHING_ETCD)
+  add_dependencies(cluster_programs example_on_etcd)
+  add_cluster_test(cluster.fault_run_on_etcd fault_run.FaultRun
+                   ALTHING_TEST_JOURNAL=etcd)
+  foreach(module conformance failover http_routes jobs locks metrics placement
+                 sessions singletons transactions watches workloads)
+    add_cluster_test(cluster.${module}_on_etcd ${module}
+                     ALTHING_TEST_JOURNAL=etcd)
+  endforeach()
+endif()
 
 # The longest start first, so that none is left to run alone at the end.
 set(cost 100)

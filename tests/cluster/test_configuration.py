@@ -138,7 +138,7 @@ class Shipped(SettingsTest):
         self.cluster.use_tls()
         self.node = self.cluster.node("n1")
         others = [self.cluster.node(x) for x in ("n2", "n3")]
-        text = self.sample_without("join", "role")
+        text = self.sample_without("join", "role", "journal", "etcd")
         listed = ",".join(f"{x}={x.address}" for x in (self.node, *others))
         for number, other in enumerate(others, 2):
             text = text.replace(f"10.0.0.{number}:7400", other.address)
@@ -152,7 +152,7 @@ class Shipped(SettingsTest):
 
     def test_the_samples_lines_join_a_cluster(self):
         seed = self.cluster.node("seed").start()
-        text = self.sample_without("voters", "tls")
+        text = self.sample_without("voters", "tls", "journal", "etcd")
         self.start(self.localized(text.replace("10.0.0.2:7400", seed.address)))
         self.assertEqual(seed.members()["n1"]["role"], "worker")
 

@@ -133,10 +133,9 @@ class Handover(ClusterTest):
 class WithoutAMajority(ClusterTest):
     def setUp(self):
         self.cluster.start_voters(3)
-        self.survivor, *self.dead = self.cluster.roles()
+        self.survivor = self.cluster.leader()
         self.survivor.put("/a", "1")
-        for node in self.dead:
-            node.kill()
+        self.cluster.halt_journal(self.survivor)
 
     def test_commands_fail_with_status_3_while_stale_reads_work(self):
         for command in ("put", "/a", "2"), ("get", "/a"), ("members",):
@@ -162,7 +161,7 @@ class WithoutAMajority(ClusterTest):
                           epoch=node.status()["epoch"])
         self.assertEqual(node.get("/a", stale=True), b"1")
         self.assertEqual(node.call("GET", "/healthz"), {"alive": True})
-        self.dead[0].start()
+        self.cluster.resume_journal()
         self.assertEqual(node.get("/a"), b"1")
 
     def test_a_node_still_stops_cleanly(self):
@@ -172,9 +171,9 @@ class WithoutAMajority(ClusterTest):
 class InDoubt(ClusterTest):
     def test_a_write_that_reached_a_cut_off_leader_is_outcome_unknown(self):
         self.cluster.start_voters(2, *CALM)
-        leader, follower = self.cluster.roles()
+        leader = self.cluster.leader()
         leader.put("/a", "1")
-        follower.kill()
+        self.cluster.halt_journal(leader)
         self.assert_error(
             leader.request("PUT", "/v1/keys/a", "2", timeout_ms=1000),
             "outcome_unknown")

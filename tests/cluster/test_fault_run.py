@@ -16,8 +16,8 @@ from itertools import pairwise, product
 from statistics import median
 from subprocess import TimeoutExpired
 
-from harness import PATIENCE_S, ClusterTest, wait_until
-from harness.faults import KINDS, Faults
+from harness import IS_ON_ETCD, PATIENCE_S, ClusterTest, wait_until
+from harness.faults import ETCD_KINDS, KINDS, Faults
 from harness.waiting import CONNECTION_ERRORS
 
 SEED = int(os.environ.get("ALTHING_SEED", 1))
@@ -39,7 +39,7 @@ REQUIRED = [
         "ephemeral put", "acquire", "fenced put")),
     "put with a former token: refused", "all writes: condition failed",
     "all writes: unknown", "watched events", "leader changes",
-    *(f"fault: {kind}" for kind in KINDS)]
+    *(f"fault: {kind}" for kind in KINDS + (ETCD_KINDS if IS_ON_ETCD else ()))]
 
 
 def missing_from(counts):
@@ -48,6 +48,8 @@ def missing_from(counts):
 
 class RunTest(ClusterTest):
     def setUp(self):
+        if IS_ON_ETCD:
+            self.cluster.use_etcd(3)
         self.relay = self.cluster.use_relay()
         self.voters = self.cluster.start_voters(3)
         self.worker = self.cluster.start_worker("w1")
@@ -173,7 +175,7 @@ class FaultRun(RunTest):
 
     def test_the_history_is_sound_and_the_cluster_recovers(self):
         self.faults = Faults(SEED, self.relay, self.voters, [self.worker],
-                             CLIENTS)
+                             CLIENTS, self.cluster.etcd)
         self.leaders = {}
         wait_until("a voter knows the leader", self.see_leader)
         self.start_clients()

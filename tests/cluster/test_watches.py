@@ -109,8 +109,7 @@ class ThroughFailures(ClusterTest):
 
     def test_a_node_without_a_leader_ends_its_watches(self):
         watch = self.leader.watch("/a")
-        for node in self.others:
-            node.kill()
+        self.cluster.halt_journal(self.leader)
         self.assertEqual(watch.event()["error"], "no_leader")
         self.assertIsNone(watch.line())
 

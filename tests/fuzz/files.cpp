@@ -1,6 +1,7 @@
 // A voter's files and a backup, damaged or with nonsense behind valid
 // checksums. Reading them ends in a `fatal_error`, or in what was written.
 
+#include "althing/backup/directory_writer.hpp"
 #include "althing/backup/format.hpp"
 #include "althing/backup/inspect.hpp"
 #include "althing/backup/replay.hpp"
@@ -181,7 +182,8 @@ bool survey(testing::memory_disk& disk) {
   auto dir = disk.open();
   auto report = backup::inspect(*dir);
   restores([&](storage::directory& target, environment& env) {
-    backup::restore_survivor(*dir, target, env, wall_time_us);
+    backup::directory_writer writer{target, env};
+    backup::restore_survivor(*dir, writer, env, wall_time_us);
   });
   require(contents_of(disk) == before, "inspect and restore change nothing");
   return report.problems.empty() && report.identity->name() == "a";
@@ -236,7 +238,8 @@ void check_backup(const script::Files& script) {
     return piece;
   };
   auto is_restored = restores([&](auto& target, environment& env) {
-    backup::restore_backup("backup", read, target, env, wall_time_us);
+    backup::directory_writer writer{target, env};
+    backup::restore_backup("backup", read, writer, env, wall_time_us);
   });
   require(!is_restored || is_whole(bytes), "only a whole backup is restored");
 }

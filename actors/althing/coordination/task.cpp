@@ -11,8 +11,11 @@ void insist(caller& registry, pb::Request request,
   registry.call(request, [&registry, request,
                           on_reply = std::move(on_reply)](pb::Reply& reply) {
     const auto& error = reply.error();
-    if (registry.is_closed()
-        || (!is_unreachable(error) && code_of(error) != errc::overloaded))
+    // The journal itself is full. That passes, unlike a lack of quota.
+    auto is_full = code_of(error) == errc::no_space && !reply.replicated();
+    auto is_passing
+      = is_unreachable(error) || code_of(error) == errc::overloaded || is_full;
+    if (registry.is_closed() || !is_passing)
       on_reply(reply);
     else
       registry.after(task_retry_delay, [&registry, request, on_reply] {

@@ -128,10 +128,7 @@ void producer::change_voters(const waiting& request) {
                          [this, request](const rejection& failure) {
                            pb::Verdict verdict;
                            if (failure)
-                             *verdict.mutable_refusal()
-                               = code_of(*failure) == errc::not_leader
-                                   ? not_leader()
-                                   : *failure;
+                             *verdict.mutable_refusal() = with_leader(*failure);
                            else
                              verdict.mutable_voters_changed();
                            request.decide(std::move(verdict));
@@ -179,14 +176,18 @@ void producer::append_entry() {
   journal_.append(std::move(request), [this, mine = tenure_->token.epoch(),
                                        weight, included = std::move(included)](
                                         index_or_error result) {
-    const auto* index = std::get_if<log_index>(&result);
-    if (index == nullptr)
+    const auto* refusal = std::get_if<pb::Error>(&result);
+    if (refusal != nullptr)
       for (const auto& request : included)
-        request.refuse(not_leader());
+        request.refuse(with_leader(*refusal));
     if (!holds(mine))
       return;
     --tenure_->appending;
-    tenure_->unapplied.emplace_back(index ? *index : log_index{}, weight);
+    // The weight of a refused entry must not wait for those before it.
+    if (refusal != nullptr)
+      tenure_->unapplied.emplace_front(log_index{}, weight);
+    else
+      tenure_->unapplied.emplace_back(std::get<log_index>(result), weight);
     release_applied();
   });
 }
@@ -236,6 +237,10 @@ pb::ClusterView producer::own_view() const {
   view.set_epoch(tenure_ ? tenure_->token.epoch().value : view_.epoch());
   *view.mutable_leader() = node_.self;
   return view;
+}
+
+pb::Error producer::with_leader(const pb::Error& refusal) const {
+  return code_of(refusal) == errc::not_leader ? not_leader() : refusal;
 }
 
 pb::Error producer::not_leader() const {

@@ -106,6 +106,8 @@ private:
   void transfer(waiting request);
   void change_voters(const waiting& request);
   pb::Error not_leader() const;
+  /// Adds the details that a journal's `not_leader` lacks.
+  pb::Error with_leader(const pb::Error& refusal) const;
 
   const node_context& node_;
   journal& journal_;

@@ -29,10 +29,10 @@ voter::State state_of(const node_context& node, const voter_status& of,
            : voter::FOLLOWING;
 }
 
-void add_voters(const node_context& node, const member_table& members,
-                pb::Health& to) {
+void add_voters(const node_context& node, const journal_status& journal,
+                const member_table& members, pb::Health& to) {
   auto reached = node.stats->reached.get();
-  for (const auto& each : node.stats->journal.get().voters) {
+  for (const auto& each : journal.voters) {
     auto& added = *to.add_voters();
     added.set_name(each.name);
     added.set_address(each.address);
@@ -52,7 +52,8 @@ void add_voters(const node_context& node, const member_table& members,
   }
 }
 
-void judge_voters(const node_context& node, bool has_leader, pb::Health& to) {
+void judge_voters(const node_context& node, bool has_leader, bool is_in_etcd,
+                  pb::Health& to) {
   size_t count = 0;
   size_t lost = 0;
   for (const auto& each : to.voters()) {
@@ -62,16 +63,16 @@ void judge_voters(const node_context& node, bool has_leader, pb::Health& to) {
       to.add_problems(fmt::format(
         "{} does not answer {} at {}; start it{}", each.name(),
         node.self.name(), each.address(),
-        has_leader ? fmt::format(
+        has_leader && !is_in_etcd ? fmt::format(
           ", or run `althing voter remove {}` if it is gone for good",
           each.name())
-                   : ""));
+                                  : ""));
     else if (each.state() == voter::CATCHING_UP)
       to.add_problems(
         fmt::format("{} is {} entries behind{}", each.name(), each.lag(),
                     each.learner() ? ", and votes once it has caught up" : ""));
   }
-  auto majority = count / 2 + 1;
+  auto majority = is_in_etcd ? 1 : count / 2 + 1;
   if (has_leader && lost > 0 && count - lost == majority)
     to.add_problems("the cluster stops if one more voter fails");
   else if (!has_leader && count - lost < majority && lost > 0)
@@ -88,15 +89,23 @@ void judge_voters(const node_context& node, bool has_leader, pb::Health& to) {
 pb::Health diagnose(const node_context& node, const member_table& members) {
   const auto& stats = *node.stats;
   auto view = stats.view.get();
+  auto journal = stats.journal.get();
   pb::Health health;
+  if (!journal.trouble.empty())
+    health.add_problems(node.self.name() + " " + journal.trouble);
+  if (view.cluster() == 0 && journal.is_in_etcd) {
+    health.add_problems(node.self.name()
+                        + " has no cluster until etcd answers");
+    return health;
+  }
   if (view.cluster() == 0) {
     health.add_problems(node.self.name()
                         + " has no cluster yet: it waits for all the voters "
                           "that found one, or for a node to join");
     return health;
   }
-  add_voters(node, members, health);
-  judge_voters(node, view.has_leader(), health);
+  add_voters(node, journal, members, health);
+  judge_voters(node, view.has_leader(), journal.is_in_etcd, health);
   if (auto quota = stats.quota_bytes.load();
       quota > 0 && stats.stored_bytes > quota / 10 * 9)
     health.add_problems(fmt::format("the data takes {} of the quota's {} "

@@ -268,6 +268,8 @@ void request_table::on_registered(const pending_request& pending,
       waiting->is_queued = false;
       if (identity_)
         enqueue(*waiting);
+      else if (code_of(reply.error()) == errc::no_space)
+        answer(*waiting, refusal(reply.error()));
       else
         postpone(*waiting);
     }

@@ -146,7 +146,11 @@ struct journal_status {
   /// The last voter change is not known to be committed.
   bool is_changing = false;
   /// Sorted by name, with this node.
-  std::vector<voter_status> voters;
+  std::vector<voter_status> voters{};
+  /// Then no majority of the voters is needed.
+  bool is_in_etcd = false;
+  /// Why etcd does not serve this node, if it does not.
+  std::string trouble{};
 };
 
 } // namespace althing::detail

@@ -1,14 +1,13 @@
 #pragma once
 
+#include "althing/backup/destination.hpp"
 #include "althing/detail/environment.hpp"
-#include "althing/pb/disk.pb.h"
 #include "althing/storage/snapshot_store.hpp"
 
 namespace althing::detail::backup {
 
-/// Writes the data directory of a new cluster's only voter. No node starts on
-/// it until `finish` has returned. Destroyed before that, it removes its files.
-class directory_writer {
+/// Writes the data directory of a new cluster's only voter.
+class directory_writer : public destination {
 public:
   /// Refuses a directory that is not empty, and leaves it alone.
   directory_writer(storage::directory& dir, environment& env);
@@ -16,15 +15,13 @@ public:
   directory_writer(const directory_writer&) = delete;
   directory_writer& operator=(const directory_writer&) = delete;
 
-  ~directory_writer();
+  ~directory_writer() override;
 
-  /// The cluster's first epoch will be above `last`. Call it first.
-  void begin(epoch last);
+  void begin(epoch last) override;
 
-  void add(std::string part);
+  void add(std::string part) override;
 
-  /// After one part at least.
-  void finish(const pb::Identity::Restoration& restoration);
+  void finish(const pb::Identity::Restoration& restoration) override;
 
 private:
   void store_held(bool is_last);

@@ -20,11 +20,11 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// Rewrites an old cluster's parts into a new directory.
+/// Rewrites an old cluster's parts for a new one.
 class restoration {
 public:
-  restoration(storage::directory& target, environment& env, uint64_t now_us)
-    : rewriter_(now_us), writer_(target, env), env_(env), now_us_(now_us) {
+  restoration(destination& target, environment& env, uint64_t now_us)
+    : rewriter_(now_us), writer_(target), env_(env), now_us_(now_us) {
   }
 
   void add(const std::string& part, epoch source_epoch) {
@@ -50,7 +50,7 @@ public:
 
 private:
   part_rewriter rewriter_;
-  directory_writer writer_;
+  destination& writer_;
   environment& env_;
   uint64_t now_us_;
   epoch epoch_;
@@ -88,10 +88,17 @@ restore_report with_target(const std::string& target, Action action) {
   }
 }
 
+descriptor open_backup(const std::string& path) {
+  descriptor file{::open(path.c_str(), O_RDONLY | O_CLOEXEC)};
+  if (!file)
+    throw fatal_error{fmt::format("cannot open {}: {}", path, errno_text())};
+  return file;
+}
+
 } // namespace
 
 restore_report restore_backup(const std::string& name, const byte_source& read,
-                              storage::directory& target, environment& env,
+                              destination& target, environment& env,
                               uint64_t now_us) {
   restoration result{target, env, now_us};
   decoder input{name, [&](const std::string& part) {
@@ -103,9 +110,8 @@ restore_report restore_backup(const std::string& name, const byte_source& read,
   return result.finish(cluster_id{input.header()->cluster()});
 }
 
-restore_report restore_survivor(storage::directory& source,
-                                storage::directory& target, environment& env,
-                                uint64_t now_us) {
+restore_report restore_survivor(storage::directory& source, destination& target,
+                                environment& env, uint64_t now_us) {
   restoration result{target, env, now_us};
   auto identity = storage::read_identity(source);
   auto found = storage::log_store{source, identity.directory(), 0}.survey();
@@ -124,29 +130,29 @@ restore_report restore_survivor(storage::directory& source,
                                     : identity.restoration().cluster()});
 }
 
-restore_report restore(const std::string& source, const std::string& target,
+restore_report restore(const std::string& source, destination& target,
                        environment& env, uint64_t now_us) {
-  std::error_code failure;
-  if (!fs::is_directory(source, failure)) {
-    descriptor file{::open(source.c_str(), O_RDONLY | O_CLOEXEC)};
-    if (!file)
-      throw fatal_error{
-        fmt::format("cannot open {}: {}", source, errno_text())};
-    return with_target(target, [&](storage::directory& dir) {
-      return restore_backup(
-        source, [&] { return read_some(file, source); }, dir, env, now_us);
-    });
+  if (std::error_code failure; !fs::is_directory(source, failure)) {
+    auto file = open_backup(source);
+    return restore_backup(
+      source, [&] { return read_some(file, source); }, target, env, now_us);
   }
-  if (fs::equivalent(source, target, failure))
-    throw fatal_error{fmt::format(
-      "cannot restore {} into itself: name a new directory", source)};
   auto survivor = storage::view_posix_directory(source);
   if (survivor.is_in_use)
     throw fatal_error{fmt::format(
       "cannot restore from {}: a node is using it. Stop that node first",
       source)};
+  return restore_survivor(*survivor.files, target, env, now_us);
+}
+
+restore_report restore(const std::string& source, const std::string& target,
+                       environment& env, uint64_t now_us) {
+  if (std::error_code failure; fs::equivalent(source, target, failure))
+    throw fatal_error{fmt::format(
+      "cannot restore {} into itself: name a new directory", source)};
   return with_target(target, [&](storage::directory& dir) {
-    return restore_survivor(*survivor.files, dir, env, now_us);
+    directory_writer writer{dir, env};
+    return restore(source, writer, env, now_us);
   });
 }
 

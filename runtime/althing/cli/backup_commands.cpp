@@ -1,12 +1,14 @@
 // Taking a backup, and founding a cluster from one.
 
 #include "althing/backup/download.hpp"
+#include "althing/backup/etcd_writer.hpp"
 #include "althing/backup/restore.hpp"
 #include "althing/cli/blocking_caller.hpp"
 #include "althing/cli/new_file.hpp"
 #include "althing/cli/signals.hpp"
 #include "althing/cli/text_output.hpp"
 #include "althing/detail/conversions.hpp"
+#include "althing/host/option_checks.hpp"
 #include "althing/system/system_environment.hpp"
 #include "althing/system/wall_clock.hpp"
 
@@ -82,6 +84,20 @@ summary fetch(const backup_command& command,
   return result;
 }
 
+backup::restore_report restore(const restore_command& command) {
+  if (command.data_dir.empty() == command.etcd.endpoints.empty())
+    throw command_error{exit_status::bad_usage,
+                        "give either --data-dir or --etcd, to restore into"};
+  system_environment env;
+  auto source = command.source == "-" ? "/dev/stdin" : command.source;
+  if (!command.data_dir.empty())
+    return backup::restore(source, command.data_dir, env, wall_clock_us());
+  if (auto refused = check_etcd(command.etcd))
+    throw usage_error(*refused);
+  backup::etcd_writer target{command.etcd, env, 10s};
+  return backup::restore(source, target, env, wall_clock_us());
+}
+
 } // namespace
 
 void run(const backup_command& command) {
@@ -110,11 +126,9 @@ void run(const backup_command& command) {
 }
 
 void run(const restore_command& command) {
-  system_environment env;
-  auto report
-    = backup::restore(command.source == "-" ? "/dev/stdin" : command.source,
-                      command.data_dir, env, wall_clock_us());
+  auto report = restore(command);
   const auto& contents = report.contents;
+  auto is_in_etcd = command.data_dir.empty();
   auto source = http::cluster_text(report.source_cluster.value);
   auto cluster = http::cluster_text(report.cluster.value);
   if (command.as_json)
@@ -124,11 +138,13 @@ void run(const restore_command& command) {
                          {"source_cluster", source},
                          {"source_revision", contents.source_revision.value}}));
   else
-    print(
-      fmt::format("restored {} keys of cluster {} at revision {}\n{} is now "
-                  "cluster {} at revision {}; start it as a cluster of one\n",
-                  contents.keys, source, contents.source_revision.value,
-                  command.data_dir, cluster, contents.revision.value));
+    print(fmt::format(
+      "restored {} keys of cluster {} at revision {}\n{} is now "
+      "cluster {} at revision {}; start {}\n",
+      contents.keys, source, contents.source_revision.value,
+      is_in_etcd ? command.etcd.prefix + " in etcd" : command.data_dir, cluster,
+      contents.revision.value,
+      is_in_etcd ? "its voters" : "it as a cluster of one"));
 }
 
 } // namespace althing::detail::cli

@@ -100,7 +100,9 @@ struct backup_command {
 
 struct restore_command {
   std::string source;
+  /// One of these two.
   std::string data_dir;
+  etcd_options etcd;
   bool as_json = false;
 };
 

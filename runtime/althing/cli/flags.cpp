@@ -4,15 +4,35 @@
 
 namespace althing::detail::cli {
 
+namespace {
+
+void add_file(CLI::App& to, const std::string& flag, const std::string& help,
+              std::string& path) {
+  add_text(to, flag, "FILE", help, [&path](const auto& text) { path = text; });
+}
+
+} // namespace
+
 void add_tls_flags(CLI::App& to, tls_options& files) {
-  auto add = [&to](const std::string& flag, const std::string& help,
-                   std::string& path) {
-    add_text(to, flag, "FILE", help,
-             [&path](const auto& text) { path = text; });
-  };
-  add("--tls-ca", "The authority that signs all certificates", files.ca);
-  add("--tls-cert", "The certificate to show", files.cert);
-  add("--tls-key", "Its private key", files.key);
+  add_file(to, "--tls-ca", "The authority that signs all certificates",
+           files.ca);
+  add_file(to, "--tls-cert", "The certificate to show", files.cert);
+  add_file(to, "--tls-key", "Its private key", files.key);
+}
+
+void add_etcd_flags(CLI::App& to, etcd_options& options) {
+  add_text(
+    to, "--etcd", "HOST:PORT,...", "The members of etcd, the nearest first",
+    [&options](const auto& text) { options.endpoints = split_list(text); });
+  to.add_option("--etcd-prefix", options.prefix, "One for each cluster")
+    ->capture_default_str();
+  add_file(to, "--etcd-ca", "The authority that signs etcd's certificates",
+           options.tls.ca);
+  add_file(to, "--etcd-cert", "The certificate to show etcd", options.tls.cert);
+  add_file(to, "--etcd-key", "Its private key", options.tls.key);
+  to.add_option("--etcd-user", options.user, "If etcd authenticates");
+  to.add_option("--etcd-password", options.password,
+                "Better given as ALTHING_ETCD_PASSWORD, or in the file");
 }
 
 void add_config_flag(CLI::App& to) {
@@ -21,7 +41,7 @@ void add_config_flag(CLI::App& to) {
     ->type_name("FILE");
 }
 
-void apply_settings(CLI::App& app, CLI::App& command) {
+void apply_settings(CLI::App& app, CLI::App& command, std::string_view only) {
   // A flag counts before the command's name as well as after it.
   auto given = [&](const std::string& flag) -> const CLI::Option* {
     for (const auto* place : {&command, &app})
@@ -35,7 +55,8 @@ void apply_settings(CLI::App& app, CLI::App& command) {
        read_settings(file != nullptr ? file->as<std::string>() : "")) {
     auto flag = "--" + name;
     auto* option = command.get_option_no_throw(flag);
-    if (option == nullptr || given(flag) != nullptr || value.texts.empty())
+    if (option == nullptr || given(flag) != nullptr || value.texts.empty()
+        || !name.starts_with(only))
       continue;
     auto refuse = [&flag, &source = value.source](std::string line) {
       throw command_error{exit_status::bad_usage,

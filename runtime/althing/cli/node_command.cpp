@@ -51,6 +51,8 @@ void serve(node_command& command) {
   std::signal(SIGPIPE, SIG_IGN);
 
   allow_all_descriptors();
+  // gRPC would write lines of its own among the log's, which says the same.
+  ::setenv("GRPC_VERBOSITY", "NONE", 0);
 
   auto sockets = listen_on(*http_address);
   if (options.advertise_http.empty())

@@ -48,7 +48,8 @@ private:
       ->capture_default_str();
     node.add_option("--http", node_.http, "HOST:PORT for HTTP")
       ->capture_default_str();
-    node.add_option("--data-dir", options.data_dir, "Required for a voter");
+    node.add_option("--data-dir", options.data_dir,
+                    "Required for a voter, except with etcd");
     add_text(node, "--voters", "NAME=HOST:PORT,...",
              "Found a cluster; harmless on a restart", [&](const auto& text) {
                options.voters = parse_pairs("--voters", split_list(text));
@@ -76,9 +77,23 @@ private:
              [&](const auto& text) {
                options.quota_bytes = parse_size("--quota", text);
              });
+    add_journal(node);
     add_safety(node);
     add_logging(node);
     add_config_flag(node);
+  }
+
+  void add_journal(CLI::App& node) {
+    auto& options = node_.options;
+    add_text(node, "--journal", "", "By default raft, which is built in",
+             [&](const auto& text) {
+               options.journal
+                 = text == "etcd" ? journal_kind::etcd : journal_kind::raft;
+             })
+      ->check(CLI::IsMember({"raft", "etcd"}));
+    add_etcd_flags(node, options.etcd);
+    node.add_flag("--etcd-compact", options.etcd.compacts,
+                  "Compact etcd's history, for all of its users");
   }
 
   void add_safety(CLI::App& node) {

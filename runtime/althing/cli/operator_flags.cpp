@@ -53,14 +53,20 @@ private:
     backup.add_flag("--stale", is_stale_, "Need no leader, but maybe lag");
     auto& restore = add_offline(
       "restore", "Found a new cluster from what is left of one", [this] {
-        return run(restore_command{name_, data_dir_, commands_.flags.as_json});
+        // A node's settings say how to reach etcd, but must not pick a target.
+        if (!etcd_.endpoints.empty())
+          apply_settings(app_, *app_.get_subcommand("restore"), "etcd");
+        return run(
+          restore_command{name_, data_dir_, etcd_, commands_.flags.as_json});
       });
     restore
       .add_option(
         "source", name_,
         "A backup, - for standard input, or a stopped voter's directory")
       ->required();
-    restore.add_option("--data-dir", data_dir_, "New or empty")->required();
+    restore.add_option("--data-dir", data_dir_, "New or empty");
+    add_etcd_flags(restore, etcd_);
+    add_config_flag(restore);
     add_offline(
       "inspect", "Check a data directory, and change nothing",
       [this] {
@@ -99,6 +105,7 @@ private:
   connected_commands& commands_;
   std::string name_;
   std::string data_dir_;
+  etcd_options etcd_;
   bool is_stale_ = false;
   certs_command certs_;
 };

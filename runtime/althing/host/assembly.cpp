@@ -3,7 +3,7 @@
 #include "althing/detail/check.hpp"
 #include "althing/host/option_checks.hpp"
 #include "althing/hosting/factory_table.hpp"
-#include "althing/journal/journal_actor.hpp"
+#include "althing/journal/spawn.hpp"
 #include "althing/membership/presence.hpp"
 #include "althing/metrics/ledger.hpp"
 #include "althing/requests/job_checks.hpp"
@@ -99,6 +99,14 @@ assembly::assembly(std::shared_ptr<environment> env,
     });
 }
 
+template <class Setup>
+void assembly::add_journal(platform& machine, Setup journal) {
+  std::tie(actors_->journal, actors_->peers)
+    = spawn_journal(machine.system(), {node_, actors_, machine.io_thread()},
+                    std::move(journal));
+  keep(actors_->journal);
+}
+
 caf::expected<assembly::pointer>
 assembly::start_node(platform& machine, node_options options,
                      const node_tuning& tuning) {
@@ -124,8 +132,12 @@ assembly::start_node(platform& machine, node_options options,
     node.self.set_address(configured_address(options));
     transport_plan plan;
     plan.endpoints = options.join;
-    if (node.role == pb::VOTER)
-      parts->add_voter(machine, options, tuning.journal, plan);
+    if (options.journal == journal_kind::etcd)
+      parts->add_journal(machine,
+                         etcd_journal_setup{options.etcd, tuning.journal,
+                                            machine.open_etcd(options.etcd)});
+    else if (node.role == pb::VOTER)
+      parts->add_raft_journal(machine, options, tuning.journal, plan);
     parts->launch(machine, plan, tuning.registry);
     return parts;
   });
@@ -150,8 +162,9 @@ assembly::start_client(platform& machine, client_options options) {
 }
 
 // All that can fail comes before the first actor is spawned.
-void assembly::add_voter(platform& machine, const node_options& options,
-                         const journal_tuning& tuning, transport_plan& plan) {
+void assembly::add_raft_journal(platform& machine, const node_options& options,
+                                const journal_tuning& tuning,
+                                transport_plan& plan) {
   auto store = std::make_shared<storage::voter_store>(
     machine.open_directory(options.data_dir), options.name, *node_->env,
     tuning.segment_size);
@@ -170,13 +183,9 @@ void assembly::add_voter(platform& machine, const node_options& options,
   plan.directory = identity.directory();
   if (identity.has_charter())
     plan.charter = identity.charter();
-  raft_journal_setup journal{store, std::move(founders), tuning,
-                             keep(machine.spawn_executor()),
-                             keep(machine.spawn_executor())};
-  std::tie(actors_->journal, actors_->peers) = spawn_raft_journal(
-    machine.system(), {node_, actors_, machine.io_thread()},
-    std::move(journal));
-  keep(actors_->journal);
+  add_journal(machine, raft_journal_setup{store, std::move(founders), tuning,
+                                          keep(machine.spawn_executor()),
+                                          keep(machine.spawn_executor())});
 }
 
 void assembly::launch(platform& machine, transport_plan plan,

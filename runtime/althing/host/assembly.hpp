@@ -70,8 +70,10 @@ public:
 private:
   assembly(std::shared_ptr<environment> env, const node_options& options);
 
-  void add_voter(platform& machine, const node_options& options,
-                 const journal_tuning& tuning, transport_plan& plan);
+  template <class Setup>
+  void add_journal(platform& machine, Setup journal);
+  void add_raft_journal(platform& machine, const node_options& options,
+                        const journal_tuning& tuning, transport_plan& plan);
   void launch(platform& machine, transport_plan plan,
               const registry_bounds& bounds);
 

@@ -11,6 +11,8 @@ namespace althing::detail {
 
 namespace {
 
+constexpr size_t max_prefix_bytes = 256;
+
 pb::Error invalid(std::string_view field, std::string_view rule,
                   std::string_view given) {
   if (!is_printable(given))
@@ -48,6 +50,27 @@ rejection check_voters(const node_options& options) {
     return reject::invalid_argument(
       "voters", fmt::format("must include this node, {}", options.name));
   return std::nullopt;
+}
+
+rejection check_journal(const node_options& options) {
+  if (options.journal == journal_kind::raft) {
+    if (!options.etcd.endpoints.empty())
+      return reject::invalid_argument("etcd", "needs the journal to be etcd");
+    if (is_voter(options) && options.data_dir.empty())
+      return reject::invalid_argument("data_dir", "is required for a voter");
+    return std::nullopt;
+  }
+  if (!options.join.empty())
+    return reject::invalid_argument(
+      "join", "cannot be combined with etcd: voters meet there, and a worker "
+              "needs no journal");
+  if (!options.voters.empty())
+    return reject::invalid_argument(
+      "voters", "cannot be combined with etcd, where the voters meet");
+  if (!options.data_dir.empty())
+    return reject::invalid_argument(
+      "data_dir", "cannot be combined with etcd, which holds all the data");
+  return check_etcd(options.etcd);
 }
 
 rejection check_addresses(const node_options& options) {
@@ -107,14 +130,37 @@ rejection check_endpoints(std::string_view field,
 rejection check_options(const node_options& options) {
   if (auto rule = check_node_name(options.name))
     return invalid("name", *rule, options.name);
-  for (auto* check : {check_voters, check_addresses, check_settings})
+  for (auto* check :
+       {check_voters, check_addresses, check_settings, check_journal})
     if (auto refused = check(options))
       return refused;
-  if (is_voter(options) && options.data_dir.empty())
-    return reject::invalid_argument("data_dir", "is required for a voter");
   if (options.tls && options.insecure)
     return reject::invalid_argument("insecure", "cannot be combined with TLS");
   return check_tls(options.tls);
+}
+
+rejection check_etcd(const etcd_options& options) {
+  if (options.endpoints.empty())
+    return reject::invalid_argument("etcd", "must name a member of etcd");
+  const auto& prefix = options.prefix;
+  if (prefix.find_first_not_of('/') == std::string::npos
+      || prefix.size() > max_prefix_bytes || !is_printable(prefix)
+      || prefix.find('@') != std::string::npos)
+    return invalid("etcd_prefix",
+                   "must be a name of up to 256 printable bytes, with no @",
+                   prefix);
+  const auto& files = options.tls;
+  if (files && files.ca.empty())
+    return reject::invalid_argument("etcd_ca", "is required for TLS");
+  if (files.cert.empty() != files.key.empty())
+    return reject::invalid_argument(
+      files.cert.empty() ? "etcd_cert" : "etcd_key",
+      "is required, as a certificate and its key go together");
+  if (options.user.empty() != options.password.empty())
+    return reject::invalid_argument(
+      options.user.empty() ? "etcd_user" : "etcd_password",
+      "is required, as a user and a password go together");
+  return check_endpoints("etcd", options.endpoints);
 }
 
 rejection check_tls(const tls_options& files) {

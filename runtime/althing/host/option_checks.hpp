@@ -8,6 +8,8 @@ namespace althing::detail {
 /// An `invalid_argument` whose field is the option's name.
 rejection check_options(const node_options& options);
 
+rejection check_etcd(const etcd_options& options);
+
 rejection check_tls(const tls_options& files);
 
 inline bool is_voter(const node_options& options) {

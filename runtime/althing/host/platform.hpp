@@ -1,5 +1,6 @@
 #pragma once
 
+#include "althing/etcd/rpc.hpp"
 #include "althing/shell/shell.hpp"
 #include "althing/storage/directory.hpp"
 #include "althing/system/address.hpp"
@@ -24,6 +25,8 @@ public:
 
   virtual std::shared_ptr<storage::directory>
   open_directory(const std::string& path) = 0;
+
+  virtual std::unique_ptr<etcd::rpc> open_etcd(const etcd_options& options) = 0;
 
   /// Other machines could reach it.
   virtual bool is_exposed(const host_port& address) = 0;

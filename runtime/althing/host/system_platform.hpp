@@ -31,6 +31,10 @@ public:
   std::shared_ptr<storage::directory>
   open_directory(const std::string& path) override;
 
+  std::unique_ptr<etcd::rpc> open_etcd(const etcd_options& options) override {
+    return etcd::make_rpc(options);
+  }
+
   bool is_exposed(const host_port& address) override {
     return detail::is_exposed(address);
   }

@@ -2,7 +2,7 @@
 
 #include "althing/journal/raft_journal.hpp"
 
-#include <fmt/core.h>
+#include "althing/journal/refusals.hpp"
 
 namespace althing::detail {
 
@@ -10,10 +10,6 @@ namespace {
 
 /// Entries beyond these, while none commits, go untimed.
 constexpr size_t max_timed_entries = 4096;
-
-pb::Error deposed() {
-  return reject::with(errc::not_leader, "the producer token is not current");
-}
 
 } // namespace
 
@@ -65,12 +61,10 @@ void raft_journal::hand_over(const hand_over_request& request,
       hand_over_done_ = std::move(done);
       break;
     case raft::transfer_start::not_a_voter:
-      done(reject::with(errc::not_found, fmt::format("{} is no voter", to)));
+      done(no_such_voter(to));
       break;
     case raft::transfer_start::unreachable:
-      done(reject::no_server_available(
-        to, to.empty() ? "no other voter is within reach"
-                       : fmt::format("{} is out of reach", to)));
+      done(out_of_reach(to));
   }
 }
 
@@ -104,8 +98,7 @@ instant raft_journal::run() {
   report_commits();
   answer_confirmations();
   if (hand_over_done_ && !core_.is_transferring())
-    std::exchange(hand_over_done_, nullptr)(reject::no_server_available(
-      {}, "the successor did not take over in time"));
+    std::exchange(hand_over_done_, nullptr)(succession_failed());
   deliver();
   if (is_snapshot_due())
     capture(0);

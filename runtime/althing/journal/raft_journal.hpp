@@ -2,6 +2,7 @@
 
 #include "althing/detail/rejections.hpp"
 #include "althing/journal/change_queue.hpp"
+#include "althing/journal/journal_host.hpp"
 #include "althing/journal/tuning.hpp"
 #include "althing/raft/core.hpp"
 #include "althing/storage/voter_store.hpp"
@@ -19,23 +20,15 @@ public:
     snapshots,
   };
 
-  using callback = std::function<void()>;
+  using callback = journal_host::callback;
 
-  /// After any callback, the host must call `run`.
-  class host {
+  class host : public journal_host {
   public:
-    virtual ~host() = default;
     virtual void transmit(std::vector<raft::envelope> messages) = 0;
     /// Each queue runs its work in order. If it throws, the node must stop.
     virtual void on_disk(disk_queue queue, callback work, callback then) = 0;
-    virtual void grant(producer_token token, log_index takeover) = 0;
-    virtual void revoke() = 0;
     /// The name is empty if no leader is known.
     virtual void announce(const std::string& leader, epoch of) = 0;
-    virtual void apply(committed_entries entries, callback then) = 0;
-    virtual void restore(snapshot_part part, callback then) = 0;
-    virtual void capture(bool first, std::function<void(snapshot_part)> then)
-      = 0;
     /// The last configuration in the log, which may yet be undone. Comes in the
     /// first `run`, and before any message to a new peer.
     virtual void configuration_changed(const pb::Configuration& latest) = 0;
@@ -46,8 +39,6 @@ public:
     virtual void removed(const std::string& notice) = 0;
     /// From handing a write to the log's queue until it was durable.
     virtual void log_synced(timespan took) = 0;
-    /// From `append` until the commit, on the leader.
-    virtual void entry_committed(timespan took) = 0;
   };
 
   raft_journal(const raft::settings& settings, const journal_tuning& tuning,

@@ -2,9 +2,21 @@
 
 #include "althing/raft/flow_limits.hpp"
 
+#include <chrono>
 #include <cstdint>
 
 namespace althing::detail {
+
+struct etcd_tuning {
+  /// Of a page or a chunk. By default, etcd takes requests of 1.5 MiB.
+  size_t value_bytes = 512 * limits::kib;
+  uint64_t keys_per_read = 32;
+  uint64_t snapshot_after_pages = 10'000;
+  /// What a page costs etcd beyond its bytes.
+  size_t page_weight = limits::kib;
+  /// A silent voter stays on the roster for this, or for twice its TTL.
+  std::chrono::milliseconds forget_after = std::chrono::minutes{1};
+};
 
 /// Only tests use other values.
 struct journal_tuning {
@@ -19,6 +31,7 @@ struct journal_tuning {
   size_t apply_window_weight = 8 * limits::mib;
   uint64_t segment_size = 16 * limits::mib;
   raft::flow_limits flow{};
+  etcd_tuning etcd{};
 };
 
 } // namespace althing::detail

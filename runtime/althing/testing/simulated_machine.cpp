@@ -225,6 +225,12 @@ simulated_machine::open_directory(const std::string&) {
   return disk.open();
 }
 
+std::unique_ptr<etcd::rpc> simulated_machine::open_etcd(const etcd_options&) {
+  if (!etcd)
+    throw fatal_error{"a simulation has no etcd: use the built-in journal"};
+  return etcd();
+}
+
 host_port simulated_machine::listen(const host_port& address) {
   address_ = address.text();
   if (network_.is_listening(address_))

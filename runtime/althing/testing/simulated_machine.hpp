@@ -14,6 +14,9 @@ public:
 
   memory_disk disk;
 
+  /// Stands in for etcd, if a test has something to do that.
+  std::function<std::unique_ptr<detail::etcd::rpc>()> etcd;
+
   /// Counts for `boot_time` only, as if the machine had been suspended.
   timespan time_asleep{};
 
@@ -36,6 +39,8 @@ public:
 
   std::shared_ptr<detail::storage::directory>
   open_directory(const std::string& path) override;
+
+  std::unique_ptr<detail::etcd::rpc> open_etcd(const etcd_options&) override;
 
   bool is_exposed(const detail::host_port&) override {
     return false;

@@ -101,7 +101,8 @@ caf::error simulation::start(node_options options, program main) {
   auto& own = state_->processes[name];
   if (options.listen == node_options{}.listen)
     options.listen = address_of(name);
-  options.data_dir = "memory";
+  if (options.journal == journal_kind::raft)
+    options.data_dir = "memory";
   if (!options.logger)
     options.logger = engine().logger();
   options.on_failure

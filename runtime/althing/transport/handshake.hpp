@@ -14,7 +14,7 @@ inline bool is_direct(pb::Lane lane) {
   return lane == pb::MAIL || lane == pb::METRICS;
 }
 
-/// The connection carries Raft.
+/// The connection carries Raft or beats, and petitions.
 inline bool is_between_voters(pb::Role dialer, pb::Lane lane) {
   return dialer == pb::VOTER && (lane == pb::CONTROL || lane == pb::BULK);
 }

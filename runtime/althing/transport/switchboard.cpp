@@ -8,6 +8,9 @@ namespace {
 
 constexpr timespan voter_tick_interval = 500ms;
 
+/// As many as fit a hello. Only with etcd can there be more.
+constexpr int max_announced_voters = 32;
+
 pb::Hello introduction(const node_context& node, const transport_plan& plan) {
   pb::Hello hello;
   hello.set_protocol_version(protocol_version);
@@ -37,7 +40,8 @@ bool may_send(const link& guest, const pb::Frame& frame) {
   if (is_direct(guest.lane))
     return frame.has_mail() && frame.mail().receipts().empty();
   if (is_between_voters(guest.role, guest.lane))
-    return frame.has_raft() || frame.has_petition() || frame.has_verdict();
+    return frame.has_raft() || frame.has_beat() || frame.has_petition()
+           || frame.has_verdict();
   return frame.has_requests();
 }
 
@@ -112,7 +116,8 @@ void switchboard::on_voters(const voter_roll& roll) {
   removed_ = {roll.removed.begin(), roll.removed.end()};
   pb::VoterList voters;
   for (const auto& voter : roll.voters)
-    *voters.add_voters() = voter;
+    if (voters.voters_size() < max_announced_voters)
+      *voters.add_voters() = voter;
   if (!roll.must_enlist) {
     end_uplink();
   } else if (!uplink_) {

@@ -73,7 +73,8 @@ private:
   void deliver(link_ptr from, pb::Frame&& frame, charge_ptr cost) override {
     link_frame message{std::move(from), std::move(frame), std::move(cost)};
     auto is_answer = message.frame.has_replies() || message.frame.has_view();
-    if (message.frame.has_raft() || (is_answer && this->actors().peers))
+    if (message.frame.has_raft() || message.frame.has_beat()
+        || (is_answer && this->actors().peers))
       shim::anon_send(this->actors().peers, std::move(message));
     else if (auto lane = message.from->lane; message.frame.has_mail())
       shim::anon_send(user_of(lane), std::move(message));

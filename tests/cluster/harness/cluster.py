@@ -1,10 +1,12 @@
 """Owns the processes, ports and files of one test."""
 
+import os
 import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Mapping, Self
 
+from .etcd import Etcd
 from .node import Node
 from .ports import reserve_ports
 from .process import Process
@@ -13,6 +15,9 @@ from .tls import Authority, Credentials
 from .waiting import wait_until
 
 LOOPBACK = "127.0.0.1"
+
+# Then `start_voters` starts an etcd for the journal, unless the test has.
+IS_ON_ETCD = os.environ.get("ALTHING_TEST_JOURNAL") == "etcd"
 
 
 class Cluster:
@@ -23,6 +28,7 @@ class Cluster:
         self.voters: list[Node] = []
         self.authority: Authority | None = None
         self.admin: Credentials | None = None
+        self.etcd: Etcd | None = None
         self._relay: Relay | None = None
         self._processes: list[Process] = []
         # So that no command falls back to the default endpoint.
@@ -68,6 +74,13 @@ class Cluster:
         self._relay = self._owned.enter_context(Relay())
         return self._relay
 
+    def use_etcd(self, count: int = 1, *flags: str) -> Etcd:
+        """Later voters keep their journal there. It may not be up yet."""
+        self.etcd = Etcd(count, self.reserve_ports(2 * count), self.directory,
+                         self.spawn, flags)
+        self.etcd.launch()
+        return self.etcd
+
     def node(self, name: str, *flags: str, host: str = LOOPBACK) -> Node:
         """A node with fresh ports and a fresh directory, not yet started."""
         port = self.reserve_ports(2)
@@ -75,6 +88,9 @@ class Cluster:
         is_worker = "--join" in flags and "voter" not in flags
         node = Node(name, host, port, None if is_worker else data_dir,
                     self.spawn)
+        if self.etcd and "--join" not in flags:
+            node.data_dir = None
+            node.flags += self.etcd.flags
         if self.authority:
             node.own_credentials = self.authority.issue("node", name)
             node.credentials = self.admin
@@ -88,9 +104,11 @@ class Cluster:
     def start_voters(self, count: int, *flags: str,
                      host: str = LOOPBACK) -> list[Node]:
         """Founds the cluster with n1, n2, ... and waits until all are ready."""
+        if IS_ON_ETCD and not self.etcd:
+            self.use_etcd()
         self.voters = [self.node(f"n{number + 1}", *flags, host=host)
                        for number in range(count)]
-        if count > 1:
+        if count > 1 and not self.etcd:
             listed = ",".join(f"{x}={x.public_address}" for x in self.voters)
             for voter in self.voters:
                 voter.flags += ["--voters", listed]
@@ -106,7 +124,8 @@ class Cluster:
                   via: Node | None = None) -> Node:
         """Returns once the new node has its vote."""
         seed = (via or self.leader()).public_address
-        node = self.node(name, "--join", seed, "--role", "voter", *flags)
+        joining = [] if self.etcd else ["--join", seed, "--role", "voter"]
+        node = self.node(name, *joining, *flags)
         self.voters.append(node.start())
         return node
 
@@ -116,6 +135,20 @@ class Cluster:
             node.launch()
         for node in nodes:
             node.wait_until_ready()
+
+    def halt_journal(self, survivor: Node) -> None:
+        """Kills the other voters, and etcd, so that nothing can commit."""
+        if self.etcd:
+            self.etcd.kill()
+        for node in self.voters:
+            if node is not survivor:
+                node.kill()
+
+    def resume_journal(self) -> None:
+        """Starts one more voter, and etcd."""
+        if self.etcd:
+            self.etcd.launch()
+        next(x for x in self.voters if not x.is_running).start()
 
     def leader(self) -> Node:
         """Waits until the running voters agree that one of them leads."""

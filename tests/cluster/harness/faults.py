@@ -4,11 +4,14 @@ import random
 from collections import Counter
 from typing import Callable, Sequence
 
+from .etcd import Etcd, Member
 from .node import Node
 from .relay import ANYONE, Relay
 
 KINDS = ("kill", "kill all voters", "freeze", "isolate", "cut a link",
          "cut one way", "reset", "cut off a client")
+ETCD_KINDS = ("kill an etcd member", "freeze an etcd member", "kill etcd",
+              "compact etcd")
 
 
 class Faults:
@@ -19,7 +22,9 @@ class Faults:
     """
 
     def __init__(self, seed: int, relay: Relay, voters: Sequence[Node],
-                 workers: Sequence[Node], clients: Sequence[str]) -> None:
+                 workers: Sequence[Node], clients: Sequence[str],
+                 etcd: Etcd | None = None) -> None:
+        self.kinds = KINDS + (ETCD_KINDS if etcd else ())
         self.counts: Counter[str] = Counter()
         self._random = random.Random(seed)
         self._relay = relay
@@ -27,13 +32,15 @@ class Faults:
         self._workers = list(workers)
         self._clients = list(clients)
         self._deck: list[str] = []
-        self._killed: set[Node] = set()
+        self._etcd = etcd
+        self._killed: set[Node | Member] = set()
 
     def plan(self) -> list[tuple[str, float]]:
         """One to three faults that pile up, with the seconds after each."""
         steps = []
         for _ in range(self._random.choice([1, 1, 2, 2, 3])):
-            self._deck = self._deck or self._random.sample(KINDS, len(KINDS))
+            self._deck = self._deck or self._random.sample(self.kinds,
+                                                           len(self.kinds))
             # A long one outlasts members' sessions and silent connections.
             longest = 7 if self._random.random() < 0.1 else 1.8
             steps.append((self._deck.pop(),
@@ -42,6 +49,8 @@ class Faults:
 
     def inflict(self, kind: str, leader: Node) -> str:
         """Returns what it did. A kind strikes the leader first, and often."""
+        if self._etcd and kind in ETCD_KINDS:
+            return f"{kind}: {self._strike_etcd(kind, self._etcd)}"
         others = [x for x in self._voters if x is not leader] + self._workers
         self._random.shuffle(others)
         strikes_leader = self._random.random() < 0.5 or not self.counts[kind]
@@ -59,14 +68,31 @@ class Faults:
     def heal(self) -> None:
         """Ends all faults, and does not wait for the nodes."""
         self._relay.heal()
-        for node in self._voters + self._workers:
+        nodes: list[Node | Member] = [*self._voters, *self._workers]
+        for node in nodes + [*(self._etcd.members if self._etcd else [])]:
             if node in self._killed:
                 node.launch()
             elif node.is_frozen:
                 node.thaw()
         self._killed.clear()
 
-    def _kill(self, *nodes: Node) -> str:
+    def _strike_etcd(self, kind: str, etcd: Etcd) -> str:
+        if kind == "compact etcd":
+            is_done = etcd.compact()
+            self.counts[kind] += is_done
+            return "done" if is_done else "it does not answer"
+        self.counts[kind] += 1
+        if kind == "kill etcd":
+            return self._kill(*etcd.members)
+        victim = self._random.choice(etcd.members)
+        if self._random.random() < 0.5 or self.counts[kind] == 1:
+            victim = etcd.leader() or victim
+        if kind == "kill an etcd member":
+            return self._kill(victim)
+        victim.freeze()
+        return victim.name
+
+    def _kill(self, *nodes: Node | Member) -> str:
         for node in nodes:
             if node not in self._killed and node.process.status is not None:
                 raise AssertionError(f"{node} has ended by itself")

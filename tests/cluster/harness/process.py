@@ -12,7 +12,9 @@ from .waiting import PATIENCE_S, wait_until
 
 
 def binary(program: str) -> str:
-    """The other programs lie beside `althing`."""
+    """Our other programs lie beside `althing`."""
+    if program in ("etcd", "etcdctl"):
+        return program
     if "ALTHING_BIN" not in os.environ:
         raise RuntimeError("set ALTHING_BIN to the path of the althing program")
     althing = Path(os.path.abspath(os.environ["ALTHING_BIN"]))
@@ -39,7 +41,7 @@ class Process:
         # is tied to the starting thread, which should be the main one.
         command = ["setpriv", "--pdeathsig", "KILL", binary(program), *args]
         inherited = {name: value for name, value in os.environ.items()
-                     if not name.startswith("ALTHING_")}
+                     if not name.startswith(("ALTHING_", "ETCD"))}
         with (open(files / "in", "rb") as source,
               open(files / "out", "wb") as out,
               open(files / "err", "wb") as err):

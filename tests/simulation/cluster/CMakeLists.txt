@@ -2,6 +2,7 @@
 althing_library(simulator
   SOURCES
     coverage.cpp
+    etcd_model.cpp
     exclusion.cpp
     fleet.cpp
     instances.cpp
@@ -32,6 +33,10 @@ althing_program(simulate SOURCES $<TARGET_OBJECTS:simulator_main> LINKS simulato
 if(NOT ALTHING_SANITIZER)
   add_test(NAME simulation.seeds_keep_all_promises
            COMMAND simulate --seeds 200 --require-coverage)
+  add_test(NAME simulation.seeds_keep_all_promises_on_etcd
+           COMMAND simulate --etcd --seeds 100)
 endif()
 add_test(NAME simulation.seeds_replay_exactly
          COMMAND simulate --first 201 --seeds 15 --replay)
+add_test(NAME simulation.seeds_replay_exactly_on_etcd
+         COMMAND simulate --etcd --first 101 --seeds 8 --replay)

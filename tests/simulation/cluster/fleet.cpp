@@ -83,6 +83,12 @@ void fleet::add(const std::string& name, role kind, node_options options) {
   for (const auto& each :
        options.voters.empty() ? endpoints : std::vector<std::string>{})
     options.join.push_back(simulation::address_of(each));
+  if (run_.plan.is_on_etcd && kind == role::voter) {
+    options = {.journal = journal_kind::etcd,
+               .etcd = {.endpoints = {"e1:2379", "e2:2379"}, .compacts = true}};
+    run_.world.engine().machine(name).etcd
+      = [&run = run_, name] { return run.etcd.connect(name); };
+  }
   options.name = name;
   options.election_timeout = run_.plan.election_timeout;
   options.member_ttl = run_.plan.member_ttl;

@@ -27,6 +27,7 @@ struct settings {
   bool requires_coverage = false;
   bool traces = false;
   bool traces_messages = false;
+  bool is_on_etcd = false;
 };
 
 /// What to say if this thread crashes, made ready since a handler can do
@@ -48,7 +49,7 @@ public:
     run_options options{
       std::chrono::seconds{settings_.seconds},
       settings_.traces || settings_.traces_messages ? &std::cout : nullptr,
-      settings_.traces_messages};
+      settings_.traces_messages, settings_.is_on_etcd};
     for (auto next = taken_++;
          next < settings_.count && failures_ < settings_.max_failures;
          next = taken_++) {
@@ -70,7 +71,8 @@ public:
       finished_, settings_.seconds, failures_.load(),
       std::chrono::duration<double>(slowest_.first).count(), slowest_.second);
     if (failures_ > 0)
-      std::cout << "To see one: simulate --seed N --trace\n";
+      std::cout << "To see one: simulate --seed N --trace"
+                << (settings_.is_on_etcd ? " --etcd\n" : "\n");
     return failures_ == 0 && (is_complete || !settings_.requires_coverage);
   }
 
@@ -122,8 +124,12 @@ int main(int argc, char** argv) try {
   app.add_option("--max-failures", chosen.max_failures, "Stop after so many")
     ->check(CLI::PositiveNumber);
   app.add_flag("--replay", chosen.replays, "Check that each runs alike twice");
-  app.add_flag("--require-coverage", chosen.requires_coverage,
-               "Fail if a fault or a rare path was never reached");
+  auto* etcd = app.add_flag("--etcd", chosen.is_on_etcd,
+                            "Keep the journal in a model of etcd");
+  app
+    .add_flag("--require-coverage", chosen.requires_coverage,
+              "Fail if a fault or a rare path was never reached")
+    ->excludes(etcd);
   app.add_flag("--trace", chosen.traces, "Show faults, logs and operations")
     ->needs(seed);
   app

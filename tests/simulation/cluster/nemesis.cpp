@@ -278,6 +278,13 @@ void nemesis::drift(const std::string& victim, double rate, timespan span) {
 void nemesis::degrade_disk(feat fault, const std::string& victim,
                            timespan span) {
   bad_disks_.insert(victim);
+  if (run_.plan.is_on_etcd) {
+    run_.etcd.degrade(fault, victim);
+    return until(span, [this, victim] {
+      bad_disks_.erase(victim);
+      run_.etcd.mend(victim);
+    });
+  }
   auto disk = run_.plan.disk;
   disk.is_full = fault == feat::full_disk;
   disk.is_hung = fault == feat::hung_disk;

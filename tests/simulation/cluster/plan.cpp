@@ -24,6 +24,13 @@ detail::journal_tuning draw_journal(testing::seeded_random& random) {
   return journal;
 }
 
+detail::etcd_tuning draw_etcd(testing::seeded_random& random) {
+  return {.value_bytes = draw_size(random, 400, 50'000),
+          .keys_per_read = draw_size(random, 2, 64),
+          .snapshot_after_pages = draw_size(random, 20, 2'000),
+          .forget_after = 1ms * draw_size(random, 1'000, 60'000)};
+}
+
 std::vector<feat> draw_faults(testing::seeded_random& random) {
   std::vector<feat> faults;
   auto odds = 2 + random.below(4);
@@ -61,8 +68,9 @@ timespan draw_span(testing::seeded_random& random, timespan least,
                                    static_cast<uint64_t>(most.count())))};
 }
 
-plan::plan(testing::seeded_random& random)
-  : voters(draw_from(random, std::array<size_t, 9>{1, 2, 3, 3, 3, 3, 4, 5, 5})),
+plan::plan(testing::seeded_random& random, bool on_etcd)
+  : is_on_etcd(on_etcd),
+    voters(draw_from(random, std::array<size_t, 9>{1, 2, 3, 3, 3, 3, 4, 5, 5})),
     workers(random.below(3)), clients(1 + random.below(2)),
     election_timeout(random.between(150ms, 800ms)),
     member_ttl(std::chrono::milliseconds{1'000 + random.below(4'000)}),
@@ -89,6 +97,10 @@ plan::plan(testing::seeded_random& random)
   registry.snapshot_part_weight = draw_size(random, 300, 50'000);
   if (random.one_in(4))
     registry.retries.clients = voters + workers + clients;
+  if (is_on_etcd) {
+    changes_voters = flips_bits = false;
+    journal.etcd = draw_etcd(random);
+  }
 }
 
 timespan plan::recovery_limit() const {

@@ -15,7 +15,9 @@ namespace althing::simulator {
 /// All that a seed decides before its run. Each takes only some of the faults
 /// and workloads, since together they would mask each other.
 struct plan {
-  explicit plan(testing::seeded_random& random);
+  plan(testing::seeded_random& random, bool on_etcd);
+
+  bool is_on_etcd;
 
   size_t voters;
   size_t workers;

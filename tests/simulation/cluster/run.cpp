@@ -78,7 +78,7 @@ private:
 
 run_result run_seed(uint64_t seed, const run_options& options,
                     coverage& reached) {
-  stage run{seed, reached, options.trace};
+  stage run{seed, options.is_on_etcd, reached, options.trace};
   trial attempt{run, options};
   run_result result;
   try {

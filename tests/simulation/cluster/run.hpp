@@ -15,6 +15,8 @@ struct run_options {
   std::ostream* trace = nullptr;
   /// Adds Raft's messages to the trace.
   bool traces_messages = false;
+  /// In place of the built-in journal, on a model of etcd.
+  bool is_on_etcd = false;
 };
 
 struct run_result {

@@ -4,8 +4,9 @@
 
 namespace althing::simulator {
 
-stage::stage(uint64_t seed, coverage& counts, std::ostream* trace)
-  : reached(counts), world(seed), plan(random()),
+stage::stage(uint64_t seed, bool is_on_etcd, coverage& counts,
+             std::ostream* trace)
+  : reached(counts), world(seed), plan(random(), is_on_etcd),
     reference(plan.registry, history, counts), trace_(trace) {
   world.engine().tuning = {plan.registry, plan.journal};
   world.engine().on_log = [this](std::string_view line) {

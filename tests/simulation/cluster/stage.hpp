@@ -3,6 +3,7 @@
 #include "althing/testing/engine.hpp"
 #include "althing/testing/simulation.hpp"
 
+#include "simulation/cluster/etcd_model.hpp"
 #include "simulation/cluster/exclusion.hpp"
 #include "simulation/cluster/plan.hpp"
 #include "simulation/cluster/reference.hpp"
@@ -17,7 +18,7 @@ using namespace std::chrono_literals;
 class stage {
 public:
   /// With a stream, it traces to it.
-  stage(uint64_t seed, coverage& counts, std::ostream* trace);
+  stage(uint64_t seed, bool is_on_etcd, coverage& counts, std::ostream* trace);
 
   ~stage();
 
@@ -69,6 +70,7 @@ public:
   std::string leader;
   /// Gets each line of the nodes' log.
   std::function<void(std::string_view)> on_log;
+  etcd_model etcd{*this};
   testing::simulation world;
   const simulator::plan plan;
   simulator::reference reference;

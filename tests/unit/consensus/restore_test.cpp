@@ -1,5 +1,6 @@
 // Restoring into a new directory, and inspecting one.
 
+#include "althing/backup/directory_writer.hpp"
 #include "althing/backup/format.hpp"
 #include "althing/backup/inspect.hpp"
 #include "althing/backup/replay.hpp"
@@ -121,9 +122,17 @@ protected:
   }
 
   restore_report restore_from(std::string bytes, uint64_t clock = now_us) {
+    auto dir = target.open();
+    directory_writer writer{*dir, env};
     return restore_backup(
-      "file", [&bytes] { return std::exchange(bytes, {}); }, *target.open(),
-      env, clock);
+      "file", [&bytes] { return std::exchange(bytes, {}); }, writer, env,
+      clock);
+  }
+
+  restore_report restore_from_survivor() {
+    auto dir = target.open();
+    directory_writer writer{*dir, env};
+    return restore_survivor(*disk.open(), writer, env, now_us);
   }
 
   /// What a node finds that starts on the target.
@@ -293,7 +302,7 @@ TEST_F(restoring, from_a_survivor_replays_its_whole_log_and_changes_no_file) {
   disk.fail_after(std::nullopt);
   store.reset();
   auto before = files_on(disk);
-  auto report = restore_survivor(*disk.open(), *target.open(), env, now_us);
+  auto report = restore_from_survivor();
   EXPECT_EQ(keys_in(restored()), keys_in(old));
   EXPECT_EQ(report.source_cluster, cluster_id{7});
   EXPECT_EQ(report.contents.source_revision, old.revision);
@@ -303,7 +312,7 @@ TEST_F(restoring, from_a_survivor_replays_its_whole_log_and_changes_no_file) {
 TEST_F(restoring, refuses_a_survivor_that_is_damaged_or_holds_nothing) {
   auto attempt = [this] {
     store.reset();
-    restore_survivor(*disk.open(), *target.open(), env, now_us);
+    restore_from_survivor();
   };
   damage("snapshot", 130);
   EXPECT_TRUE(stops_with(attempt, {"snapshot is damaged at offset"}));

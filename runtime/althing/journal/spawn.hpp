@@ -1,5 +1,6 @@
 #pragma once
 
+#include "althing/etcd/rpc.hpp"
 #include "althing/journal/founding.hpp"
 #include "althing/journal/tuning.hpp"
 #include "althing/shell/shell.hpp"
@@ -15,9 +16,19 @@ struct raft_journal_setup {
   blocking_actor snapshot_executor;
 };
 
+struct etcd_journal_setup {
+  etcd_options options;
+  journal_tuning tuning;
+  std::unique_ptr<etcd::rpc> calls;
+};
+
 /// Both handles lead to one actor.
 std::pair<journal_actor, peer_listener>
-spawn_raft_journal(caf::actor_system& system, actor_setup setup,
-                   raft_journal_setup journal);
+spawn_journal(caf::actor_system& system, actor_setup setup,
+              raft_journal_setup journal);
+
+std::pair<journal_actor, peer_listener>
+spawn_journal(caf::actor_system& system, actor_setup setup,
+              etcd_journal_setup journal);
 
 } // namespace althing::detail

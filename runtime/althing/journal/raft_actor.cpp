@@ -1,34 +1,25 @@
-#include "althing/journal/journal_actor.hpp"
-
-#include "althing/detail/check.hpp"
 #include "althing/journal/enlistment.hpp"
+#include "althing/journal/journal_shell.hpp"
 #include "althing/journal/raft_journal.hpp"
+#include "althing/journal/spawn.hpp"
 
 namespace althing::detail {
 
 namespace {
 
-using raft_journal_actor
+using raft_actor
   = journal_actor::extend_with<peer_listener>::extend<takes<alarm>>;
 
-class journal_shell : public shell<raft_journal_actor::base>,
-                      private raft_journal::host {
+class raft_shell : public journal_shell<raft_actor::base, raft_journal> {
 public:
-  journal_shell(caf::actor_config& config, actor_setup setup,
-                raft_journal_setup journal)
-    : shell(config, std::move(setup)), setup_(std::move(journal)),
+  raft_shell(caf::actor_config& config, actor_setup setup,
+             raft_journal_setup journal)
+    : journal_shell(config, std::move(setup)), setup_(std::move(journal)),
       enlistment_(node()) {
   }
 
   behavior_type make_behavior() override {
-    return {
-      [this](const append_request& request) { return append(request); },
-      [this](const confirm_request& request) { return confirm(request); },
-      [this](const hand_over_request& request) { return hand_over(request); },
-      [this](const voter_change_request& request) {
-        return change_voters(request);
-      },
-      [this](run_now) { run_and_rearm(); },
+    return behavior_with(
       [this](link_frame& received) {
         on_frame(*received.from, received.frame);
       },
@@ -40,32 +31,16 @@ public:
       [this](uplink_changed& changed) {
         enlistment_.set_uplink(std::move(changed.link));
         touch();
-      },
-      [this](const alarm& rung) { on_alarm(rung); },
-    };
+      });
   }
 
 private:
-  static constexpr timespan publish_interval = 40ms;
   static constexpr size_t max_known = 256;
-
-  /// Null until the cluster is founded.
-  raft_journal* journal() {
-    touch();
-    return journal_.get();
-  }
 
   instant run() override {
     if (setup_->founding.charter() && !std::exchange(is_opening_, true))
       open();
-    if (!journal_)
-      return never;
-    auto next = std::min(journal_->run(), enlistment_.run());
-    if (auto now = node().now(); now >= publish_at_) {
-      publish_at_ = now + publish_interval;
-      node().stats->journal.set(journal_->status());
-    }
-    return next;
+    return journal_ ? std::min(run_journal(), enlistment_.run()) : never;
   }
 
   void on_frame(const link& from, pb::Frame& frame) {
@@ -109,10 +84,6 @@ private:
     announce({}, epoch{});
   }
 
-  raft_journal::host& as_host() {
-    return *this;
-  }
-
   void on_peer_met(const peer_met& met) {
     touch();
     const auto& hello = met.hello;
@@ -125,54 +96,6 @@ private:
       removed(raft::removal_notice(node().self.name()));
     else if (auto complaint = setup_->founding.meet(hello))
       node().log->warn("{}", *complaint);
-  }
-
-  static caf::error unfounded() {
-    return to_caf_error(reject::with(errc::not_leader));
-  }
-
-  caf::result<index_reply> append(const append_request& request) {
-    if (journal() == nullptr)
-      return unfounded();
-    auto result = journal_->append(request);
-    if (const auto* error = std::get_if<pb::Error>(&result))
-      return to_caf_error(*error);
-    return index_reply{std::get<log_index>(result)};
-  }
-
-  caf::result<index_reply> confirm(const confirm_request& request) {
-    if (journal() == nullptr)
-      return unfounded();
-    auto promise = make_response_promise<index_reply>();
-    journal_->confirm(request, [promise](const index_or_error& result) mutable {
-      if (const auto* error = std::get_if<pb::Error>(&result))
-        promise.deliver(to_caf_error(*error));
-      else
-        promise.deliver(index_reply{std::get<log_index>(result)});
-    });
-    return promise;
-  }
-
-  caf::result<empty_result> hand_over(const hand_over_request& request) {
-    return order(&raft_journal::hand_over, request);
-  }
-
-  caf::result<empty_result> change_voters(const voter_change_request& request) {
-    return order(&raft_journal::change_voters, request);
-  }
-
-  template <class Method, class Request>
-  caf::result<empty_result> order(Method method, const Request& request) {
-    if (journal() == nullptr)
-      return unfounded();
-    auto promise = make_response_promise<empty_result>();
-    ((*journal_).*method)(request, [promise](const rejection& failure) mutable {
-      if (failure)
-        promise.deliver(to_caf_error(*failure));
-      else
-        promise.deliver(empty_result{});
-    });
-    return promise;
   }
 
   void transmit(std::vector<raft::envelope> messages) override {
@@ -192,43 +115,20 @@ private:
   }
 
   void grant(producer_token token, log_index takeover) override {
-    token_granted granted{
-      std::make_shared<producer_token>(std::move(token)), takeover,
-      raft::voters_in(journal_->core().committed_configuration())};
-    shim::send(this, actors().leader, std::move(granted));
-  }
-
-  void revoke() override {
-    shim::send(this, actors().leader, token_revoked{});
+    send_token(std::move(token), takeover,
+               raft::voters_in(journal_->core().committed_configuration()));
   }
 
   void announce(const std::string& leader, epoch of) override {
-    view_changed changed;
-    changed.view.set_cluster(setup_->founding.charter()->cluster());
-    changed.view.set_epoch(of.value);
+    pb::ClusterView view;
+    view.set_cluster(setup_->founding.charter()->cluster());
+    view.set_epoch(of.value);
     if (!leader.empty()) {
-      *changed.view.mutable_leader()
+      *view.mutable_leader()
         = leader == node().self.name() ? node().self : known_[leader];
-      changed.view.mutable_leader()->set_name(leader);
+      view.mutable_leader()->set_name(leader);
     }
-    publish_at_ = {};
-    shim::send(this, actors().registry, std::move(changed));
-  }
-
-  void apply(committed_entries entries, raft_journal::callback then) override {
-    ask(actors().registry, std::move(entries),
-        [then = std::move(then)](empty_result) { then(); });
-  }
-
-  void restore(snapshot_part part, raft_journal::callback then) override {
-    ask(actors().registry, std::move(part),
-        [then = std::move(then)](empty_result) { then(); });
-  }
-
-  void capture(bool first, std::function<void(snapshot_part)> then) override {
-    ask(
-      actors().registry, capture_part{first},
-      [then = std::move(then)](snapshot_part& part) { then(std::move(part)); });
+    send_view(std::move(view));
   }
 
   void configuration_changed(const pb::Configuration& latest) override {
@@ -237,16 +137,9 @@ private:
   }
 
   void configuration_committed(const pb::Configuration& committed) override {
-    auto voters = raft::voters_in(committed);
-    std::vector<std::string> names;
-    for (const auto& voter : voters.voters())
-      names.push_back(voter.name());
-    if (auto before = std::exchange(voter_names_, names);
-        !before.empty() && before != names)
-      node().log->info("the voters are now {}", fmt::join(names, ", "));
     node().stats->is_promoted
       = is_listed_in(committed) && raft::has_voter(committed, own_id());
-    shim::send(this, actors().leader, voters_committed{std::move(voters)});
+    send_voters(raft::voters_in(committed));
     send_roll();
   }
 
@@ -270,7 +163,7 @@ private:
     for (const auto& removal : core.committed_configuration().removals())
       roll.removed.emplace_back(removal.directory());
     shim::send(this, actors().transport, std::move(roll));
-    publish_at_ = {};
+    publish_soon();
   }
 
   void removed(const std::string& notice) override {
@@ -282,17 +175,10 @@ private:
     node().stats->sync_latency.add(took);
   }
 
-  void entry_committed(timespan took) override {
-    node().stats->commit_latency.add(took);
-  }
-
   std::optional<raft_journal_setup> setup_;
   enlistment enlistment_;
   bool is_opening_ = false;
   bool is_removed_ = false;
-  instant publish_at_;
-  std::vector<std::string> voter_names_;
-  std::unique_ptr<raft_journal> journal_;
   /// As the voters describe themselves, with their HTTP addresses.
   std::map<std::string, pb::NodeAddress> known_;
 };
@@ -300,10 +186,9 @@ private:
 } // namespace
 
 std::pair<journal_actor, peer_listener>
-spawn_raft_journal(caf::actor_system& system, actor_setup setup,
-                   raft_journal_setup journal) {
-  auto spawned
-    = system.spawn<journal_shell>(std::move(setup), std::move(journal));
+spawn_journal(caf::actor_system& system, actor_setup setup,
+              raft_journal_setup journal) {
+  auto spawned = system.spawn<raft_shell>(std::move(setup), std::move(journal));
   return {spawned, spawned};
 }
 

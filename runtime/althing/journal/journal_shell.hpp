@@ -1,0 +1,157 @@
+#pragma once
+
+#include "althing/journal/journal_host.hpp"
+#include "althing/shell/shell.hpp"
+
+namespace althing::detail {
+
+/// What the actors of all journals have in common: the leader actor's requests,
+/// and the feeding of the registry.
+template <class Base, class Journal>
+class journal_shell : public shell<Base>, protected Journal::host {
+public:
+  using shell<Base>::shell;
+
+protected:
+  /// The handlers of `journal_actor` and of `alarm`, after `more`.
+  template <class... Handlers>
+  typename Base::behavior_type behavior_with(Handlers... more) {
+    return {
+      [this](run_now) { this->run_and_rearm(); },
+      [this](const append_request& request) { return append(request); },
+      [this](const confirm_request& request) { return confirm(request); },
+      std::move(more)...,
+      [this](const hand_over_request& request) {
+        return order([&](auto done) { journal_->hand_over(request, done); });
+      },
+      [this](const voter_change_request& request) {
+        return order(
+          [&](auto done) { journal_->change_voters(request, done); });
+      },
+      [this](const alarm& rung) { this->on_alarm(rung); },
+    };
+  }
+
+  /// Null until it is opened.
+  Journal* journal() {
+    this->touch();
+    return journal_.get();
+  }
+
+  typename Journal::host& as_host() {
+    return *this;
+  }
+
+  /// Runs the journal, which must be open.
+  instant run_journal() {
+    auto next = journal_->run();
+    if (auto now = this->node().now(); now >= publish_at_) {
+      publish_at_ = now + publish_interval;
+      this->node().stats->journal.set(journal_->status());
+    }
+    return next;
+  }
+
+  void publish_soon() {
+    publish_at_ = {};
+  }
+
+  void send_token(producer_token token, log_index takeover,
+                  pb::VoterList voters) {
+    shim::send(this, this->actors().leader,
+               token_granted{std::make_shared<producer_token>(std::move(token)),
+                             takeover, std::move(voters)});
+  }
+
+  void send_view(pb::ClusterView view) {
+    publish_soon();
+    shim::send(this, this->actors().registry, view_changed{std::move(view)});
+  }
+
+  void send_voters(pb::VoterList voters) {
+    std::vector<std::string> names;
+    for (const auto& voter : voters.voters())
+      names.push_back(voter.name());
+    if (auto before = std::exchange(voter_names_, names);
+        !before.empty() && before != names)
+      this->node().log->info("the voters are now {}", fmt::join(names, ", "));
+    shim::send(this, this->actors().leader,
+               voters_committed{std::move(voters)});
+  }
+
+  std::unique_ptr<Journal> journal_;
+
+private:
+  using callback = journal_host::callback;
+
+  static constexpr timespan publish_interval = 40ms;
+
+  static caf::error unopened() {
+    return to_caf_error(reject::with(errc::not_leader));
+  }
+
+  caf::result<index_reply> append(const append_request& request) {
+    if (journal() == nullptr)
+      return unopened();
+    auto result = journal_->append(request);
+    if (const auto* error = std::get_if<pb::Error>(&result))
+      return to_caf_error(*error);
+    return index_reply{std::get<log_index>(result)};
+  }
+
+  caf::result<index_reply> confirm(const confirm_request& request) {
+    if (journal() == nullptr)
+      return unopened();
+    auto promise = this->template make_response_promise<index_reply>();
+    journal_->confirm(request, [promise](const index_or_error& result) mutable {
+      if (const auto* error = std::get_if<pb::Error>(&result))
+        promise.deliver(to_caf_error(*error));
+      else
+        promise.deliver(index_reply{std::get<log_index>(result)});
+    });
+    return promise;
+  }
+
+  template <class Give>
+  caf::result<empty_result> order(Give give) {
+    if (journal() == nullptr)
+      return unopened();
+    auto promise = this->template make_response_promise<empty_result>();
+    give([promise](const rejection& failure) mutable {
+      if (failure)
+        promise.deliver(to_caf_error(*failure));
+      else
+        promise.deliver(empty_result{});
+    });
+    return promise;
+  }
+
+  void revoke() override {
+    shim::send(this, this->actors().leader, token_revoked{});
+  }
+
+  void apply(committed_entries entries, callback then) override {
+    this->ask(this->actors().registry, std::move(entries),
+              [then = std::move(then)](empty_result) { then(); });
+  }
+
+  void restore(snapshot_part part, callback then) override {
+    this->ask(this->actors().registry, std::move(part),
+              [then = std::move(then)](empty_result) { then(); });
+  }
+
+  void capture(bool first, std::function<void(snapshot_part)> then) override {
+    this->ask(
+      this->actors().registry, capture_part{first},
+      [then = std::move(then)](snapshot_part& part) { then(std::move(part)); });
+  }
+
+  void entry_committed(timespan took) override {
+    this->node().stats->commit_latency.add(took);
+  }
+
+  instant publish_at_;
+  std::vector<std::string> voter_names_;
+};
+
+} // namespace althing::detail
