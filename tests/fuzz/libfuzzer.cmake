@@ -21,8 +21,8 @@ set(patterns
 list(TRANSFORM patterns PREPEND "${PROJECT_SOURCE_DIR}/")
 file(GLOB fuzzed_sources CONFIGURE_DEPENDS ${patterns})
 set(left_out
-  authority broker connection download enlistment job_conversions journal_actor
-  server streams wire)
+  authority broker connection download enlistment "etcd_[a-z]+" job_conversions
+  raft_actor server streams wire)
 list(JOIN left_out | left_out)
 list(FILTER fuzzed_sources EXCLUDE REGEX "/(${left_out})\\.cpp$")
 
