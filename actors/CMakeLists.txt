@@ -56,6 +56,7 @@ althing_library(althing_rules
     althing/requests/key_checks.cpp
     althing/requests/outbox.cpp
     althing/requests/relay.cpp
+    althing/requests/request_kinds.cpp
     althing/requests/request_table.cpp
     althing/requests/service.cpp
     althing/requests/validation.cpp

@@ -46,3 +46,11 @@ function(althing_program target)
   endif()
   althing_configure(${target})
 endfunction()
+
+# For a directory whose programs use CAF as an application does. The calls that
+# both versions have, such as `request`, are deprecated in the newer.
+function(althing_allow_old_caf_calls)
+  if(ALTHING_CAF_VERSION VERSION_GREATER_EQUAL 1)
+    add_compile_options(-Wno-deprecated-declarations)
+  endif()
+endfunction()

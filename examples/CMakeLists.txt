@@ -1,5 +1,8 @@
+althing_allow_old_caf_calls()
+
 # Each of these checks its own outcome, and runs as a test.
-foreach(example active_standby embedded error_tour fenced_writer service_discovery)
+foreach(example active_standby embedded error_tour fenced_writer job_by_key
+                published service_discovery)
   althing_program(example_${example} SOURCES ${example}.cpp LINKS althing::althing)
   add_test(NAME example.${example} COMMAND example_${example})
 endforeach()
@@ -7,6 +10,12 @@ endforeach()
 # These take several processes, which tests/cluster/test_examples.py starts.
 foreach(example singleton word_count)
   althing_program(example_${example} SOURCES ${example}.cpp LINKS althing::althing)
+endforeach()
+
+# The tutorial is a project of its own, which scripts/try-package builds too.
+foreach(example guestbook hello)
+  althing_program(example_${example} SOURCES tutorial/${example}.cpp
+    LINKS althing::althing)
 endforeach()
 
 find_package(GTest REQUIRED)

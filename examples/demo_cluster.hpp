@@ -1,6 +1,7 @@
 #pragma once
 
 #include <althing/althing.hpp>
+#include <caf/scoped_actor.hpp>
 
 #include <filesystem>
 #include <iostream>
@@ -13,6 +14,24 @@ Result must(caf::expected<Result> result) {
   if (!result)
     throw std::runtime_error{althing::describe(result.error())};
   return std::move(*result);
+}
+
+/// Asks an actor from a plain thread.
+template <class Result, class Handle, class Message>
+caf::expected<Result> ask_for(caf::actor_system& system, const Handle& whom,
+                              Message message) {
+  caf::expected<Result> outcome = caf::error{caf::sec::request_timeout};
+  caf::scoped_actor self{system};
+  self->request(whom, std::chrono::seconds{30}, std::move(message))
+    .receive([&](Result& x) { outcome = std::move(x); },
+             [&](caf::error& x) { outcome = std::move(x); });
+  return outcome;
+}
+
+/// Each of Althing's requests names its result.
+template <class Handle, class Request>
+auto ask(caf::actor_system& system, const Handle& whom, Request request) {
+  return ask_for<typename Request::result>(system, whom, std::move(request));
 }
 
 /// Runs an example against a cluster of one in a temporary directory, which

@@ -6,8 +6,6 @@
 #include <caf/event_based_actor.hpp>
 #include <caf/scoped_actor.hpp>
 
-using namespace std::chrono_literals;
-
 namespace {
 
 /// Prints the refusal. Any other outcome ends the example.
@@ -20,17 +18,6 @@ Details refusal(const caf::expected<Result>& outcome) {
     throw std::runtime_error{althing::describe(outcome.error())};
   std::cout << althing::describe(outcome.error()) << '\n';
   return *details;
-}
-
-template <class Handle, class Request>
-caf::expected<typename Request::result>
-ask(caf::actor_system& system, const Handle& whom, Request request) {
-  caf::expected<typename Request::result> outcome = caf::sec::request_timeout;
-  caf::scoped_actor self{system};
-  self->request(whom, 30s, std::move(request))
-    .receive([&](typename Request::result& x) { outcome = std::move(x); },
-             [&](caf::error& x) { outcome = std::move(x); });
-  return outcome;
 }
 
 althing::client client_of(caf::actor_system& system,

@@ -1,3 +1,11 @@
+// However often you start this program, one greeter runs, and every process can
+// reach it. Beside `althing dev`, start it as `a` and as `b`, and type names:
+//
+//   example_singleton NAME 127.0.0.1:7400
+//
+// After Ctrl-D the other takes over at once, and after `kill -9` when the dead
+// member expires.
+
 #include <althing/althing.hpp>
 #include <caf/all.hpp>
 

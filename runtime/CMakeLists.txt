@@ -27,6 +27,7 @@ althing_library(althing_runtime
     althing/host/assembly.cpp
     althing/host/lifeline.cpp
     althing/host/system_platform.cpp
+    althing/host/types.cpp
     althing/journal/etcd_actor.cpp
     althing/journal/raft_actor.cpp
     althing/node.cpp
@@ -35,6 +36,13 @@ althing_library(althing_runtime
     althing/transport/broker.cpp
   LINKS althing_actors althing_engine)
 add_library(althing::althing ALIAS althing_runtime)
+if(ALTHING_STRICT AND ALTHING_CAF_VERSION VERSION_GREATER_EQUAL 1
+   AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  # It does not see that a promise which is copied has two references.
+  set_source_files_properties(
+    althing/journal/etcd_actor.cpp althing/journal/raft_actor.cpp
+    PROPERTIES COMPILE_OPTIONS -Wno-use-after-free)
+endif()
 
 if(ALTHING_ETCD)
   althing_library(althing_etcd
@@ -100,6 +108,7 @@ if(ALTHING_DAEMON)
       althing/cli/node_command.cpp
       althing/cli/node_flags.cpp
       althing/cli/operator_flags.cpp
+      althing/cli/reference.cpp
       althing/cli/runtime_host.cpp
       althing/cli/settings.cpp
       althing/cli/tables.cpp
@@ -111,14 +120,15 @@ if(ALTHING_DAEMON)
           CLI11::CLI11
           tomlplusplus::tomlplusplus)
   target_compile_definitions(althing PRIVATE
-    ALTHING_VERSION="${PROJECT_VERSION}")
+    ALTHING_VERSION="${PROJECT_VERSION}"
+    ALTHING_CAF_VERSION="${ALTHING_CAF_VERSION}")
   # A request makes many small allocations. A sanitizer brings its own malloc.
   find_library(ALTHING_MALLOC tcmalloc_minimal DOC "The command's allocator")
   if(ALTHING_MALLOC AND NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
     target_link_libraries(althing PRIVATE "${ALTHING_MALLOC}")
   endif()
   althing_batch(althing_http 9)
-  althing_batch(althing 10)
+  althing_batch(althing 11)
 endif()
 
 if(ALTHING_TEST_KIT OR ALTHING_TESTS)
@@ -134,7 +144,9 @@ if(ALTHING_TEST_KIT OR ALTHING_TESTS)
       althing/testing/simulation.cpp
       althing/testing/simulation_faults.cpp
     LINKS althing_runtime althing_memory_disk)
-  target_compile_definitions(althing_testing
-    PUBLIC $<BUILD_INTERFACE:ALTHING_WITH_VIRTUAL_TIME>)
   add_library(althing::testing ALIAS althing_testing)
+  if(NOT PROJECT_IS_TOP_LEVEL)
+    set_target_properties(althing_memory_disk althing_testing
+      PROPERTIES EXCLUDE_FROM_ALL ON)
+  endif()
 endif()

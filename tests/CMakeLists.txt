@@ -22,7 +22,10 @@ add_subdirectory(actors)
 add_subdirectory(simulation/cluster)
 add_subdirectory(simulation/raft)
 add_subdirectory(cluster)
-add_subdirectory(sanitizers)
+# It makes up for a CAF that is packaged, and so not instrumented.
+if(ALTHING_CAF_VERSION VERSION_LESS 1)
+  add_subdirectory(sanitizers)
+endif()
 
 # The rest takes long to build, and shows a sanitizer nothing new.
 if(ALTHING_SANITIZER)
@@ -32,11 +35,19 @@ endif()
 add_subdirectory(mutants)
 add_subdirectory(bench)
 
+if(CAF_INCLUDE_DIR STREQUAL "/usr/include" AND EXISTS /etc/debian_version)
+  set(way deb)
+else()
+  set(way install)
+endif()
 add_test(
-  NAME package.an_application_links_the_installed_test_kit
-  COMMAND "${CMAKE_COMMAND}" "-DBUILD=${PROJECT_BINARY_DIR}"
-          "-DLAUNCHER=${CMAKE_CXX_COMPILER_LAUNCHER}" "-DFLAGS=${CMAKE_CXX_FLAGS}"
-          -P "${CMAKE_CURRENT_SOURCE_DIR}/package/use_installed.cmake")
+  NAME package.${way}
+  COMMAND "${PROJECT_SOURCE_DIR}/scripts/try-package" ${way}
+          "${PROJECT_BINARY_DIR}")
+set_tests_properties(package.${way} PROPERTIES
+  ENVIRONMENT "CMAKE_PREFIX_PATH=${CAF_DIR}"
+  COST 200
+  TIMEOUT 1200)
 
 find_package(Python3 3.11 REQUIRED COMPONENTS Interpreter)
 add_test(
@@ -45,4 +56,9 @@ add_test(
           $<TARGET_FILE:actor_tests> $<TARGET_FILE:job_tests>
           $<TARGET_FILE:journal_tests> $<TARGET_FILE:raft_tests>
           $<TARGET_FILE:storage_tests> $<TARGET_FILE:transport_tests>
+  WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}")
+
+add_test(
+  NAME docs
+  COMMAND Python3::Interpreter -B -m unittest -v test_docs
   WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}")

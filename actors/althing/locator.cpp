@@ -1,6 +1,5 @@
 #include "althing/locator.hpp"
 
-#include "althing/detail/caf_error.hpp"
 #include "althing/mail/destination.hpp"
 #include "althing/mail/exchange.hpp"
 #include "althing/mail/key_hash.hpp"
@@ -48,10 +47,8 @@ private:
       refused = encode(box_->system(), content, item->payload);
     if (!refused)
       refused = box_->post(item, how_.timeout);
-    if (refused) {
-      auto receipt = receipt_with(std::move(*refused));
-      item->done(receipt);
-    }
+    if (refused)
+      item->fail(std::move(*refused));
   }
 
   rejection address(parcel& item, const caf::message& content) const {

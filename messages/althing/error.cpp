@@ -3,6 +3,7 @@
 #include "althing/detail/caf_error.hpp"
 #include "althing/detail/conversions.hpp"
 #include "althing/detail/rejections.hpp"
+#include "althing/shim/system.hpp"
 
 namespace althing {
 
@@ -110,7 +111,7 @@ std::string describe(const caf::error& error) {
   if (auto code = code_of(error))
     return std::string{name_of(*code)} + ": "
            + detail::from_caf_error(error).message();
-  return to_string(error);
+  return shim::render(error);
 }
 
 caf::error detail::to_caf_error(const pb::Error& error) {
@@ -128,7 +129,7 @@ caf::error detail::to_caf_error(const pb::Error& error) {
 pb::Error detail::from_caf_error(const caf::error& error) {
   auto code = althing::code_of(error);
   if (!code)
-    return reject::with(errc::node_failed, to_string(error));
+    return reject::with(errc::node_failed, shim::render(error));
 #define ALTHING_REPACK(name, number, text, status, sentence)                   \
   if (auto details = details_of<name##_details>(error))                        \
     return error_from(*code, *details);

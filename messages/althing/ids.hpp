@@ -47,9 +47,6 @@ using incarnation = strong_id<struct incarnation_tag>;
 /// The revision that created the job.
 using job_id = strong_id<struct job_id_tag>;
 
-/// A position in the journal.
-using log_index = strong_id<struct log_index_tag>;
-
 /// Rises by one with each change to the registry.
 using revision = strong_id<struct revision_tag>;
 

@@ -108,12 +108,12 @@ struct get_job_request {
   call_options options{};
 };
 
-struct contains_job_result {
-  bool contains = false;
+struct job_exists_result {
+  bool exists = false;
 };
 
-struct contains_job_request {
-  using result = contains_job_result;
+struct job_exists_request {
+  using result = job_exists_result;
 
   std::string path{};
   bool stale = false;

@@ -80,7 +80,7 @@ struct release_request {
 };
 
 /// A lock that nobody holds is `not_found`.
-struct lock_info_request {
+struct get_lock_request {
   using result = lock_info;
 
   std::string lock{};
@@ -110,7 +110,7 @@ struct lock_lost {
 
 /// The sender gets a `lock_info` now and after each change, until it cancels
 /// the watch or terminates.
-struct observe_request {
+struct observe_lock_request {
   using result = watch_started;
 
   std::string lock{};

@@ -65,7 +65,7 @@ struct members_request {
 };
 
 /// Yields a random `member` that is up and matches, or `no_server_available`.
-struct pick_request {
+struct pick_member_request {
   using result = member;
 
   std::optional<member_role> role{};

@@ -23,7 +23,7 @@ struct name_info {
 };
 
 /// A name without an actor is `not_found`.
-struct lookup_request {
+struct get_name_request {
   using result = name_info;
 
   std::string name{};

@@ -2,7 +2,7 @@
 
 #pragma once
 
-#include "althing/caf_shim.hpp"
+#include "althing/shim/types.hpp"
 
 #include <caf/message.hpp>
 #include <google/protobuf/message_lite.h>

@@ -3,7 +3,6 @@
 // Makes the public types known to CAF. Their ids and fields cross the network
 // when a handle is published, so ids are only ever added at the end.
 
-#include "althing/caf_shim.hpp"
 #include "althing/errc.hpp"
 #include "althing/error_details.hpp"
 #include "althing/jobs.hpp"
@@ -14,6 +13,7 @@
 #include "althing/metrics.hpp"
 #include "althing/named_actors.hpp"
 #include "althing/sessions.hpp"
+#include "althing/shim/types.hpp"
 #include "althing/transactions.hpp"
 #include "althing/watches.hpp"
 
@@ -84,7 +84,7 @@ ALTHING_INSPECT(member, x.name, x.incarnation, x.role, x.status, x.address,
 ALTHING_INSPECT(joined_request, x.timeout)
 ALTHING_INSPECT(members_request)
 ALTHING_INSPECT(members_result, x.members, x.revision)
-ALTHING_INSPECT(pick_request, x.role, x.labels)
+ALTHING_INSPECT(pick_member_request, x.role, x.labels)
 ALTHING_INSPECT(subscribe_request)
 ALTHING_INSPECT(unsubscribe_request)
 ALTHING_INSPECT(member_joined, x.member, x.revision)
@@ -123,11 +123,11 @@ ALTHING_INSPECT(acquire_request, x.lock, x.session, x.mode, x.wait, x.holder,
                 x.value, x.tied, x.options)
 ALTHING_INSPECT(release_request, x.lock, x.session, x.holder, x.force,
                 x.options)
-ALTHING_INSPECT(lock_info_request, x.lock, x.stale, x.options)
+ALTHING_INSPECT(get_lock_request, x.lock, x.stale, x.options)
 ALTHING_INSPECT(locks_request, x.limit, x.after, x.stale, x.options)
 ALTHING_INSPECT(locks_result, x.locks, x.more)
 ALTHING_INSPECT(lock_lost, x.grant)
-ALTHING_INSPECT(observe_request, x.lock, x.options)
+ALTHING_INSPECT(observe_lock_request, x.lock, x.options)
 ALTHING_INSPECT(campaign_request, x.lock, x.value, x.ttl)
 ALTHING_INSPECT(resign_request, x.lock)
 ALTHING_INSPECT(elected, x.grant)
@@ -145,8 +145,8 @@ ALTHING_INSPECT(assignment, x.index, x.member, x.status, x.fence, x.restarts,
 ALTHING_INSPECT(job_info, x.spec, x.id, x.version, x.running, x.obstacle,
                 x.assignments)
 ALTHING_INSPECT(get_job_request, x.path, x.stale, x.options)
-ALTHING_INSPECT(contains_job_result, x.contains)
-ALTHING_INSPECT(contains_job_request, x.path, x.stale, x.options)
+ALTHING_INSPECT(job_exists_result, x.exists)
+ALTHING_INSPECT(job_exists_request, x.path, x.stale, x.options)
 ALTHING_INSPECT(jobs_result, x.jobs, x.more)
 ALTHING_INSPECT(jobs_request, x.within, x.limit, x.after, x.stale, x.options)
 ALTHING_INSPECT(member_load, x.member, x.draining, x.instances)
@@ -158,7 +158,7 @@ ALTHING_INSPECT(call_job_result, x.reply)
 ALTHING_INSPECT(call_job_request, x.path, x.body, x.instance, x.key, x.options)
 ALTHING_INSPECT(registration, x.name, x.id, x.member, x.group)
 ALTHING_INSPECT(name_info, x.name, x.actors)
-ALTHING_INSPECT(lookup_request, x.name, x.stale, x.options)
+ALTHING_INSPECT(get_name_request, x.name, x.stale, x.options)
 ALTHING_INSPECT(pick_actor_request, x.name, x.stale, x.options)
 ALTHING_INSPECT(names_result, x.names, x.more)
 ALTHING_INSPECT(names_request, x.limit, x.after, x.stale, x.options)
@@ -238,7 +238,7 @@ CAF_BEGIN_TYPE_ID_BLOCK(althing_types, ALTHING_FIRST_TYPE_ID + 100)
   ALTHING_ADD_TYPE(joined_request)
   ALTHING_ADD_TYPE(members_request)
   ALTHING_ADD_TYPE(members_result)
-  ALTHING_ADD_TYPE(pick_request)
+  ALTHING_ADD_TYPE(pick_member_request)
   ALTHING_ADD_TYPE(subscribe_request)
   ALTHING_ADD_TYPE(unsubscribe_request)
   ALTHING_ADD_TYPE(member_joined)
@@ -260,11 +260,11 @@ CAF_BEGIN_TYPE_ID_BLOCK(althing_types, ALTHING_FIRST_TYPE_ID + 100)
   ALTHING_ADD_TYPE(grant)
   ALTHING_ADD_TYPE(acquire_request)
   ALTHING_ADD_TYPE(release_request)
-  ALTHING_ADD_TYPE(lock_info_request)
+  ALTHING_ADD_TYPE(get_lock_request)
   ALTHING_ADD_TYPE(locks_request)
   ALTHING_ADD_TYPE(locks_result)
   ALTHING_ADD_TYPE(lock_lost)
-  ALTHING_ADD_TYPE(observe_request)
+  ALTHING_ADD_TYPE(observe_lock_request)
   ALTHING_ADD_TYPE(campaign_request)
   ALTHING_ADD_TYPE(resign_request)
   ALTHING_ADD_TYPE(elected)
@@ -274,20 +274,20 @@ CAF_BEGIN_TYPE_ID_BLOCK(althing_types, ALTHING_FIRST_TYPE_ID + 100)
   ALTHING_ADD_TYPE(stop_job_request)
   ALTHING_ADD_TYPE(delete_job_request)
   ALTHING_ADD_TYPE(get_job_request)
-  ALTHING_ADD_TYPE(contains_job_request)
+  ALTHING_ADD_TYPE(job_exists_request)
   ALTHING_ADD_TYPE(jobs_request)
   ALTHING_ADD_TYPE(drain_request)
   ALTHING_ADD_TYPE(rebalance_request)
   ALTHING_ADD_TYPE(loads_request)
   ALTHING_ADD_TYPE(call_job_request)
-  ALTHING_ADD_TYPE(lookup_request)
+  ALTHING_ADD_TYPE(get_name_request)
   ALTHING_ADD_TYPE(pick_actor_request)
   ALTHING_ADD_TYPE(names_request)
   ALTHING_ADD_TYPE(metrics_request)
   ALTHING_ADD_TYPE(pull_request)
   ALTHING_ADD_TYPE(job_version)
   ALTHING_ADD_TYPE(job_info)
-  ALTHING_ADD_TYPE(contains_job_result)
+  ALTHING_ADD_TYPE(job_exists_result)
   ALTHING_ADD_TYPE(jobs_result)
   ALTHING_ADD_TYPE(member_load)
   ALTHING_ADD_TYPE(loads_result)

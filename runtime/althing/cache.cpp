@@ -1,6 +1,7 @@
 #include "althing/cache.hpp"
 
 #include "althing/blocking/client_core.hpp"
+#include "althing/blocking/guarded.hpp"
 #include "althing/client.hpp"
 #include "althing/coordination/follower.hpp"
 

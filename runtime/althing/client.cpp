@@ -3,6 +3,7 @@
 #include "althing/blocking/client_core.hpp"
 #include "althing/coordination/lock_claim.hpp"
 #include "althing/host/system_platform.hpp"
+#include "althing/host/types.hpp"
 
 namespace althing {
 
@@ -37,6 +38,8 @@ void start(client_core& core, pb::Request&& wanted,
 
 caf::expected<client> client::connect(caf::actor_system& system,
                                       client_options options) {
+  if (auto refused = check_types(system))
+    return refused;
   system_platform machine{system, placement::io_thread};
   auto parts = assembly::start_client(machine, std::move(options));
   if (!parts)
@@ -81,7 +84,7 @@ ALTHING_SUBMIT(close_session_request)
 ALTHING_SUBMIT(sessions_request)
 ALTHING_SUBMIT(acquire_request)
 ALTHING_SUBMIT(release_request)
-ALTHING_SUBMIT(lock_info_request)
+ALTHING_SUBMIT(get_lock_request)
 ALTHING_SUBMIT(locks_request)
 ALTHING_SUBMIT(status_request)
 ALTHING_SUBMIT(transfer_request)
@@ -91,13 +94,13 @@ ALTHING_SUBMIT(start_job_request)
 ALTHING_SUBMIT(stop_job_request)
 ALTHING_SUBMIT(delete_job_request)
 ALTHING_SUBMIT(get_job_request)
-ALTHING_SUBMIT(contains_job_request)
+ALTHING_SUBMIT(job_exists_request)
 ALTHING_SUBMIT(jobs_request)
 ALTHING_SUBMIT(drain_request)
 ALTHING_SUBMIT(rebalance_request)
 ALTHING_SUBMIT(loads_request)
 ALTHING_SUBMIT(call_job_request)
-ALTHING_SUBMIT(lookup_request)
+ALTHING_SUBMIT(get_name_request)
 ALTHING_SUBMIT(pick_actor_request)
 ALTHING_SUBMIT(names_request)
 ALTHING_SUBMIT(metrics_request)

@@ -24,11 +24,11 @@ concept plain_request = detail::one_of<
   Request, put_request, get_request, exists_request, delete_request,
   children_request, list_request, txn_request, open_session_request,
   renew_session_request, close_session_request, sessions_request,
-  acquire_request, release_request, lock_info_request, locks_request,
+  acquire_request, release_request, get_lock_request, locks_request,
   status_request, transfer_request, ready_request, put_job_request,
   start_job_request, stop_job_request, delete_job_request, get_job_request,
-  contains_job_request, jobs_request, drain_request, rebalance_request,
-  loads_request, call_job_request, lookup_request, pick_actor_request,
+  job_exists_request, jobs_request, drain_request, rebalance_request,
+  loads_request, call_job_request, get_name_request, pick_actor_request,
   names_request, metrics_request, pull_request, remove_voter_request,
   voters_request>;
 
@@ -101,7 +101,7 @@ public:
 
   caf::expected<scoped_watch> watch(watch_request request) const;
 
-  caf::expected<scoped_observer> observe(observe_request request) const;
+  caf::expected<scoped_observer> observe(observe_lock_request request) const;
 
   /// Returns once the copy is complete.
   caf::expected<althing::cache> cache(std::string key,

@@ -4,6 +4,7 @@
 #include "althing/detail/conversions.hpp"
 #include "althing/host/assembly.hpp"
 #include "althing/host/system_platform.hpp"
+#include "althing/host/types.hpp"
 
 #include <caf/io/middleman.hpp>
 
@@ -16,6 +17,8 @@ void configure(caf::actor_system_config& config) {
 
 caf::expected<node> node::start(caf::actor_system& system,
                                 node_options options) {
+  if (auto refused = detail::check_types(system))
+    return refused;
   // A voter's longest steps would hold up the host's own brokers.
   detail::system_platform platform{system, detail::placement::scheduler};
   auto parts = detail::assembly::start_node(platform, std::move(options));
@@ -76,6 +79,10 @@ caf::error node::declare_singleton(const std::string& name,
 
 althing::client node::client() const {
   return althing::client{std::make_shared<detail::client_core>(parts_, false)};
+}
+
+registry_actor node::client_handle() const {
+  return parts_->client_handle();
 }
 
 node_address node::address() const {

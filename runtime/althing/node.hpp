@@ -48,6 +48,7 @@ public:
 
   leader_actor leader() const;
 
+  /// It has an admin's rights, and killing it stops the node.
   registry_actor registry() const;
 
   /// Registers this process's actors under names.
@@ -75,8 +76,14 @@ public:
     return locator().job<Handle>(name, {.waits = true});
   }
 
-  /// For plain threads. It does not keep the node running.
+  /// For plain threads, with the node's own rights. It does not keep the node
+  /// running.
   althing::client client() const;
+
+  /// The handle to give to `caf::io::publish`, or to code that you trust less.
+  /// It has the rights of a client's certificate. Killing it leaves the node
+  /// running, and the next call makes another.
+  registry_actor client_handle() const;
 
   /// The name and the advertised addresses.
   node_address address() const;

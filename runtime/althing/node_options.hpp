@@ -91,7 +91,8 @@ struct node_options {
   std::shared_ptr<spdlog::logger> logger{};
 
   /// Called once, on any thread, if the running node has to stop by itself,
-  /// such as after a failed disk write. It must not stop or destroy the node.
+  /// such as after a failed disk write. It must not throw, nor stop or destroy
+  /// the node.
   std::function<void(const caf::error&)> on_failure{};
 };
 

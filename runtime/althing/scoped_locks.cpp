@@ -1,6 +1,7 @@
 // Sessions, and the locks and candidacies that stand on them.
 
 #include "althing/blocking/client_core.hpp"
+#include "althing/blocking/guarded.hpp"
 #include "althing/client.hpp"
 #include "althing/coordination/candidacy.hpp"
 

@@ -1,6 +1,7 @@
 // Watches and lock observers for plain threads.
 
 #include "althing/blocking/client_core.hpp"
+#include "althing/blocking/guarded.hpp"
 #include "althing/client.hpp"
 #include "althing/coordination/lock_observer.hpp"
 
@@ -90,7 +91,8 @@ caf::expected<scoped_watch> client::watch(watch_request request) const {
   return scoped_watch{std::move(started)};
 }
 
-caf::expected<scoped_observer> client::observe(observe_request request) const {
+caf::expected<scoped_observer>
+client::observe(observe_lock_request request) const {
   using state = scoped_observer::state;
   std::unique_ptr<state> started{new state{task_handle<lock_observer>{core_}}};
   auto changed = [cell = started->cell](const std::vector<pb::Lock>& states) {
@@ -100,8 +102,8 @@ caf::expected<scoped_observer> client::observe(observe_request request) const {
     });
   };
   if (auto failure
-      = started->start(to_pb(lock_info_request{std::move(request.lock), false,
-                                               request.options}),
+      = started->start(to_pb(get_lock_request{std::move(request.lock), false,
+                                              request.options}),
                        {.changed = changed}))
     return failure;
   return scoped_observer{std::move(started)};

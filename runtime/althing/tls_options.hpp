@@ -4,8 +4,8 @@
 
 namespace althing {
 
-/// Paths of PEM files, such as `althing certs` makes. Give all three or none.
-/// They are read again when they change.
+/// Paths of PEM files, such as `althing certs` makes. A node or a client takes
+/// all three or none. They are read again when they change.
 struct tls_options {
   std::string ca{};
   std::string cert{};

@@ -1,3 +1,5 @@
+althing_allow_old_caf_calls()
+
 add_custom_command(
   OUTPUT "${CMAKE_CURRENT_BINARY_DIR}/greeting.pb.cc"
          "${CMAKE_CURRENT_BINARY_DIR}/greeting.pb.h"
@@ -36,5 +38,7 @@ althing_test(actor_tests
 althing_batch(actor_tests 6)
 
 althing_test(library_tests
-  SOURCES blocking_test.cpp hosting_test.cpp library_test.cpp
+  SOURCES blocking_test.cpp guest_test.cpp hosting_test.cpp library_test.cpp
+          published_test.cpp
   LINKS althing::althing)
+althing_batch(library_tests 5)

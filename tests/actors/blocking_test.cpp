@@ -134,7 +134,7 @@ TEST_F(blocking, a_wait_is_cancelled_from_another_thread) {
   await_waiters(1);
   waiter.request_stop();
   waiter.join();
-  EXPECT_THAT(must(remote.call(lock_info_request{"a"})).waiters,
+  EXPECT_THAT(must(remote.call(get_lock_request{"a"})).waiters,
               ::testing::IsEmpty());
 }
 

@@ -107,7 +107,7 @@ TEST_P(elections, a_process_that_restarts_inside_its_ttl_inherits_nothing) {
   world.run_for(2s);
   EXPECT_THAT(user.seen().lines, IsEmpty());
   EXPECT_EQ(
-    ask("n1", lock_info_request{"a"}).as<lock_info>().holders.at(0).value,
+    ask("n1", get_lock_request{"a"}).as<lock_info>().holders.at(0).value,
     "old");
   world.run_for(2s);
   EXPECT_THAT(user.seen().lines, ElementsAre("elected a"));
@@ -119,8 +119,9 @@ TEST_P(elections, candidates_take_turns_and_an_observer_sees_each) {
   agent observer{world};
   agent first{world};
   agent second{world};
-  auto id
-    = observer.ask(registry("w"), observe_request{"a"}).as<watch_started>().id;
+  auto id = observer.ask(registry("w"), observe_lock_request{"a"})
+              .as<watch_started>()
+              .id;
   first.ask(registry("n1"), campaign_request{"a", "one"}).as<empty_result>();
   world.run_for(100ms);
   second.ask(registry("w"), campaign_request{"a", "two"}).as<empty_result>();
@@ -156,7 +157,7 @@ TEST_P(elections, a_candidate_stands_again_after_eviction_and_after_expiry) {
   ASSERT_EQ(user.seen().lines.size(), 5U);
   EXPECT_EQ(
     user.seen().active.value().token,
-    ask("n1", lock_info_request{"a"}).as<lock_info>().holders.at(0).token);
+    ask("n1", get_lock_request{"a"}).as<lock_info>().holders.at(0).token);
 }
 
 TEST_P(elections, under_random_faults_two_candidates_are_never_active_at_once) {

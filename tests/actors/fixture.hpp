@@ -122,6 +122,7 @@ private:
 
 class cluster_test : public simulation_test {
 protected:
+  using simulation_test::simulation_test;
   /// Starts n1, n2 and so on, and waits until all have joined.
   void found(size_t count = 3, const node_options& base = {});
 
@@ -172,19 +173,19 @@ protected:
 
   /// For nodes started from now on.
   detail::node_tuning& tuning() {
-    return world.engine().tuning;
+    return engine::of(world).tuning;
   }
 
   const detail::assembly& parts(const std::string& name) const {
-    return *world.engine().parts(name);
+    return *engine::of(world).parts(name);
   }
 
   simulated_machine& machine(const std::string& name) {
-    return world.engine().machine(name);
+    return engine::of(world).machine(name);
   }
 
   seeded_random& chance() {
-    return world.engine().random();
+    return engine::of(world).random();
   }
 
   agent user{world};

@@ -1,6 +1,7 @@
 #include "actors/job_fixture.hpp"
 
 #include "althing/detail/job_keys.hpp"
+#include "althing/shim/system.hpp"
 
 namespace althing::testing {
 
@@ -90,6 +91,12 @@ private:
 };
 
 } // namespace
+
+job_test::job_test()
+  : cluster_test([](caf::actor_system_config&) {
+      shim::register_local_types<caf::id_block::job_tests>();
+    }) {
+}
 
 job_test::~job_test() {
   for (const auto& each : named_)

@@ -62,6 +62,8 @@ struct work_log {
 /// except for "work", "crash", "hold", "fail", "refuse", "opaque" and "add".
 class job_test : public cluster_test {
 protected:
+  job_test();
+
   ~job_test() override;
 
   job_factory worker_factory();

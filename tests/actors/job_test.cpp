@@ -33,9 +33,8 @@ TEST_P(catalog, a_job_is_written_and_read_at_any_node) {
                        got.spec.labels, got.spec.config, got.spec.stopped),
               std::tie(spec.path, spec.type, spec.instances, spec.labels,
                        spec.config, spec.stopped));
-    EXPECT_TRUE(ask(node, contains_job_request{"t/n/a"})
-                  .as<contains_job_result>()
-                  .contains);
+    EXPECT_TRUE(
+      ask(node, job_exists_request{"t/n/a"}).as<job_exists_result>().exists);
     auto updated = ask(node, put_job_request{spec}).as<job_version>();
     EXPECT_EQ(updated.id, created.id);
     EXPECT_EQ(updated.version, got.version + 1);
@@ -43,7 +42,7 @@ TEST_P(catalog, a_job_is_written_and_read_at_any_node) {
   ask("w1", delete_job_request{"t/n/a"}).as<empty_result>();
   EXPECT_EQ(ask("n2", get_job_request{"t/n/a"}).code(), errc::not_found);
   EXPECT_FALSE(
-    ask("c", contains_job_request{"t/n/a"}).as<contains_job_result>().contains);
+    ask("c", job_exists_request{"t/n/a"}).as<job_exists_result>().exists);
 }
 
 TEST_P(catalog, jobs_are_listed_by_tenant_and_namespace_in_pages) {

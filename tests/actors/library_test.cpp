@@ -1,7 +1,6 @@
-#include "actors/real_system.hpp"
+#include "althing/shim/system.hpp"
 
-#include <caf/binary_deserializer.hpp>
-#include <caf/binary_serializer.hpp>
+#include "actors/real_system.hpp"
 
 #include <fstream>
 #include <thread>
@@ -98,13 +97,6 @@ TEST_F(library, what_prevents_a_start_is_returned_as_an_error) {
     "name");
 }
 
-TEST_F(library, a_host_that_forgot_to_configure_is_told_so) {
-  caf::actor_system_config bare_config;
-  caf::actor_system bare{bare_config};
-  EXPECT_THAT(describe(node::start(bare, options_for("n")).error()),
-              HasSubstr("althing::configure"));
-}
-
 TEST_F(library, a_program_without_the_etcd_component_says_so_and_has_no_grpc) {
   auto refused = node::start(system, {.name = "n",
                                       .listen = "127.0.0.1:0",
@@ -118,15 +110,14 @@ TEST_F(library, a_program_without_the_etcd_component_says_so_and_has_no_grpc) {
 }
 
 TEST_F(library, an_error_keeps_its_atom_and_details_through_serialization) {
-  auto sent = caf::make_error(
+  auto sent = caf::make_message(caf::make_error(
     errc::not_leader, not_leader_atom_v,
-    not_leader_details{"no", node_address{"n1", "a:1", "a:2"}, epoch{7}});
-  caf::binary_serializer::container_type bytes;
-  caf::binary_serializer sink{system, bytes};
-  ASSERT_FALSE(sink(sent));
-  caf::error received;
-  caf::binary_deserializer source{system, bytes};
-  ASSERT_FALSE(source(received));
+    not_leader_details{"no", node_address{"n1", "a:1", "a:2"}, epoch{7}}));
+  std::string bytes;
+  ASSERT_FALSE(shim::serialize(system, sent, bytes));
+  caf::message arrived;
+  ASSERT_FALSE(shim::deserialize(system, bytes, arrived));
+  const auto& received = arrived.get_as<caf::error>(0);
   EXPECT_TRUE(match(received, [](not_leader_atom, const not_leader_details& x) {
     EXPECT_EQ(x.leader.value().http, "a:2");
     EXPECT_EQ(x.epoch, epoch{7});

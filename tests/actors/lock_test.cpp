@@ -23,7 +23,7 @@ TEST_P(locks, one_holds_it_and_the_others_are_told_who) {
   EXPECT_EQ(current_revision("n1"), held.token);
   ask("n2", acquire_request{"a", other}).as<grant>();
   ask("n3", release_request{"a/b", owner}).as<empty_result>();
-  EXPECT_EQ(ask("n1", lock_info_request{"a/b"}).code(), errc::not_found);
+  EXPECT_EQ(ask("n1", get_lock_request{"a/b"}).code(), errc::not_found);
 }
 
 TEST_P(locks, only_the_same_holder_name_reenters_and_each_entry_counts) {
@@ -35,7 +35,7 @@ TEST_P(locks, only_the_same_holder_name_reenters_and_each_entry_counts) {
   EXPECT_EQ(ask("n1", acquire_request{"a", owner}).code(), errc::lock_held);
   ask("n1", release_request{"a", owner}).as<empty_result>();
   EXPECT_EQ(
-    ask("n1", lock_info_request{"a"}).as<lock_info>().holders.at(0).count, 1U);
+    ask("n1", get_lock_request{"a"}).as<lock_info>().holders.at(0).count, 1U);
   ask("n1", release_request{"a", owner, "me"}).as<empty_result>();
   EXPECT_EQ(ask("n1", release_request{"a", owner}).code(),
             errc::not_lock_owner);
@@ -74,7 +74,7 @@ TEST_P(locks, a_wait_that_times_out_or_is_cancelled_leaves_no_claim) {
   auto wait = wait_for_lock("n2", other);
   ask("n3", release_request{"a", other}).as<empty_result>();
   EXPECT_EQ(user.await(wait).code(), errc::lock_held);
-  EXPECT_THAT(ask("n1", lock_info_request{"a"}).as<lock_info>().waiters,
+  EXPECT_THAT(ask("n1", get_lock_request{"a"}).as<lock_info>().waiters,
               IsEmpty());
 }
 
@@ -86,10 +86,10 @@ TEST_P(locks, a_wait_ends_in_the_journal_even_if_its_node_has_died) {
                                             lock_mode::exclusive, 1s});
   world.run_for(100ms);
   world.pause("c");
-  EXPECT_EQ(ask("n1", lock_info_request{"a"}).as<lock_info>().waiters.size(),
+  EXPECT_EQ(ask("n1", get_lock_request{"a"}).as<lock_info>().waiters.size(),
             1U);
   world.run_for(1300ms);
-  EXPECT_THAT(ask("n1", lock_info_request{"a"}).as<lock_info>().waiters,
+  EXPECT_THAT(ask("n1", get_lock_request{"a"}).as<lock_info>().waiters,
               IsEmpty());
 }
 
@@ -202,10 +202,7 @@ TEST_P(locks, a_lost_reply_to_an_acquire_or_a_release_counts_once) {
     EXPECT_FALSE(ask("c", request).error);
     EXPECT_GT(world.now() - start, 300ms);
     world.heal();
-    return ask("n1", lock_info_request{"a"})
-      .as<lock_info>()
-      .holders.at(0)
-      .count;
+    return ask("n1", get_lock_request{"a"}).as<lock_info>().holders.at(0).count;
   };
   EXPECT_EQ(with_lost_reply(named), 1U);
   EXPECT_EQ(with_lost_reply(named), 2U);
@@ -224,7 +221,7 @@ TEST_P(locks, a_retry_neither_queues_behind_itself_nor_releases_a_later_grant) {
   };
   auto acquire
     = lose_reply_to(acquire_request{"a", owner, lock_mode::exclusive, forever});
-  auto first = ask("n1", lock_info_request{"a"}).as<lock_info>().holders.at(0);
+  auto first = ask("n1", get_lock_request{"a"}).as<lock_info>().holders.at(0);
   ASSERT_FALSE(acquire->has_arrived);
   EXPECT_EQ(user.await(acquire).as<grant>().token, first.token);
   world.heal();
@@ -232,7 +229,7 @@ TEST_P(locks, a_retry_neither_queues_behind_itself_nor_releases_a_later_grant) {
   auto next = ask("n1", acquire_request{"a", owner}).as<grant>();
   ASSERT_FALSE(release->has_arrived);
   EXPECT_FALSE(user.await(release).error);
-  auto last = ask("n1", lock_info_request{"a"}).as<lock_info>();
+  auto last = ask("n1", get_lock_request{"a"}).as<lock_info>();
   EXPECT_EQ(last.holders.at(0).token, next.token);
   EXPECT_THAT(last.waiters, IsEmpty());
 }
@@ -247,11 +244,11 @@ TEST_P(locks, an_acquire_of_unknown_outcome_leaves_no_orphan) {
     registry("c"),
     acquire_request{.lock = "a", .session = owner, .options = {200ms}});
   world.run_for(100ms);
-  ASSERT_FALSE(ask("n1", lock_info_request{"a"}).error);
+  ASSERT_FALSE(ask("n1", get_lock_request{"a"}).error);
   EXPECT_EQ(user.await(acquire).code(), errc::outcome_unknown);
   world.heal();
   world.run_for(1s);
-  EXPECT_EQ(ask("n1", lock_info_request{"a"}).code(), errc::not_found);
+  EXPECT_EQ(ask("n1", get_lock_request{"a"}).code(), errc::not_found);
 }
 
 TEST_P(locks, a_tied_claim_ends_with_its_actor_and_a_release_is_no_loss) {
@@ -354,7 +351,7 @@ TEST_P(locks, a_dead_holders_lock_is_freed_after_an_outage_of_any_length) {
   world.run_for(limits::max_timeout + 1min);
   restart("n1");
   world.run_for(3s);
-  EXPECT_EQ(ask("n1", lock_info_request{"a"}).code(), errc::not_found);
+  EXPECT_EQ(ask("n1", get_lock_request{"a"}).code(), errc::not_found);
 }
 
 TEST_P(locks, an_acquire_that_arrives_after_its_own_undoing_is_not_run) {
@@ -374,7 +371,7 @@ TEST_P(locks, an_acquire_that_arrives_after_its_own_undoing_is_not_run) {
   world.run_for(100ms);
   world.resume("n1");
   world.run_for(1s);
-  EXPECT_EQ(ask("n2", lock_info_request{"a"}).code(), errc::not_found);
+  EXPECT_EQ(ask("n2", get_lock_request{"a"}).code(), errc::not_found);
 }
 
 TEST_P(locks, bad_requests_get_typed_errors_and_change_nothing) {
@@ -396,7 +393,7 @@ TEST_P(locks, bad_requests_get_typed_errors_and_change_nothing) {
             errc::too_large);
   EXPECT_EQ(ask("n1", campaign_request{"a", "", 1ms}).code(),
             errc::invalid_argument);
-  EXPECT_EQ(ask("n1", observe_request{""}).code(), errc::invalid_argument);
+  EXPECT_EQ(ask("n1", observe_lock_request{""}).code(), errc::invalid_argument);
   EXPECT_EQ(ask("n1", resign_request{"a"}).code(), errc::not_found);
   EXPECT_EQ(current_revision("n1"), before);
 }

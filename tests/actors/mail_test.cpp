@@ -79,7 +79,7 @@ TEST_P(names, a_name_ends_with_its_actor_its_member_or_on_request) {
   EXPECT_THAT(listed(), ElementsAre("killed", "stays"));
   world.run_for(6s);
   EXPECT_THAT(listed(), ElementsAre("stays"));
-  EXPECT_EQ(ask("w1", lookup_request{"ends"}).code(), errc::not_found);
+  EXPECT_EQ(ask("w1", get_name_request{"ends"}).code(), errc::not_found);
 }
 
 TEST_P(names, an_actor_that_won_a_name_at_its_second_try_can_give_it_up) {
@@ -93,7 +93,7 @@ TEST_P(names, an_actor_that_won_a_name_at_its_second_try_can_give_it_up) {
   enrol("w1", "a", actor).as<registration>();
   EXPECT_EQ(first->code(), errc::not_owner);
   user.ask(host, unregister_request{"a", actor}).as<empty_result>();
-  EXPECT_EQ(ask("n1", lookup_request{"a"}).code(), errc::not_found);
+  EXPECT_EQ(ask("n1", get_name_request{"a"}).code(), errc::not_found);
 }
 
 TEST_P(names, unregistering_ends_all_tries_that_are_under_way) {
@@ -105,7 +105,7 @@ TEST_P(names, unregistering_ends_all_tries_that_are_under_way) {
   user.ask(host, unregister_request{"a", actor}).as<empty_result>();
   EXPECT_EQ(first->code(), errc::outcome_unknown);
   EXPECT_EQ(second->code(), errc::outcome_unknown);
-  EXPECT_EQ(ask("n1", lookup_request{"a"}).code(), errc::not_found);
+  EXPECT_EQ(ask("n1", get_name_request{"a"}).code(), errc::not_found);
 }
 
 TEST_P(names, a_name_returns_with_its_member_unless_it_was_taken) {
@@ -131,7 +131,7 @@ TEST_P(names, a_registration_that_timed_out_leaves_no_name_behind) {
   EXPECT_EQ(late.code(), errc::outcome_unknown);
   world.heal();
   world.run_for(2s);
-  EXPECT_EQ(ask("n1", lookup_request{"a"}).code(), errc::not_found);
+  EXPECT_EQ(ask("n1", get_name_request{"a"}).code(), errc::not_found);
 }
 
 TEST_P(names, a_stopping_node_answers_registrations_and_calls_that_are_open) {
@@ -159,7 +159,8 @@ TEST_P(names, a_group_is_looked_up_picked_from_and_published_to) {
   for (const auto* node : {"w1", "w1", "w2"})
     ids.insert(enrol(node, "g", spawn_named(node), true).as<registration>().id);
   EXPECT_EQ(enrol("w2", "g", spawn_named("z")).code(), errc::not_owner);
-  EXPECT_THAT(ask("w2", lookup_request{"g"}).as<name_info>().actors, SizeIs(3));
+  EXPECT_THAT(ask("w2", get_name_request{"g"}).as<name_info>().actors,
+              SizeIs(3));
   std::set<uint64_t> picked;
   for (auto count = 0; count < 60; ++count)
     picked.insert(ask("n2", pick_actor_request{"g"}).as<registration>().id);
@@ -169,7 +170,7 @@ TEST_P(names, a_group_is_looked_up_picked_from_and_published_to) {
   for (size_t at = 0; at < 3; ++at)
     EXPECT_THAT(done->attempts[at].received, ElementsAre("news"));
   EXPECT_EQ(ask_all(world, user, all, "refuse").code(), errc::outdated);
-  for (const auto& x : ask("n1", lookup_request{"g"}).as<name_info>().actors)
+  for (const auto& x : ask("n1", get_name_request{"g"}).as<name_info>().actors)
     EXPECT_EQ(reply(world.node("n1").locator().named("g", {.instance = x.id})),
               x.member + "/0");
 }

@@ -159,7 +159,7 @@ TEST_P(members, pick_chooses_among_the_live_members_that_match) {
   add_worker("w1", {.labels = {{"gpu", "yes"}}, .member_ttl = 1s});
   add_worker("w2", {.labels = {{"gpu", "yes"}}, .member_ttl = 1s});
   add_worker("w3", {.labels = {{"gpu", "no"}}});
-  pick_request wanted{member_role::worker, {{"gpu", "yes"}}};
+  pick_member_request wanted{member_role::worker, {{"gpu", "yes"}}};
   std::set<std::string> picked;
   for (auto count = 0; count < 60; ++count)
     picked.insert(user.ask(membership("w3"), wanted).as<member>().name);
@@ -171,7 +171,7 @@ TEST_P(members, pick_chooses_among_the_live_members_that_match) {
     ALTHING_REJECTION(user.ask(membership("w3"), wanted), no_server_available)
       .name,
     "worker gpu=yes");
-  EXPECT_EQ(user.ask(membership("w3"), pick_request{member_role::voter})
+  EXPECT_EQ(user.ask(membership("w3"), pick_member_request{member_role::voter})
               .as<member>()
               .role,
             member_role::voter);

@@ -3,6 +3,8 @@
 // Nodes in a real actor system, with real threads, files and loopback sockets.
 
 #include <althing/althing.hpp>
+#include <althing/shim/actors.hpp>
+#include <caf/actor_registry.hpp>
 #include <caf/scoped_actor.hpp>
 #include <gmock/gmock.h>
 #include <spdlog/logger.h>
@@ -38,8 +40,14 @@ protected:
 
   template <class Result, class Handle, class Request>
   caf::expected<Result> ask(const Handle& to, Request request) {
-    caf::expected<Result> outcome = caf::error{caf::sec::runtime_error};
     caf::scoped_actor self{system};
+    return ask<Result>(self, to, std::move(request));
+  }
+
+  template <class Result, class Handle, class Request>
+  static caf::expected<Result> ask(caf::scoped_actor& self, const Handle& to,
+                                   Request request) {
+    caf::expected<Result> outcome = caf::error{caf::sec::runtime_error};
     shim::request(self.ptr(), to, 60s, std::move(request))
       .receive([&outcome](Result& result) { outcome = std::move(result); },
                [&outcome](caf::error& error) { outcome = std::move(error); });

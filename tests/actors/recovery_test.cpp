@@ -121,12 +121,12 @@ TEST_P(recovery, a_seed_replays_exactly) {
                          = {{"a", "a:7400"}, {"b", "b:7400"}, {"c", "c:7400"}}};
     for (const auto* name : {"a", "b", "c"}) {
       options.name = name;
-      replay.start(options);
+      EXPECT_FALSE(replay.start(options));
     }
     replay.run_for(1s);
     replay.power_off("a");
     replay.run_for(7s);
-    return replay.log() + std::to_string(replay.engine().digest());
+    return replay.log() + std::to_string(engine::of(replay).digest());
   };
   EXPECT_EQ(run(GetParam()), run(GetParam()));
   EXPECT_NE(run(GetParam()), run(GetParam() + 1));

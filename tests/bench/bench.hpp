@@ -1,6 +1,8 @@
 #pragma once
 
 #include <althing/althing.hpp>
+#include <althing/shim/actors.hpp>
+#include <althing/shim/system.hpp>
 #include <caf/scoped_actor.hpp>
 #include <fmt/format.h>
 #include <spdlog/logger.h>

@@ -8,6 +8,7 @@
 
 #include "bench.hpp"
 
+#include <althing/shim/system.hpp>
 #include <caf/event_based_actor.hpp>
 
 #include <list>
@@ -171,7 +172,7 @@ public:
                  });
     }
     for (auto began = clock::now();
-         must(first.call(lock_info_request{"queue"})).waiters.size() < count_;)
+         must(first.call(get_lock_request{"queue"})).waiters.size() < count_;)
       if (seconds_since(began) > 60)
         throw std::runtime_error{"the waiters have not queued in a minute"};
     auto began = clock::now();

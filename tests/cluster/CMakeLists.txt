@@ -1,3 +1,5 @@
+althing_allow_old_caf_calls()
+
 # That of scripts/install, ahead of any slow wrapper on the PATH.
 if(NOT DEFINED Python3_ROOT_DIR)
   set(Python3_ROOT_DIR /usr)
@@ -5,6 +7,8 @@ endif()
 find_package(Python3 3.11 REQUIRED COMPONENTS Interpreter)
 
 althing_program(singleton_host SOURCES singleton_host.cpp LINKS althing::althing)
+althing_program(correspondent SOURCES correspondent.cpp
+  LINKS althing::althing test_schemas)
 althing_program(workload SOURCES workload.cpp LINKS althing::althing)
 althing_program(fault_clients
   SOURCES fault_clients/logbook.cpp fault_clients/main.cpp
@@ -14,8 +18,9 @@ althing_program(fault_clients
 target_compile_options(fault_clients PRIVATE -O0)
 
 add_custom_target(cluster_programs)
-add_dependencies(cluster_programs althing example_error_tour example_singleton
-                 example_word_count fault_clients singleton_host workload)
+add_dependencies(cluster_programs althing correspondent example_error_tour
+                 example_guestbook example_singleton example_word_count
+                 fault_clients singleton_host workload)
 
 # add_cluster_test(NAME MODULE [VARIABLE=VALUE...])
 function(add_cluster_test name module)

@@ -11,6 +11,7 @@
 // and on "crash" it ends with an error.
 
 #include <althing/althing.hpp>
+#include <althing/shim/system.hpp>
 #include <caf/event_based_actor.hpp>
 #include <caf/scoped_actor.hpp>
 

@@ -145,7 +145,19 @@ class BadUsage(ClusterTest):
                 self.assert_fails(self.cluster.cli("node", *flags), 2, flag)
                 self.assertFalse(node.data_dir.exists())
 
+    def test_a_clients_tls_flags_are_refused_before_the_node_command(self):
+        node = self.cluster.node("n1")
+        self.assert_fails(
+            self.cluster.cli("--tls-ca", "ca.pem", "node", "--name", "n1",
+                             "--listen", node.address,
+                             "--http", node.http_address,
+                             "--data-dir", str(node.data_dir)),
+            2, "--tls-ca must come after")
+
     def test_help_and_version_go_to_standard_output(self):
-        self.assert_prints(self.cluster.cli("--version"), r"althing [\d.]+\n")
+        self.assert_prints(
+            self.cluster.cli("--version"),
+            r"althing [\d.]+\nCAF \d+\.\d+\.\d+\n"
+            r"formats: wire 1, disk 1, backup 1, etcd 1\n")
         self.assert_prints(self.cluster.cli("put", "--help"),
                            r"(?s:.*Usage: althing put.*)")

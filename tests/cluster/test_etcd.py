@@ -238,6 +238,15 @@ class Usage(ClusterTest):
         node.data_dir = None
         self.assert_gives_up(node, "missing/etcd-ca.pem")
 
+    def test_an_empty_authority_does_not_stand_for_those_of_the_system(self):
+        empty = self.cluster.directory / "empty.pem"
+        empty.touch()
+        node = self.cluster.node("n1", "--journal", "etcd", "--etcd",
+                                 self.cluster.unused_address,
+                                 "--etcd-ca", str(empty))
+        node.data_dir = None
+        self.assert_gives_up(node, "empty.pem: it is empty")
+
     def test_flags_that_do_not_go_together_are_refused(self):
         etcd = "--etcd", self.cluster.unused_address
         both = "--journal", "etcd", *etcd

@@ -58,6 +58,8 @@ class Outages(ClusterTest):
         wait_for_problem(node, "used up its quota")
         self.assert_error(node.request("PUT", "/v1/keys/a", "2"), "no_space")
         self.assert_fails(node.cli("put", "/a", "3"), 1, "no_space: .* etcd")
+        self.assert_fails(node.cli("leader", "transfer"), 1, "no_server")
+        self.assert_error(node.request("PUT", "/v1/keys/a", "4"), "no_space")
         self.assertEqual(node.get("/a"), b"1")
         wait_until("etcd is compacted", etcd.compact)
         etcd.ctl("defrag")

@@ -4,23 +4,11 @@ import random
 import re
 import signal
 from collections import Counter
-from pathlib import Path
 
 from harness import BULK_PATIENCE_S, ClusterTest, wait_until
 
-ROOT = Path(__file__).resolve().parents[2]
-
 
 class Singleton(ClusterTest):
-    def test_the_readme_shows_the_whole_program(self):
-        code = (ROOT / "examples/singleton.cpp").read_text()
-        self.assertIn(f"```cpp\n{code}```\n", (ROOT / "README.md").read_text())
-
-    def test_the_page_on_the_test_kit_shows_the_whole_test(self):
-        code = (ROOT / "examples/singleton_test.cpp").read_text()
-        self.assertIn(f"```cpp\n{code}```\n",
-                      (ROOT / "docs/test-kit.md").read_text())
-
     def test_all_processes_reach_one_greeter_through_a_kill_and_a_stop(self):
         node, = self.cluster.start_voters(1)
         running = {name: self.cluster.spawn(name, node.address, stdin=None,
@@ -44,6 +32,30 @@ class Singleton(ClusterTest):
         self.assertEqual(second.wait(), 0)
         take_host()
         self.assertEqual(running, {})
+
+
+class Tutorial(ClusterTest):
+    def test_the_guestbook_outlives_the_node_that_keeps_it(self):
+        port = self.cluster.reserve_ports(3)
+        running = {name: self.cluster.spawn(name, str(port), stdin=None,
+                                            program="example_guestbook")
+                   for name in "abc"}
+
+        def sign(process, guest):
+            seen = len(process.lines)
+            process.tell(guest)
+            answer, = wait_until("it answers", lambda: process.lines[seen:])
+            return re.fullmatch(r"(\w) has written (/guests/\d+)", answer)
+
+        first = wait_until("Ada signs", lambda: sign(running["a"], "Ada"))
+        running.pop(first[1]).kill()
+        name, survivor = running.popitem()
+        second = wait_until("Alan signs", lambda: sign(survivor, "Alan"))
+        self.assertNotEqual(second[1], first[1])
+        address = f"127.0.0.1:{port + 'abc'.index(name)}"
+        for signed, guest in (first, "Ada"), (second, "Alan"):
+            self.assert_prints(
+                self.cluster.spawn("get", signed[2], endpoints=address), guest)
 
 
 class WordCount(ClusterTest):

@@ -20,6 +20,12 @@ class Protocol(ClusterTest):
         connection.sendall(data)
         return connection
 
+    def test_json_with_too_many_values_is_refused(self):
+        for item in "{}", "[]", "0":
+            body = f'{{"if": [{",".join([item] * 400_000)}]}}'
+            self.assert_error(self.node.request("POST", "/v1/txn", body),
+                              "too_large", limit=10_000)
+
     def test_one_connection_carries_many_requests_and_survives_errors(self):
         connection = self.node.connect()
         self.addCleanup(connection.close)

@@ -44,6 +44,17 @@ class KeysAndListings(CommandTest):
             self.assertEqual(json.loads(self.cli(*words, "--json").output),
                              self.node.call("GET", "/".join(["/v1", *words])))
 
+    def test_under_nohup_a_hang_up_stops_nothing(self):
+        before = signal.signal(signal.SIGHUP, signal.SIG_IGN)
+        command = self.spawn("put", "/e", "v", "--ephemeral", "--ttl", "2s")
+        signal.signal(signal.SIGHUP, before)
+        command.wait_for_output("held by session")
+        command.send(signal.SIGHUP)
+        self.node.put("/clock", ephemeral=True,
+                      session=self.node.open_session(500))
+        wait_until("time has passed", lambda: self.node.get("/clock") is None)
+        self.assertEqual((command.status, self.node.get("/e")), (None, b"v"))
+
     def test_an_ephemeral_key_stays_until_the_command_is_stopped(self):
         for number in signal.SIGINT, signal.SIGTERM, signal.SIGHUP:
             command = self.spawn("put", "/e", "v", "--ephemeral", "--ttl", "1h")

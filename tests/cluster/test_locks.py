@@ -152,6 +152,25 @@ class OnOneNode(LockTest):
         self.node.release("job", self.a)
         self.assertEqual(self.node.claims("job"), (["c"], []))
 
+    def test_hanging_up_cancels_a_wait_even_after_stray_bytes(self):
+        self.node.acquire("job", self.a, holder="a")
+        body = '{"holder": "b", "wait_forever": true}'
+        waiter = self.dial(self.node.http_port)
+        waiter.sendall(f"POST /v1/locks/job HTTP/1.1\r\n"
+                       f"Althing-Session: {self.b.secret}\r\n"
+                       f"Content-Length: {len(body)}\r\n\r\n{body}".encode())
+        wait_until("b waits", lambda: self.node.claims("job")[1] == ["b"])
+        waiter.sendall(b"\r\n")
+        waiter.close()
+        wait_until("b has left the queue",
+                   lambda: self.node.claims("job") == (["a"], []))
+
+    def test_a_listing_of_claims_goes_on_after_the_longest_key(self):
+        name = "/".join("n" * 500)
+        for holder in "a", "b":
+            self.node.acquire(name, self.a, holder=holder, mode="shared")
+        self.assertEqual(len(self.node.entries("/_althing/locks", limit=1)), 2)
+
     def test_a_waiter_is_told_when_its_session_ends(self):
         self.node.acquire("job", self.a, holder="a")
         waiter = self.node.queue("job", self.b, "b")

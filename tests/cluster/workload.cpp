@@ -4,6 +4,7 @@
 //   workload write FIRST COUNT   writes numbered values, many at a time
 
 #include <althing/althing.hpp>
+#include <althing/shim/system.hpp>
 
 #include <atomic>
 #include <csignal>

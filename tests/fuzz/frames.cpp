@@ -103,7 +103,7 @@ private:
       auto& id = guests_.at(step.guest() % guests_.size());
       if (!sockets_.contains(id)) {
         sockets_[id = node_.new_link_id()];
-        board_->lines().on_accepted(id);
+        board_->all_connections().on_accepted(id);
       }
       return id;
     }
@@ -122,12 +122,12 @@ private:
       append_frame(bytes, frame);
     bytes = flipped(bytes + step.tail(), step.flips());
     for (size_t at = 0; at < bytes.size(); at += piece_)
-      board_->lines().on_bytes(id, bytes.substr(at, piece_));
+      board_->all_connections().on_bytes(id, bytes.substr(at, piece_));
   }
 
   void close(link_id id) {
     sockets_.erase(id);
-    board_->lines().on_closed(id);
+    board_->all_connections().on_closed(id);
   }
 
   void note(const char* what, link_id id, std::string_view detail = {}) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "althing/coordination/task.hpp"
+#include "althing/requests/batch_assembler.hpp"
 
 namespace althing::detail {
 

@@ -7,9 +7,6 @@ namespace althing::detail {
 
 namespace {
 
-/// Timers stand still while the machine sleeps, so the deadline is polled.
-constexpr timespan poll_interval = 250ms;
-
 void close_session(caller& registry, session ended,
                    caller::reply_handler closed) {
   insist(registry, to_pb(close_session_request{std::move(ended)}),
@@ -70,9 +67,8 @@ void kept_session::disown() {
 }
 
 void kept_session::extend() {
-  // The cluster starts the TTL no earlier than the first send. The last fifth
-  // is the margin for clock drift and for stopping.
-  standing_.valid_until = sent_at_ + session_.ttl / 5 * 4;
+  // The cluster starts the TTL no earlier than the first send.
+  standing_.valid_until = sent_at_ + safe_part_of(session_.ttl);
   renew_at_ = sent_at_ + session_.ttl / 4;
 }
 
@@ -93,7 +89,7 @@ void kept_session::tick() {
     registry_.call(to_pb(renew_session_request{session_, {timeout}}),
                    bind(&kept_session::on_renewed));
   }
-  auto next = std::min({now + poll_interval, renew_at_,
+  auto next = std::min({now + boot_poll_interval, renew_at_,
                         standing_.may_act() ? standing_.valid_until : never});
   after(next - now, &kept_session::tick);
 }

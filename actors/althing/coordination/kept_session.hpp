@@ -5,6 +5,16 @@
 
 namespace althing::detail {
 
+/// Timers stand still while the machine sleeps, so a deadline on `boot_time` is
+/// polled.
+constexpr timespan boot_poll_interval = 250ms;
+
+/// How long a holder may act, from the first send of its last renewal. The last
+/// fifth is the margin for clock drift and for stopping.
+constexpr timespan safe_part_of(timespan ttl) {
+  return ttl / 5 * 4;
+}
+
 /// Opens a session, renews it, and closes it when it is dropped.
 class kept_session : public task<kept_session> {
 public:

@@ -157,7 +157,7 @@ void lock_claim::release(caller::reply_handler released) {
   }
   pb::Reply reply;
   *reply.mutable_error() = reject::not_lock_owner(
-    canonical_lock(request_.acquire().lock()), session_of(request_.session()));
+    trim_slashes(request_.acquire().lock()), session_of(request_.session()));
   released(reply);
 }
 

@@ -2,7 +2,7 @@
 
 #include "althing/detail/names.hpp"
 #include "althing/requests/key_checks.hpp"
-#include "althing/requests/outbox.hpp"
+#include "althing/requests/refusal.hpp"
 
 namespace althing::detail {
 
@@ -25,8 +25,12 @@ void lock_observer::begin() {
   watch.set_no_forward(request_.no_forward());
   follower_ = follower::start(
     registry_, std::move(watch),
-    follower::handlers{on_.started, bind(&lock_observer::on_batch), on_.ended,
-                       true, true, on_.outlasts_outages});
+    follower::handlers{.started = on_.started,
+                       .changed = bind(&lock_observer::on_batch),
+                       .ended = on_.ended,
+                       .relists = true,
+                       .is_paced = true,
+                       .outlasts_outages = on_.outlasts_outages});
 }
 
 void lock_observer::acknowledge() {

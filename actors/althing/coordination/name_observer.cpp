@@ -2,7 +2,7 @@
 
 #include "althing/detail/job_keys.hpp"
 #include "althing/requests/job_checks.hpp"
-#include "althing/requests/outbox.hpp"
+#include "althing/requests/refusal.hpp"
 
 namespace althing::detail {
 
@@ -16,10 +16,13 @@ void name_observer::begin() {
   auto watch = follower::listing_of(name_key(name), pb::Watch::DESCENDANTS);
   watch.set_timeout_ms(request_.timeout_ms());
   watch.set_no_forward(request_.no_forward());
-  follower_ = follower::start(registry_, std::move(watch),
-                              follower::handlers{on_.started,
-                                                 bind(&name_observer::on_batch),
-                                                 on_.ended, true, true});
+  follower_ = follower::start(
+    registry_, std::move(watch),
+    follower::handlers{.started = on_.started,
+                       .changed = bind(&name_observer::on_batch),
+                       .ended = on_.ended,
+                       .relists = true,
+                       .is_paced = true});
 }
 
 void name_observer::acknowledge() {

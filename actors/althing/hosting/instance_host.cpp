@@ -2,7 +2,6 @@
 
 #include "althing/detail/check.hpp"
 #include "althing/detail/job_keys.hpp"
-#include "althing/detail/rejections.hpp"
 
 namespace althing::detail {
 

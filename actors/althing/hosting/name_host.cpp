@@ -2,7 +2,7 @@
 
 #include "althing/coordination/task.hpp"
 #include "althing/detail/rejections.hpp"
-#include "althing/requests/outbox.hpp"
+#include "althing/requests/refusal.hpp"
 
 namespace althing::detail {
 

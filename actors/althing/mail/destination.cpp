@@ -1,7 +1,8 @@
 #include "althing/mail/destination.hpp"
 
 #include "althing/detail/conversions.hpp"
-#include "althing/registry/job_rules.hpp"
+
+#include <fmt/format.h>
 
 namespace althing::detail {
 
@@ -12,11 +13,6 @@ constexpr timespan recheck_interval = 25ms;
 constexpr timespan probe_interval = 250ms;
 
 using choice = parcel::choice;
-
-void fail(const parcel& item, pb::Error reason) {
-  auto receipt = receipt_with(std::move(reason));
-  item.done(receipt);
-}
 
 /// Why no actor is to be expected for the parcel; empty if one is.
 std::string hopeless_job(const parcel& item, const pb::JobStatus& status) {
@@ -114,8 +110,8 @@ void destination::copy_to_all(const parcel_ptr& item) {
     for (const auto& [place, each] : mirror_.targets())
       places.push_back(place);
   if (*weight_ + places.size() * item->weight() > max_parcel_weight) {
-    fail(*item, reject::with(errc::overloaded,
-                             "there is no room for a copy to each actor"));
+    item->fail(reject::with(errc::overloaded,
+                            "there is no room for a copy to each actor"));
     return;
   }
   // The sender gets one answer: the first error, or else an empty one.
@@ -192,8 +188,8 @@ bool destination::advance(uint64_t place, lane& target) {
     // The others have later messages of its sender already.
     auto is_lost = is_gone && mirror_.place_for(0);
     if (is_lost)
-      fail(*item, reject::no_server_available(
-                    name_.text, "the actor that was chosen has gone"));
+      item->fail(reject::no_server_available(
+        name_.text, "the actor that was chosen has gone"));
     return is_lost;
   });
   return target.waiting().empty();
@@ -213,9 +209,8 @@ void destination::expire() {
       expire_at_ = std::min(expire_at_, item->deadline);
       return false;
     }
-    fail(*item, reject::no_server_available(
-                  name_.text,
-                  fmt::format("no actor of {} could take the message in time",
+    item->fail(reject::no_server_available(
+      name_.text, fmt::format("no actor of {} could take the message in time",
                               name_.text)));
     return true;
   });
@@ -230,8 +225,8 @@ void destination::probe() {
   is_probing_ = true;
   probed_sequence_ = last_sequence_;
   registry_.call(
-    name_.is_job ? to_pb(contains_job_request{name_.text})
-                 : to_pb(lookup_request{name_.text}),
+    name_.is_job ? to_pb(job_exists_request{name_.text})
+                 : to_pb(get_name_request{name_.text}),
     [this](const pb::Reply& reply) { on_probed(probed_sequence_, reply); });
 }
 
@@ -250,13 +245,13 @@ void destination::on_probed(uint64_t last_sequence, const pb::Reply& reply) {
     else if (!item->is_patient
              && (reply.names().empty() || !has_receiver(*item, reply.names(0))))
       reason = name_.is_job
-                 ? no_such_job(name_.text).message()
+                 ? reject::no_such_job(name_.text).message()
                  : "there is no such actor under the name " + name_.text;
     if (reason.empty() || item->sequence > last_sequence)
       return false;
-    fail(*item, item->tells_of_unknown_job && reply.jobs().empty()
-                  ? no_such_job(name_.text)
-                  : reject::no_server_available(name_.text, reason));
+    item->fail(item->tells_of_unknown_job && reply.jobs().empty()
+                 ? reject::no_such_job(name_.text)
+                 : reject::no_server_available(name_.text, reason));
     return true;
   });
 }
@@ -273,7 +268,7 @@ bool destination::is_idle() {
 
 void destination::fail_all(const pb::Error& reason) {
   take_waiting([&reason](const parcel_ptr& item) {
-    fail(*item, reason);
+    item->fail(reason);
     return true;
   });
 }

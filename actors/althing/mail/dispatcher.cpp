@@ -14,9 +14,8 @@ void dispatcher::add(parcel_ptr item) {
   if (found == destinations_.end()) {
     if (destinations_.size() >= max_destinations) {
       forget_at_ = {};
-      auto refused = receipt_with(
+      item->fail(
         reject::with(errc::overloaded, "too many jobs and names are in use"));
-      item->done(refused);
       return;
     }
     found = destinations_

@@ -1,7 +1,7 @@
 #include "althing/mail/exchange.hpp"
 
 #include "althing/detail/conversions.hpp"
-#include "althing/requests/outbox.hpp"
+#include "althing/requests/refusal.hpp"
 
 namespace althing::detail {
 
@@ -12,7 +12,7 @@ constexpr timespan opening_time = 250ms;
 constexpr timespan idle_limit = 60s;
 
 /// A sweep visits every letter, so they are spaced out.
-constexpr timespan min_sweep_gap = 5ms;
+constexpr timespan letter_sweep_interval = 5ms;
 
 } // namespace
 
@@ -90,15 +90,7 @@ void exchange::answer(const link_ptr& to, uint64_t id, pb::Receipt&& receipt) {
 
 pb::Mail& exchange::make_room(const link_ptr& to, size_t bytes) {
   constexpr size_t overhead = 64;
-  auto& open = drafts_[to->id];
-  if (!open.to)
-    open.to = to;
-  if (open.bytes >= frame_target_bytes) {
-    to->send(std::exchange(open.frame, {}));
-    open.bytes = 0;
-  }
-  open.bytes += bytes + overhead;
-  return *open.frame.mutable_mail();
+  return *drafts_.with_room(to, bytes + overhead).mutable_mail();
 }
 
 void exchange::on_line(link_id id, link_ptr opened) {
@@ -159,7 +151,7 @@ void exchange::tick() {
     sweep_at_ = std::min(sweep_at_, each.deadline);
     busy.insert(each.line);
   }
-  sweep_at_ = std::max(sweep_at_, now + min_sweep_gap);
+  sweep_at_ = std::max(sweep_at_, now + letter_sweep_interval);
   std::erase_if(lines_, [&](const auto& x) {
     auto is_idle
       = now >= x.second.used_at + idle_limit && !busy.contains(x.second.id);
@@ -170,8 +162,7 @@ void exchange::tick() {
 }
 
 instant exchange::flush() {
-  for (auto& [id, open] : std::exchange(drafts_, {}))
-    open.to->send(std::move(open.frame));
+  drafts_.flush();
   return sweep_at_;
 }
 

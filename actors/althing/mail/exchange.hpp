@@ -2,6 +2,7 @@
 
 #include "althing/detail/node_context.hpp"
 #include "althing/detail/rejections.hpp"
+#include "althing/requests/frame_drafts.hpp"
 
 #include <absl/container/btree_map.h>
 
@@ -90,12 +91,6 @@ private:
     bool has_left = false;
   };
 
-  struct draft {
-    link_ptr to;
-    pb::Frame frame;
-    size_t bytes = 0;
-  };
-
   line& line_to(const std::string& address);
   void post(const link_ptr& to, pb::Letter&& letter);
   pb::Mail& make_room(const link_ptr& to, size_t bytes);
@@ -106,7 +101,7 @@ private:
   dialer& dialer_;
   std::map<std::string, line> lines_;
   absl::btree_map<uint64_t, awaited> awaited_;
-  std::map<link_id, draft> drafts_;
+  frame_drafts drafts_;
   uint64_t last_id_ = 0;
   instant sweep_at_ = never;
   bool is_closed_ = false;

@@ -17,6 +17,10 @@ struct destination_name {
     = default;
 };
 
+inline size_t weight_of(const pb::Payload& carried) {
+  return carried.data().size() + 256;
+}
+
 /// An application's message, on its way from this node.
 struct parcel {
   enum class choice {
@@ -48,7 +52,13 @@ struct parcel {
   uint64_t sequence = 0;
 
   size_t weight() const {
-    return payload.data().size() + 256;
+    return weight_of(payload);
+  }
+
+  void fail(pb::Error reason) const {
+    pb::Receipt receipt;
+    *receipt.mutable_error() = std::move(reason);
+    done(receipt);
   }
 };
 

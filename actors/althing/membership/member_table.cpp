@@ -1,6 +1,7 @@
 #include "althing/membership/member_table.hpp"
 
 #include "althing/detail/check.hpp"
+#include "althing/detail/conversions.hpp"
 #include "althing/detail/names.hpp"
 #include "althing/detail/rejections.hpp"
 
@@ -19,7 +20,7 @@ bool matches(const pb::Member& member, const pb::Pick& wanted) {
 std::string text_of(const pb::Pick& wanted) {
   std::string text = "member";
   if (wanted.has_role())
-    text = wanted.role() == pb::VOTER ? "voter" : "worker";
+    text = role_name(wanted.role());
   for (const auto& label : wanted.labels())
     text += " " + label.key() + "=" + label.value();
   return text;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "althing/detail/conversions.hpp"
 #include "althing/detail/node_context.hpp"
 #include "althing/membership/member_table.hpp"
 
@@ -30,7 +31,7 @@ public:
       node_.log->info("{} left", change.left->name());
     if (change.joined)
       node_.log->info("{} joined, as a {} at {}", change.joined->name(),
-                      change.joined->role() == pb::VOTER ? "voter" : "worker",
+                      role_name(change.joined->role()),
                       change.joined->address());
   }
 

@@ -1,17 +1,12 @@
 #include "althing/membership/presence.hpp"
 
+#include "althing/coordination/kept_session.hpp"
 #include "althing/detail/check.hpp"
 #include "althing/detail/conversions.hpp"
 #include "althing/detail/names.hpp"
 #include "althing/detail/rejections.hpp"
 
 namespace althing::detail {
-
-namespace {
-
-constexpr timespan retry_delay = 100ms;
-
-} // namespace
 
 presence::presence(const node_context& node, caller& registry, observer renewed)
   : node_(node), registry_(registry), renewed_(std::move(renewed)),
@@ -82,12 +77,11 @@ void presence::on_joined(const pb::Reply& reply, instant sent_at,
     session_ = session_id{reply.session().id()};
     next_at_ = sent_at + node_.member_ttl / 3;
     has_reported_wait_ = false;
-    // The last fifth is the margin for clock drift and for stopping.
     renewed_({session_, make_secret(session_, salt_), node_.member_ttl},
-             sent_at_boot_time + node_.member_ttl / 5 * 4);
+             sent_at_boot_time + safe_part_of(node_.member_ttl));
     return;
   }
-  next_at_ = node_.now() + retry_delay;
+  next_at_ = node_.now() + task_retry_delay;
   switch (code_of(reply.error())) {
     case errc::session_expired:
       node_.log->warn("this member's session expired; joining again");

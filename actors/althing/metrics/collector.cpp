@@ -3,7 +3,6 @@
 #include "althing/coordination/task.hpp"
 #include "althing/detail/conversions.hpp"
 #include "althing/metrics/query.hpp"
-#include "althing/registry/job_reads.hpp"
 
 namespace althing::detail {
 
@@ -162,9 +161,9 @@ void collector::collect_anywhere(const pb::MetricsQuery& query,
 void collector::pull(const pb::Pull& request, instant deadline, answer done) {
   auto member = members_.table().live().find(request.member());
   if (member == members_.table().live().end()) {
-    auto unknown
-      = receipt_with(members_.is_synced() ? no_such_member(request.member())
-                                          : reject::with(errc::no_leader));
+    auto unknown = receipt_with(members_.is_synced()
+                                  ? reject::no_such_member(request.member())
+                                  : reject::with(errc::no_leader));
     done(unknown);
     return;
   }

@@ -1,6 +1,6 @@
 #include "althing/registry/backup_desk.hpp"
 
-#include "althing/requests/outbox.hpp"
+#include "althing/requests/refusal.hpp"
 
 namespace althing::detail {
 

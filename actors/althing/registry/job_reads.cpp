@@ -1,7 +1,6 @@
 #include "althing/registry/job_reads.hpp"
 
 #include "althing/detail/job_keys.hpp"
-#include "althing/registry/job_rules.hpp"
 #include "althing/registry/page_budget.hpp"
 
 #include <fmt/format.h>
@@ -76,17 +75,12 @@ void fill_in_job(const job_table& jobs, const job_table::job& job,
 
 } // namespace
 
-pb::Error no_such_member(std::string_view name) {
-  return reject::with(errc::not_found,
-                      fmt::format("there is no live member {}", name));
-}
-
 rejection read_job(const job_table& jobs, const pb::JobQuery& query,
                    pb::Reply& reply) {
   if (const auto& job = jobs.at(query.path()); job.exists())
     fill_in_job(jobs, job, query.brief(), *reply.add_jobs());
   else if (!query.optional())
-    return no_such_job(query.path());
+    return reject::no_such_job(query.path());
   return std::nullopt;
 }
 
@@ -122,7 +116,7 @@ rejection read_loads(const registry_state& state, const std::string& name,
     load.set_instances(counts[session]);
   }
   if (!name.empty() && reply.loads().empty())
-    return no_such_member(name);
+    return reject::no_such_member(name);
   std::sort(
     reply.mutable_loads()->begin(), reply.mutable_loads()->end(),
     [](const auto& x, const auto& y) { return x.member() < y.member(); });

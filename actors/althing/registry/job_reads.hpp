@@ -4,8 +4,6 @@
 
 namespace althing::detail {
 
-pb::Error no_such_member(std::string_view name);
-
 rejection read_job(const job_table& jobs, const pb::JobQuery& query,
                    pb::Reply& reply);
 

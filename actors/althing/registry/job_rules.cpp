@@ -60,15 +60,11 @@ void answer_with(const pb::Job& job, pb::Reply& reply) {
 
 } // namespace
 
-pb::Error no_such_job(std::string_view path) {
-  return reject::with(errc::not_found, fmt::format("there is no job {}", path));
-}
-
 rejection change_job(registry_state& state, const pb::ChangeJob& request,
                      pb::Reply& reply) {
   auto before = state.jobs.at(request.path()).stored;
   if (request.has_stopped() && !before.has_spec())
-    return no_such_job(request.path());
+    return reject::no_such_job(request.path());
   // There is no version to remember in either case.
   auto deletes_nothing
     = request.has_erase() && !before.has_spec() && !request.has_version();

@@ -9,6 +9,4 @@ namespace althing::detail {
 rejection change_job(registry_state& state, const pb::ChangeJob& request,
                      pb::Reply& reply);
 
-pb::Error no_such_job(std::string_view path);
-
 } // namespace althing::detail

@@ -35,7 +35,7 @@ public:
       return exists() && !stored.spec().stopped();
     }
 
-    /// Never null.
+    /// An empty slot if there is none.
     const slot& at(uint64_t index) const;
   };
 

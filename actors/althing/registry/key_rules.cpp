@@ -86,15 +86,11 @@ public:
 
 private:
   std::vector<record_ptr> targets_of(const pb::Delete& erase) const {
-    std::vector<record_ptr> targets;
     if (erase.recursive())
-      state_.keys.visit_tree(erase.key(), {}, [&targets](const record_ptr& x) {
-        targets.push_back(x);
-        return true;
-      });
-    else if (auto current = state_.keys.find(erase.key()))
-      targets.push_back(std::move(current));
-    return targets;
+      return state_.keys.tree(erase.key());
+    if (auto current = state_.keys.find(erase.key()))
+      return {std::move(current)};
+    return {};
   }
 
   std::string next_in_sequence(const std::string& prefix) {

@@ -44,6 +44,15 @@ void key_store::erase(const record_ptr& current) {
   slots_.erase(slots_.find(current->key()));
 }
 
+std::vector<record_ptr> key_store::tree(std::string_view root) const {
+  std::vector<record_ptr> found;
+  visit_tree(root, {}, [&found](const record_ptr& each) {
+    found.push_back(each);
+    return true;
+  });
+  return found;
+}
+
 void key_store::visit_tree(std::string_view root, std::string_view after,
                            const visitor& visit) const {
   if (auto self = find(root); self && root > after && !visit(self))

@@ -8,6 +8,7 @@
 #include <map>
 #include <optional>
 #include <string_view>
+#include <vector>
 
 namespace althing::detail {
 
@@ -41,6 +42,9 @@ public:
   /// Reserved keys are left out unless `root` is one.
   void visit_tree(std::string_view root, std::string_view after,
                   const visitor& visit) const;
+
+  /// The key and all its descendants.
+  std::vector<record_ptr> tree(std::string_view root) const;
 
   /// The smallest segment above `after` that leads from `parent` to a key.
   std::optional<std::string> next_child(std::string_view parent,

@@ -1,6 +1,5 @@
 #include "althing/registry/name_rules.hpp"
 
-#include "althing/detail/check.hpp"
 #include "althing/detail/job_keys.hpp"
 #include "althing/registry/edit.hpp"
 #include "althing/registry/key_rules.hpp"
@@ -11,16 +10,6 @@
 namespace althing::detail {
 
 namespace {
-
-std::vector<record_ptr> records_below(const key_store& keys,
-                                      const std::string& key) {
-  std::vector<record_ptr> found;
-  keys.visit_tree(key, {}, [&found](const record_ptr& each) {
-    found.push_back(each);
-    return true;
-  });
-  return found;
-}
 
 pb::Name name_of(const std::vector<record_ptr>& records) {
   pb::Name name;
@@ -54,7 +43,7 @@ rejection register_actor(registry_state& state, pb::Registration& request,
   auto own = state.keys.find(key);
   if (own && own->owner != caller)
     return taken(*own, caller);
-  if (auto others = records_below(state.keys, name_key(request.name()));
+  if (auto others = state.keys.tree(name_key(request.name()));
       !own && !others.empty()) {
     if (!request.group() || !others.front()->parse<pb::Registration>().group())
       return taken(*others.front(), caller);
@@ -82,7 +71,7 @@ void unregister_actor(registry_state& state, const pb::Registration& request,
 
 rejection read_name(const key_store& keys, const std::string& name,
                     pb::Reply& reply) {
-  auto records = records_below(keys, name_key(name));
+  auto records = keys.tree(name_key(name));
   if (records.empty())
     return reject::with(errc::not_found, nobody_under(name));
   *reply.add_names() = name_of(records);
@@ -91,7 +80,7 @@ rejection read_name(const key_store& keys, const std::string& name,
 
 rejection pick_actor(const key_store& keys, const std::string& name,
                      environment& env, pb::Reply& reply) {
-  auto records = records_below(keys, name_key(name));
+  auto records = keys.tree(name_key(name));
   if (records.empty())
     return reject::no_server_available(name, nobody_under(name));
   *reply.add_names() = name_of({records[env.random() % records.size()]});
@@ -102,8 +91,7 @@ void read_names(const key_store& keys, const pb::Page& page, pb::Reply& reply) {
   page_budget budget{page};
   for (auto child = keys.next_child(names_key, as_segment(page.after())); child;
        child = keys.next_child(names_key, *child)) {
-    auto name
-      = name_of(records_below(keys, descendant_prefix(names_key) + *child));
+    auto name = name_of(keys.tree(descendant_prefix(names_key) + *child));
     if (!budget.take(name.ByteSizeLong(), reply))
       return;
     *reply.add_names() = std::move(name);

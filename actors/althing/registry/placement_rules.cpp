@@ -160,7 +160,7 @@ rejection drain(registry_state& state, const pb::Drain& request,
                 pb::Reply& reply) {
   auto current = state.keys.find(member_key(request.member()));
   if (!current)
-    return no_such_member(request.member());
+    return reject::no_such_member(request.member());
   if (!request.undo())
     if (auto refused = check_elsewhere(state.jobs, current->owner))
       return refused;

@@ -44,11 +44,9 @@ void session_table::renew(session_id id, cluster_time now) {
   by_deadline_.emplace(session.deadline, id);
 }
 
-stored_session session_table::remove(session_id id) {
-  auto session = std::move(sessions_.at(id));
-  by_deadline_.erase({session.deadline, id});
+void session_table::remove(session_id id) {
+  by_deadline_.erase({sessions_.at(id).deadline, id});
   sessions_.erase(id);
-  return session;
 }
 
 session_id session_table::first_expired(cluster_time now) const {

@@ -39,7 +39,7 @@ public:
 
   void renew(session_id id, cluster_time now);
 
-  stored_session remove(session_id id);
+  void remove(session_id id);
 
   /// The session that ran out first; 0 if none has.
   session_id first_expired(cluster_time now) const;

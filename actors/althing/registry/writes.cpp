@@ -1,7 +1,6 @@
 #include "althing/registry/writes.hpp"
 
 #include "althing/detail/check.hpp"
-#include "althing/detail/names.hpp"
 #include "althing/registry/count_rules.hpp"
 #include "althing/registry/edit.hpp"
 #include "althing/registry/job_rules.hpp"

@@ -1,7 +1,7 @@
 #include "althing/requests/caller.hpp"
 
 #include "althing/detail/rejections.hpp"
-#include "althing/requests/outbox.hpp"
+#include "althing/requests/refusal.hpp"
 
 namespace althing::detail {
 
@@ -115,18 +115,6 @@ void caller::fail_all(const pb::Error& reason) {
     *batch.mutable_error() = reason;
   }
   receive(replies);
-}
-
-bool batch_assembler::complete(pb::WatchBatch& batch) {
-  if (!batch.partial() && events_.empty())
-    return true;
-  for (auto& event : *batch.mutable_events())
-    *events_.Add() = std::move(event);
-  if (batch.partial())
-    return false;
-  batch.mutable_events()->Swap(&events_);
-  events_.Clear();
-  return true;
 }
 
 } // namespace althing::detail

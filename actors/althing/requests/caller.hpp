@@ -79,14 +79,4 @@ private:
   std::map<uint64_t, batch_handler> watches_;
 };
 
-/// Joins partial batches, for those who need whole revisions and listings.
-class batch_assembler {
-public:
-  /// Returns true, with all the events in `batch`, once it is whole.
-  bool complete(pb::WatchBatch& batch);
-
-private:
-  google::protobuf::RepeatedPtrField<pb::Event> events_;
-};
-
 } // namespace althing::detail

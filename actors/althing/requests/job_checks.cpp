@@ -61,7 +61,7 @@ rejection check_job(std::string& path) {
 }
 
 rejection check_actor_name(std::string& name) {
-  if (canonical_lock(name).size() > limits::actor_name_bytes)
+  if (trim_slashes(name).size() > limits::actor_name_bytes)
     return reject::too_large("an actor's name", limits::actor_name_bytes);
   return check_lock("name", name);
 }

@@ -89,7 +89,7 @@ rejection check_single_key(std::string& key) {
 }
 
 rejection check_lock(std::string_view field, std::string& name) {
-  name = canonical_lock(name);
+  name = trim_slashes(name);
   if (name.size() > limits::key_bytes)
     return reject::too_large("a lock name", limits::key_bytes);
   if (name.empty())

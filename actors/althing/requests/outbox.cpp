@@ -24,20 +24,11 @@ void outbox::end_watch(const link_ptr& to, uint64_t id,
 }
 
 pb::Replies& outbox::make_room(const link_ptr& to, size_t bytes) {
-  auto& open = drafts_[to->id];
-  if (!open.to)
-    open.to = to;
-  if (open.bytes >= frame_target_bytes) {
-    to->send(std::exchange(open.frame, {}));
-    open.bytes = 0;
-  }
-  open.bytes += bytes;
-  return *open.frame.mutable_replies();
+  return *drafts_.with_room(to, bytes).mutable_replies();
 }
 
 void outbox::flush() {
-  for (auto& [id, open] : std::exchange(drafts_, {}))
-    open.to->send(std::move(open.frame));
+  drafts_.flush();
 }
 
 } // namespace althing::detail

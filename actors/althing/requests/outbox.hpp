@@ -2,15 +2,13 @@
 
 #include "althing/detail/link.hpp"
 #include "althing/detail/node_stats.hpp"
-#include "althing/limits.hpp"
+#include "althing/requests/frame_drafts.hpp"
+#include "althing/requests/refusal.hpp"
 
 #include <map>
 #include <vector>
 
 namespace althing::detail {
-
-/// A frame is sent off once it has grown this far.
-constexpr size_t frame_target_bytes = limits::mib;
 
 /// A watch, as the node that serves it knows it.
 struct watch_key {
@@ -31,12 +29,6 @@ std::vector<watch_key> keys_of(const std::map<watch_key, Watch>& watches,
   return keys;
 }
 
-inline pb::Reply refusal(pb::Error error) {
-  pb::Reply reply;
-  *reply.mutable_error() = std::move(error);
-  return reply;
-}
-
 /// Gathers the answers for each caller into as few frames as possible.
 class outbox {
 public:
@@ -52,16 +44,10 @@ public:
   void flush();
 
 private:
-  struct draft {
-    link_ptr to;
-    pb::Frame frame;
-    size_t bytes = 0;
-  };
-
   pb::Replies& make_room(const link_ptr& to, size_t bytes);
 
   node_stats& stats_;
-  std::map<link_id, draft> drafts_;
+  frame_drafts drafts_;
 };
 
 } // namespace althing::detail

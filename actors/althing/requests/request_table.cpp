@@ -34,6 +34,7 @@ bool lacks_result(const pb::Request& request, const pb::Reply& reply) {
     case pb::Request::kLoads:
       return reply.loads().empty() && !request.loads().key().empty();
     case pb::Request::kLookup:
+    case pb::Request::kPickActor:
       return reply.names().empty();
     default:
       return false;
@@ -84,10 +85,7 @@ void request_table::insert(const link_ptr& caller, pb::Request&& request) {
   pending.caller_id = request.id();
   pending.weight = request.ByteSizeLong();
   pending.admitted_at = node_.now();
-  pending.deadline = pending.admitted_at
-                     + (request.timeout_ms() != 0
-                          ? std::chrono::milliseconds{request.timeout_ms()}
-                          : limits::default_timeout);
+  pending.deadline = pending.admitted_at + timeout_of(request);
   pending.is_own_write = is_write(request) && !request.has_write_id()
                          && !request.has_register_client();
   pending.request = std::move(request);

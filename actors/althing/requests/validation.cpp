@@ -20,8 +20,10 @@ rejection check_page_bounds(const pb::Page& page) {
     return reject::invalid_argument("limit", "must be at least 1");
   if (page.limit() > limits::page_entries)
     return reject::too_large("a page", limits::page_entries, "entries");
-  if (page.after().size() > limits::key_bytes)
-    return reject::too_large("after", limits::key_bytes);
+  // A claim's key holds its lock's name, escaped.
+  auto longest = limits::key_bytes * (is_reserved(page.key()) ? 4 : 1);
+  if (page.after().size() > longest)
+    return reject::too_large("after", longest);
   return std::nullopt;
 }
 
@@ -38,7 +40,7 @@ rejection check_session_page(const pb::Page& page) {
 }
 
 rejection check_job_page(pb::Page& page) {
-  page.set_key(canonical_lock(page.key()));
+  page.set_key(trim_slashes(page.key()));
   if (auto rule = check_job_scope(page.key()))
     return reject::invalid_argument("within", *rule);
   return check_page_bounds(page);
@@ -268,45 +270,6 @@ rejection check_operation(pb::Request& request, const link& from) {
 }
 
 } // namespace
-
-bool is_write(const pb::Request& request) {
-  switch (request.operation_case()) {
-    case pb::Request::kPut:
-    case pb::Request::kErase:
-    case pb::Request::kTxn:
-    case pb::Request::kAcquire:
-    case pb::Request::kRelease:
-    case pb::Request::kWithdraw:
-    case pb::Request::kOpenSession:
-    case pb::Request::kRenewSession:
-    case pb::Request::kCloseSession:
-    case pb::Request::kRegisterClient:
-    case pb::Request::kJoin:
-    case pb::Request::kChangeJob:
-    case pb::Request::kDrain:
-    case pb::Request::kRebalance:
-    case pb::Request::kSchedule:
-    case pb::Request::kChangeInstance:
-    case pb::Request::kRegisterActor:
-    case pb::Request::kUnregisterActor:
-    case pb::Request::kSaveCounts:
-      return true;
-    default:
-      return false;
-  }
-}
-
-bool is_errand(const pb::Request& request) {
-  return request.has_call() || request.has_metrics() || request.has_pull()
-         || request.has_health();
-}
-
-bool is_vital(const pb::Request& request) {
-  return request.has_renew_session() || request.has_join()
-         || request.has_withdraw() || request.has_close_session()
-         || request.change_instance().has_vacate()
-         || request.has_register_client();
-}
 
 rejection check_client_rights(const pb::Request& request) {
   if (auto act = admin_act_in(request); !act.empty())

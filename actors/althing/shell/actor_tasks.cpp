@@ -99,7 +99,7 @@ void actor_tasks::acquire(acquire_request request, const caf::actor& owner,
                           const promise_of<grant>& promise) {
   auto id = add({.owner = request.tied ? owner : caf::actor{},
                  .under = request.session,
-                 .lock = canonical_lock(request.lock)});
+                 .lock = trim_slashes(request.lock)});
   // A holder that comes late must still learn that the session is suspended.
   if (const auto* kept = keeper_of(request.session.id);
       request.tied && kept != nullptr && kept->owner != owner
@@ -163,7 +163,7 @@ uint64_t actor_tasks::find_tied_claim(const release_request& request,
     return 0;
   std::set<std::string> holders;
   uint64_t latest = 0;
-  for (auto id : tasks_of(owner, canonical_lock(request.lock))) {
+  for (auto id : tasks_of(owner, trim_slashes(request.lock))) {
     const auto& task = tasks_.at(id);
     if (task.claim && task.claim->is_held()
         && task.under.secret == request.session->secret
@@ -187,7 +187,7 @@ uint64_t actor_tasks::find_candidacy(const std::string& lock,
 void actor_tasks::campaign(campaign_request request, const caf::actor& owner,
                            promise_of<empty_result> promise) {
   auto refused = candidacy::check(request);
-  auto lock = canonical_lock(request.lock);
+  auto lock = trim_slashes(request.lock);
   if (!refused && find_candidacy(lock, owner) != 0)
     refused = reject::invalid_argument("lock", "already has this candidate");
   if (refused) {
@@ -209,7 +209,7 @@ void actor_tasks::campaign(campaign_request request, const caf::actor& owner,
 
 void actor_tasks::resign(const std::string& lock, const caf::actor& owner,
                          promise_of<empty_result> promise) {
-  auto id = find_candidacy(canonical_lock(lock), owner);
+  auto id = find_candidacy(trim_slashes(lock), owner);
   if (id == 0) {
     promise.deliver(to_caf_error(
       reject::with(errc::not_found, "the sender is no candidate there")));

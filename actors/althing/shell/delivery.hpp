@@ -4,6 +4,7 @@
 
 #include "althing/detail/caf_error.hpp"
 #include "althing/detail/conversions.hpp"
+#include "althing/shim/actors.hpp"
 
 #include <caf/typed_response_promise.hpp>
 

@@ -1,11 +1,12 @@
 // All that a member does under its session: instances, names and counters.
 
+#include "althing/coordination/kept_session.hpp"
 #include "althing/hosting/count_saver.hpp"
 #include "althing/hosting/factory_table.hpp"
+#include "althing/shell/door_table.hpp"
 #include "althing/shell/instance_runner.hpp"
 #include "althing/shell/linked_shell.hpp"
 #include "althing/shell/local_names.hpp"
-#include "althing/shell/post_box.hpp"
 
 namespace althing::detail {
 
@@ -41,9 +42,6 @@ public:
   }
 
 private:
-  /// Timers stand still while the machine sleeps, so the deadline is polled.
-  static constexpr timespan poll_interval = 250ms;
-
   struct winding {
     promise_of<wound_down> promise;
     instant deadline;
@@ -53,12 +51,12 @@ private:
   instant run() override {
     connect();
     check_standing();
-    auto next = std::min(finish_winding_down(), registry_.run());
+    auto next = std::min({finish_winding_down(), registry_.run()});
     if (may_act_ && (instances_.has_actors() || !names_.empty()))
-      next = std::min(next,
-                      node().now()
-                        + std::min(poll_interval, standing_.valid_until
-                                                    - node().env->boot_time()));
+      next = std::min(
+        next, node().now()
+                + std::min(boot_poll_interval,
+                           standing_.valid_until - node().env->boot_time()));
     return next;
   }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "althing/caf_shim.hpp"
+#include "althing/shim/actors.hpp"
 
 #include <caf/make_actor.hpp>
 

@@ -2,7 +2,9 @@
 
 #include "althing/hosting/factory_table.hpp"
 #include "althing/metrics/ledger.hpp"
+#include "althing/shell/door_table.hpp"
 #include "althing/shell/post_box.hpp"
+#include "althing/shim/system.hpp"
 
 namespace althing::detail {
 

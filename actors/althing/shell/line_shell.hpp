@@ -1,6 +1,7 @@
 #pragma once
 
 #include "althing/mail/exchange.hpp"
+#include "althing/requests/request_kinds.hpp"
 #include "althing/shell/linked_shell.hpp"
 
 namespace althing::detail {
@@ -66,9 +67,7 @@ private:
   caf::result<errand_done> begin_errand(pb::Request& request) {
     this->touch();
     auto promise = this->template make_response_promise<errand_done>();
-    auto timeout = request.timeout_ms() != 0
-                     ? std::chrono::milliseconds{request.timeout_ms()}
-                     : limits::default_timeout;
+    auto timeout = timeout_of(request);
     // Waits end a little late, and the caller should get their exact error.
     timeout -= std::min<std::chrono::milliseconds>(timeout / 10, 50ms);
     on_errand(request, timeout, [promise](pb::Receipt& receipt) mutable {

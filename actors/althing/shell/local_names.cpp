@@ -2,7 +2,7 @@
 
 #include "althing/detail/names.hpp"
 #include "althing/requests/job_checks.hpp"
-#include "althing/shell/post_box.hpp"
+#include "althing/shell/door_table.hpp"
 
 namespace althing::detail {
 
@@ -20,7 +20,7 @@ void local_names::add(register_request request,
     return;
   }
   auto id = node_.env->random_id();
-  entries_[id] = {request.actor, request.name, request.group};
+  entries_[id] = {request.actor, request.name};
   // A second try at a unique name is for the registry to refuse.
   by_actor_[{request.actor.id(), request.name}].insert(id);
   monitors_.add(request.actor, id, [this, id](const caf::error&) {
@@ -39,8 +39,7 @@ void local_names::add(register_request request,
 
 void local_names::remove(const unregister_request& request,
                          promise_of<empty_result> promise) {
-  auto found
-    = by_actor_.find({request.actor.id(), canonical_lock(request.name)});
+  auto found = by_actor_.find({request.actor.id(), trim_slashes(request.name)});
   if (found == by_actor_.end()) {
     promise.deliver(empty_result{});
     return;

@@ -45,7 +45,7 @@ private:
   struct entry {
     caf::actor handle;
     std::string name;
-    bool is_group = false;
+
     uint64_t door = 0;
   };
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "althing/requests/batch_assembler.hpp"
 #include "althing/requests/caller.hpp"
 #include "althing/shell/delivery.hpp"
 

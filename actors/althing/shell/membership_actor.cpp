@@ -36,7 +36,7 @@ public:
       [this](members_request) {
         return when_synced<members_result>([this] { return members(); });
       },
-      [this](const pick_request& request) {
+      [this](const pick_member_request& request) {
         return when_synced<member>([this, request] { return pick(request); });
       },
       [this](subscribe_request) { return subscribe(); },
@@ -165,7 +165,7 @@ private:
     return result;
   }
 
-  caf::expected<member> pick(const pick_request& request) const {
+  caf::expected<member> pick(const pick_member_request& request) const {
     auto reply = mirror_.table().pick(to_pb(request).pick(), *node().env);
     if (reply.has_error())
       return to_caf_error(reply.error());

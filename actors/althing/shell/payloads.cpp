@@ -3,6 +3,7 @@
 #include "althing/detail/caf_error.hpp"
 #include "althing/detail/names.hpp"
 #include "althing/protobuf.hpp"
+#include "althing/shim/system.hpp"
 
 #include <fmt/format.h>
 
@@ -50,9 +51,11 @@ rejection fill(caf::actor_system& system, caf::message& message,
     return cannot_cross(
       "one of its types is not registered with the actor system");
   to.set_form(pb::Payload::CAF);
-  to.set_caf_version(CAF_MAJOR_VERSION);
+  to.set_caf_version(shim::caf_major_version);
   if (auto failure = shim::serialize(system, message, *to.mutable_data()))
-    return cannot_cross(shim::render(system, failure));
+    return cannot_cross(
+      "one of its types is not registered for serialization, or fails in it: "
+      + shim::render(system, failure));
   return std::nullopt;
 }
 
@@ -72,10 +75,11 @@ rejection decode_protobuf(const pb::Payload& from, caf::message& to) {
 
 rejection decode_caf(caf::actor_system& system, const pb::Payload& from,
                      caf::message& to) {
-  if (from.caf_version() != CAF_MAJOR_VERSION)
+  if (from.caf_version() != shim::caf_major_version)
     return cannot_cross(fmt::format("it is from CAF {} and for CAF {}, which "
                                     "share only Protobuf messages and strings",
-                                    from.caf_version(), CAF_MAJOR_VERSION));
+                                    from.caf_version(),
+                                    shim::caf_major_version));
   try {
     if (auto failure = shim::deserialize(system, from.data(), to))
       return cannot_cross(
@@ -122,7 +126,7 @@ pb::Receipt receipt_for(caf::actor_system& system, caf::message& answer) {
     const auto& error = answer.get_as<caf::error>(0);
     if (althing::code_of(error)) {
       *receipt.mutable_error() = from_caf_error(error);
-    } else if (error == caf::sec::request_receiver_down) {
+    } else if (shim::is_unanswered(error)) {
       *receipt.mutable_error() = actor_has_ended();
     } else {
       *receipt.mutable_error() = reject::with(

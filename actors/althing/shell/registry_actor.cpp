@@ -105,12 +105,12 @@ public:
         tasks_.release(std::move(x), sender, promise);
         return promise;
       },
-      [this](lock_info_request& x) { return call(x); },
+      [this](get_lock_request& x) { return call(x); },
       [this](locks_request& x) { return call(x); },
-      [this](observe_request& x) {
+      [this](observe_lock_request& x) {
         return for_sender<watch_started>([&](const auto& sender, auto promise) {
           lock_observers_.start(
-            to_pb(lock_info_request{std::move(x.lock), false, x.options}),
+            to_pb(get_lock_request{std::move(x.lock), false, x.options}),
             sender, promise);
         });
       },
@@ -129,13 +129,13 @@ public:
       [this](stop_job_request& x) { return call(x); },
       [this](delete_job_request& x) { return call(x); },
       [this](get_job_request& x) { return call(x); },
-      [this](contains_job_request& x) { return call(x); },
+      [this](job_exists_request& x) { return call(x); },
       [this](jobs_request& x) { return call(x); },
       [this](drain_request& x) { return call(x); },
       [this](rebalance_request& x) { return call(x); },
       [this](loads_request& x) { return call(x); },
       [this](call_job_request& x) { return call(x); },
-      [this](lookup_request& x) { return call(x); },
+      [this](get_name_request& x) { return call(x); },
       [this](pick_actor_request& x) { return call(x); },
       [this](names_request& x) { return call(x); },
       [this](metrics_request& x) { return call(x); },
@@ -143,8 +143,8 @@ public:
       [this](observe_name_request& x) {
         return for_sender<watch_started>([&](const auto& sender, auto promise) {
           name_observers_.start(
-            to_pb(lookup_request{std::move(x.name), false, x.options}), sender,
-            promise);
+            to_pb(get_name_request{std::move(x.name), false, x.options}),
+            sender, promise);
         });
       },
       [this](remove_voter_request& x) { return call(x); },
@@ -266,7 +266,8 @@ private:
   }
 
   void publish_view() {
-    shim::send(this, actors().transport, view_changed{service_->view()});
+    if (actors().transport)
+      shim::send(this, actors().transport, view_changed{service_->view()});
     if (actors().leader)
       shim::send(this, actors().leader, view_changed{service_->view()});
   }

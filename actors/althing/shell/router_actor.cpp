@@ -2,6 +2,7 @@
 
 #include "althing/mail/dispatcher.hpp"
 #include "althing/mail/key_hash.hpp"
+#include "althing/shell/door_table.hpp"
 #include "althing/shell/line_shell.hpp"
 #include "althing/shell/payloads.hpp"
 #include "althing/shell/post_box.hpp"
@@ -78,10 +79,8 @@ private:
     for (auto& [number, answer] : left.answers)
       on_answer(number, answer);
     auto stopped = reject::with(errc::node_failed, "the node has stopped");
-    for (const auto& item : left.parcels) {
-      auto receipt = receipt_with(stopped);
-      item->done(receipt);
-    }
+    for (const auto& item : left.parcels)
+      item->fail(stopped);
     lines_.close();
     dispatcher_.fail_all(stopped);
     registry_.close();
@@ -105,15 +104,13 @@ private:
     item->is_ordered = false;
     item->tells_of_unknown_job = true;
     item->done = std::move(done);
-    if (auto refused = box_->post(item, timeout)) {
-      auto receipt = receipt_with(std::move(*refused));
-      item->done(receipt);
-    }
+    if (auto refused = box_->post(item, timeout))
+      item->fail(std::move(*refused));
   }
 
   void on_letter(const link_ptr& from, pb::Letter& letter,
                  instant deadline) override {
-    auto weight = letter.payload().data().size() + 256;
+    auto weight = weight_of(letter.payload());
     caf::message content;
     auto refused
       = delivered_weight_ >= max_delivered_weight

@@ -184,7 +184,7 @@ pb::Request to_pb(watch_request request) {
   return result;
 }
 
-pb::Request to_pb(const pick_request& request) {
+pb::Request to_pb(const pick_member_request& request) {
   pb::Request result;
   *result.mutable_pick()->mutable_labels() = to_pb(request.labels);
   if (request.role)
@@ -272,7 +272,7 @@ pb::Request to_pb(release_request request) {
   return result;
 }
 
-pb::Request to_pb(lock_info_request request) {
+pb::Request to_pb(get_lock_request request) {
   auto result = request_with(request.options, request.stale);
   result.mutable_lock()->set_key(std::move(request.lock));
   return result;

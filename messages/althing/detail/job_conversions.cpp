@@ -99,7 +99,7 @@ pb::Request to_pb(const get_job_request& request) {
   return result;
 }
 
-pb::Request to_pb(const contains_job_request& request) {
+pb::Request to_pb(const job_exists_request& request) {
   auto result
     = to_pb(get_job_request{request.path, request.stale, request.options});
   result.mutable_job()->set_brief(true);
@@ -146,7 +146,7 @@ pb::Request to_pb(call_job_request request) {
   return result;
 }
 
-pb::Request to_pb(const lookup_request& request) {
+pb::Request to_pb(const get_name_request& request) {
   auto result = request_with(request.options, request.stale);
   result.mutable_lookup()->set_key(request.name);
   return result;
@@ -200,8 +200,8 @@ void unpack(pb::Reply& from, job_info& to) {
     to = info_of(from.jobs(0));
 }
 
-void unpack(pb::Reply& from, contains_job_result& to) {
-  to.contains = !from.jobs().empty();
+void unpack(pb::Reply& from, job_exists_result& to) {
+  to.exists = !from.jobs().empty();
 }
 
 void unpack(pb::Reply& from, jobs_result& to) {

@@ -27,7 +27,7 @@ size_t count_segments(std::string_view path) {
 } // namespace
 
 std::string canonical_job(std::string_view path) {
-  auto trimmed = canonical_lock(path);
+  auto trimmed = trim_slashes(path);
   return count_segments(trimmed) == 1 ? "default/default/" + trimmed : trimmed;
 }
 

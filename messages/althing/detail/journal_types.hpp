@@ -15,6 +15,9 @@
 
 namespace althing::detail {
 
+/// A position in the journal.
+using log_index = strong_id<struct log_index_tag>;
+
 /// Shared, because one entry goes to the disk, the peers and the registry.
 using payload = std::shared_ptr<const std::string>;
 
@@ -136,15 +139,12 @@ struct voter_status {
 
 /// One node's view.
 struct journal_status {
-  althing::epoch epoch;
   /// Empty if none is known.
   std::string leader;
   log_index last;
   log_index commit;
   log_index applied;
-  log_index snapshot;
-  /// The last voter change is not known to be committed.
-  bool is_changing = false;
+
   /// Sorted by name, with this node.
   std::vector<voter_status> voters{};
   /// Then no majority of the voters is needed.

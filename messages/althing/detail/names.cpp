@@ -122,7 +122,7 @@ std::string claim_key(std::string_view lock, revision since) {
   return with_suffix(lock_key(lock) + '/', since.value);
 }
 
-std::string canonical_lock(std::string_view name) {
+std::string trim_slashes(std::string_view name) {
   // Two slashes in a row stay, to be refused.
   if (name.starts_with('/') && !name.starts_with("//"))
     name.remove_prefix(1);

@@ -57,7 +57,7 @@ std::string lock_key(std::string_view lock);
 std::string claim_key(std::string_view lock, revision since);
 
 /// Without a leading or a trailing slash.
-std::string canonical_lock(std::string_view name);
+std::string trim_slashes(std::string_view name);
 
 /// Padded, so that keys sort as their numbers do.
 std::string with_suffix(std::string_view prefix, uint64_t number);

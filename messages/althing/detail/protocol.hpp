@@ -8,6 +8,7 @@
 #include "althing/detail/link.hpp"
 #include "althing/handles.hpp"
 #include "althing/registration.hpp"
+#include "althing/shim/actors.hpp"
 
 #include <caf/allowed_unsafe_message_type.hpp>
 
@@ -239,6 +240,7 @@ using metrics_actor = line_user::extend<takes<members_changed>>;
 
 /// Filled in before any actor gets its first message.
 struct wiring {
+  /// Null in a client whose node is in the same process.
   transport_actor transport;
   internal_registry registry;
   /// Null in a client.

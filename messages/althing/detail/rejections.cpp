@@ -140,6 +140,14 @@ pb::Error too_large(std::string_view what, uint64_t limit,
   return error;
 }
 
+pb::Error no_such_job(std::string_view path) {
+  return with(errc::not_found, fmt::format("there is no job {}", path));
+}
+
+pb::Error no_such_member(std::string_view name) {
+  return with(errc::not_found, fmt::format("there is no live member {}", name));
+}
+
 } // namespace reject
 
 } // namespace althing::detail

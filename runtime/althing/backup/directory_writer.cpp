@@ -6,8 +6,6 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-
 namespace althing::detail::backup {
 
 directory_writer::directory_writer(storage::directory& dir, environment& env)
@@ -43,12 +41,8 @@ void directory_writer::add(std::string part) {
 }
 
 void directory_writer::store_held(bool is_last) {
-  pb::SnapshotChunk chunk;
-  *chunk.mutable_covers() = raft::to_pb(covers_);
-  chunk.set_number(stored_++);
-  chunk.set_data(std::move(*held_));
-  chunk.set_last(is_last);
-  snapshots_.store_own(chunk);
+  snapshots_.store_own(
+    raft::make_chunk({covers_}, stored_++, std::move(*held_), is_last));
 }
 
 void directory_writer::finish(const pb::Identity::Restoration& restoration) {

@@ -102,7 +102,8 @@ void etcd_writer::begin(epoch last) {
 
 void etcd_writer::add(std::string part) {
   snapshot_.set_bytes(snapshot_.bytes() + part.size());
-  for (const auto& chunk : etcd::chunks_of(part, etcd_tuning{}.value_bytes)) {
+  for (const auto& chunk :
+       etcd::cut_into_chunks(part, etcd_tuning{}.value_bytes)) {
     if (transact(
           guarded().put(keys_.chunk(snapshot_, snapshot_.chunks()), chunk)))
       refuse(displaced);

@@ -2,10 +2,10 @@
 
 #include "althing/detail/check.hpp"
 #include "althing/pb/journal.pb.h"
+#include "althing/system/checksum.hpp"
 #include "althing/system/little_endian.hpp"
 
 #include <fmt/core.h>
-#include <xxhash.h>
 
 namespace althing::detail::backup {
 
@@ -15,10 +15,6 @@ constexpr std::string_view magic = "ALTH-BAK";
 constexpr size_t preamble_size = 32;
 constexpr size_t head_size = 24;
 constexpr size_t seal_size = sizeof(uint64_t);
-
-uint64_t checksum(std::string_view bytes, uint64_t seed = 0) {
-  return XXH3_64bits_withSeed(bytes.data(), bytes.size(), seed);
-}
 
 /// Each seal is the seed of the next, so that no record fits anywhere else.
 uint64_t seal(std::string& block, uint64_t seed) {

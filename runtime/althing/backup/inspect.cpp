@@ -61,9 +61,7 @@ inspection inspect(storage::directory& dir) {
   if (!attempt(report, [&] { report.identity = storage::read_identity(dir); }))
     return report;
   const auto& identity = *report.identity;
-  report.cluster
-    = cluster_id{identity.has_charter() ? identity.charter().cluster()
-                                        : identity.restoration().cluster()};
+  report.cluster = storage::cluster_of(identity);
   raft::log log;
   auto has_log = attempt(report, [&] { log = survey_log(dir, report); });
   storage::snapshot_store snapshots{dir, identity.directory()};

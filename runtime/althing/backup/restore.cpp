@@ -125,9 +125,7 @@ restore_report restore_survivor(storage::directory& source, destination& target,
   auto newest = std::max(found.state.term, found.log.last().term);
   for (snapshot_writer parts{state}; !parts.is_done();)
     result.add(parts.next_part(), epoch{newest.value});
-  return result.finish(cluster_id{identity.has_charter()
-                                    ? identity.charter().cluster()
-                                    : identity.restoration().cluster()});
+  return result.finish(storage::cluster_of(identity));
 }
 
 restore_report restore(const std::string& source, destination& target,

@@ -86,8 +86,7 @@ summary fetch(const backup_command& command,
 
 backup::restore_report restore(const restore_command& command) {
   if (command.data_dir.empty() == command.etcd.endpoints.empty())
-    throw command_error{exit_status::bad_usage,
-                        "give either --data-dir or --etcd, to restore into"};
+    refuse_usage("give either --data-dir or --etcd, to restore into");
   system_environment env;
   auto source = command.source == "-" ? "/dev/stdin" : command.source;
   if (!command.data_dir.empty())
@@ -103,8 +102,7 @@ backup::restore_report restore(const restore_command& command) {
 void run(const backup_command& command) {
   if (command.file == "-") {
     if (::isatty(STDOUT_FILENO) != 0)
-      throw command_error{exit_status::bad_usage,
-                          "a backup is not for a terminal; give it a file"};
+      refuse_usage("a backup is not for a terminal; give it a file");
     fetch(command, print);
     return;
   }

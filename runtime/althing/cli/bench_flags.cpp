@@ -24,17 +24,13 @@ private:
   static constexpr uint64_t max_keys = 1'000'000'000;
   static constexpr uint64_t max_bytes_in_flight = limits::gib;
 
-  [[noreturn]] static void refuse(const std::string& line) {
-    throw command_error{exit_status::bad_usage, line};
-  }
-
   static void add_bounded(CLI::App& to, const std::string& flag,
                           const std::string& help, uint64_t most,
                           const std::function<void(uint64_t)>& take) {
     add_text(to, flag, "N", help, [flag, most, take](const auto& text) {
       auto count = parse_count(flag, text);
       if (count < 1 || count > most)
-        refuse(fmt::format("{} must be from 1 to {}", flag, most));
+        refuse_usage(fmt::format("{} must be from 1 to {}", flag, most));
       take(count);
     });
   }
@@ -66,19 +62,19 @@ private:
     double seconds = 0;
     if (!CLI::detail::lexical_cast(text, seconds) || !(seconds >= 0.001)
         || seconds > 604'800)
-      refuse("--seconds must be a number from 0.001 to 604800");
+      refuse_usage("--seconds must be a number from 0.001 to 604800");
     return std::chrono::ceil<timespan>(std::chrono::duration<double>{seconds});
   }
 
   int start(bool reads) {
     if (wanted_.value_bytes > limits::value_bytes)
-      refuse("--value-size must be at most 1MiB");
+      refuse_usage("--value-size must be at most 1MiB");
     if (wanted_.value_bytes * wanted_.in_flight > max_bytes_in_flight)
-      refuse("--value-size times --in-flight must be at most 1GiB");
+      refuse_usage("--value-size times --in-flight must be at most 1GiB");
     if (wanted_.prefix.ends_with('/'))
       wanted_.prefix.pop_back();
     if (auto refused = check_key(wanted_.prefix + "/1"))
-      refuse(fmt::format("--prefix {}", *refused));
+      refuse_usage(fmt::format("--prefix {}", *refused));
     wanted_.connections = std::min(wanted_.connections, wanted_.in_flight);
     wanted_.flags = commands_.flags;
     wanted_.reads = reads;

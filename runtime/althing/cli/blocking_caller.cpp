@@ -1,13 +1,10 @@
 #include "althing/cli/blocking_caller.hpp"
 
-#include "althing/cli/text_output.hpp"
 #include "althing/detail/conversions.hpp"
 
 #include <condition_variable>
 #include <deque>
 #include <mutex>
-
-#include <unistd.h>
 
 namespace althing::detail::cli {
 
@@ -39,7 +36,7 @@ struct blocking_caller::inbox {
 
 blocking_caller::blocking_caller(connection_flags flags)
   : flags_(std::move(flags)), inbox_(std::make_shared<inbox>()),
-    host_(client_options{.endpoints = flags_.endpoints, .tls = flags_.tls}),
+    host_(flags_.to_options()),
     channel_(host_.open_channel([box = inbox_](pb::Frame frame) {
       std::lock_guard lock{box->mutex};
       box->frames.push_back(std::move(frame));
@@ -86,24 +83,6 @@ pb::Reply blocking_caller::call_for_all_pages(pb::Request request) {
   }
   all.set_more(false);
   return all;
-}
-
-void show(const connection_flags& flags, const pb::Request& request,
-          const pb::Reply& reply) {
-  if (flags.as_json) {
-    print(http::to_line(http::to_json(request, reply)));
-  } else if (request.has_get() || request.has_call()) {
-    // A file or a pipe gets exactly these bytes.
-    const auto& bytes
-      = request.has_get() ? reply.entries(0).value() : reply.answer();
-    print(bytes);
-    if (::isatty(STDOUT_FILENO) != 0 && !bytes.ends_with('\n'))
-      print("\n");
-  } else if (request.put().sequence()) {
-    print(reply.key() + '\n');
-  } else {
-    print(to_text(request, http::to_json(request, reply)));
-  }
 }
 
 } // namespace althing::detail::cli

@@ -34,8 +34,4 @@ private:
   caller registry_;
 };
 
-/// Prints the result of a request, as text or as JSON.
-void show(const connection_flags& flags, const pb::Request& request,
-          const pb::Reply& reply);
-
 } // namespace althing::detail::cli

@@ -23,10 +23,6 @@ constexpr std::chrono::years authority_lifetime{20};
 /// Stands for the authority in the names of its files.
 constexpr std::string_view authority_name = "ca";
 
-[[noreturn]] void refuse(const std::string& line) {
-  throw command_error{exit_status::bad_usage, line};
-}
-
 /// NAME, or for a node NAME=HOST,...
 tls::certificate_order order_for(tls::holder_kind kind, const std::string& text,
                                  timespan lifetime) {
@@ -39,11 +35,12 @@ tls::certificate_order order_for(tls::holder_kind kind, const std::string& text,
     {},
     std::chrono::ceil<std::chrono::seconds>(lifetime)};
   if (auto rule = check_node_name(order.name))
-    refuse(fmt::format("{} {} (given: '{}')", flag, *rule, text));
+    refuse_usage(fmt::format("{} {} (given: '{}')", flag, *rule, text));
   if (order.name == authority_name || order.name.ends_with("-key"))
-    refuse(fmt::format("{} must not be 'ca' or end in '-key', as its files "
-                       "would clash (given: '{}')",
-                       flag, text));
+    refuse_usage(
+      fmt::format("{} must not be 'ca' or end in '-key', as its files "
+                  "would clash (given: '{}')",
+                  flag, text));
   if (kind != tls::holder_kind::node)
     return order;
   if (equals != std::string::npos)
@@ -53,7 +50,7 @@ tls::certificate_order order_for(tls::holder_kind kind, const std::string& text,
         || host.find('%') != std::string::npos
         || (host.find(':') != std::string::npos
             && host.find(':') == host.rfind(':')))
-      refuse(fmt::format(
+      refuse_usage(fmt::format(
         "{} takes host names and addresses, without ports (given: '{}')", flag,
         host));
   order.hosts.insert(order.hosts.end(),
@@ -116,11 +113,12 @@ void run(const certs_command& command) {
     for (const auto& text : texts)
       orders.push_back(order_for(kind, text, command.lifetime));
   if (orders.empty())
-    refuse("at least one --node, --admin or --client is required");
+    refuse_usage("at least one --node, --admin or --client is required");
   std::set<std::string> names;
   for (const auto& order : orders) {
     if (!names.insert(order.name).second)
-      refuse("a name must be given only once (given: '" + order.name + "')");
+      refuse_usage("a name must be given only once (given: '" + order.name
+                   + "')");
     if (folder.has(order.name) && !command.renews)
       throw command_error{exit_status::refused,
                           folder.certificate_of(order.name)

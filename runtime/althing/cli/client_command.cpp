@@ -7,6 +7,8 @@
 
 #include <fmt/format.h>
 
+#include <unistd.h>
+
 namespace althing::detail::cli {
 
 namespace {
@@ -77,6 +79,24 @@ command_error refusal_error(const connection_flags& flags,
   return {is_unreachable(error) ? exit_status::unreachable
                                 : exit_status::refused,
           line, flags.as_json};
+}
+
+void show(const connection_flags& flags, const pb::Request& request,
+          const pb::Reply& reply) {
+  if (flags.as_json) {
+    print(http::to_line(http::to_json(request, reply)));
+  } else if (request.has_get() || request.has_call()) {
+    // A file or a pipe gets exactly these bytes.
+    const auto& bytes
+      = request.has_get() ? reply.entries(0).value() : reply.answer();
+    print(bytes);
+    if (::isatty(STDOUT_FILENO) != 0 && !bytes.ends_with('\n'))
+      print("\n");
+  } else if (request.put().sequence()) {
+    print(reply.key() + '\n');
+  } else {
+    print(to_text(request, http::to_json(request, reply)));
+  }
 }
 
 void run(const status_command& command) {

@@ -29,8 +29,7 @@ private:
 
   timespan ttl() const {
     if (ttl_ < limits::min_ttl || ttl_ > limits::max_ttl)
-      throw command_error{exit_status::bad_usage,
-                          "--ttl must be from 500ms to 24h"};
+      refuse_usage("--ttl must be from 500ms to 24h");
     return ttl_;
   }
 
@@ -47,7 +46,7 @@ private:
                 [this] {
                   return send(lock_.lock.empty()
                                 ? to_pb(locks_request{})
-                                : to_pb(lock_info_request{lock_.lock}));
+                                : to_pb(get_lock_request{lock_.lock}));
                 })
       .add_option("name", lock_.lock, "Only this one");
   }
@@ -164,8 +163,7 @@ private:
     auto& lock
       = commands_.add("lock", "Run a command while holding a lock", [this] {
           if (command_words_.empty())
-            throw command_error{exit_status::bad_usage,
-                                "a command is required, after --"};
+            refuse_usage("a command is required, after --");
           lock_.words = command_words_;
           lock_.flags = flags_;
           lock_.ttl = ttl();
@@ -196,7 +194,7 @@ private:
     auto& elect
       = commands_.add("elect", "Stand for election, or observe one", [this] {
           if (is_observing_)
-            return send(to_pb(lock_info_request{lock_.lock}), true);
+            return send(to_pb(get_lock_request{lock_.lock}), true);
           cli::run(elect_command{flags_, {lock_.lock, lock_.value, ttl()}});
           return 0;
         });

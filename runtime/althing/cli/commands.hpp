@@ -5,6 +5,7 @@
 
 #include "althing/cli/exit_status.hpp"
 #include "althing/cli/logging.hpp"
+#include "althing/client_options.hpp"
 #include "althing/jobs.hpp"
 #include "althing/locks.hpp"
 #include "althing/node_options.hpp"
@@ -31,6 +32,10 @@ struct connection_flags {
   tls_options tls;
   timespan timeout = limits::default_timeout;
   bool as_json = false;
+
+  client_options to_options() const {
+    return {.endpoints = endpoints, .tls = tls};
+  }
 };
 
 struct client_command {
@@ -135,6 +140,10 @@ struct bench_command {
 /// For an error that the cluster, or the way to it, has given.
 command_error refusal_error(const connection_flags& flags,
                             const pb::Error& error);
+
+/// Prints the result of a request, as text or as JSON.
+void show(const connection_flags& flags, const pb::Request& request,
+          const pb::Reply& reply);
 
 void run(const dev_command& command);
 

@@ -20,8 +20,7 @@ public:
       = add_command(*owner, name, help, chosen_, [this, owner, name, run] {
           apply_settings(app_, *owner->get_subcommand(name));
           if (flags.timeout > limits::max_timeout)
-            throw command_error{exit_status::bad_usage,
-                                "--timeout must be at most 1h"};
+            refuse_usage("--timeout must be at most 1h");
           return run();
         });
     add_connection_flags(command);
@@ -47,6 +46,10 @@ public:
     request.set_stale(is_stale_);
     cli::run(client_command{flags, std::move(request), is_stream});
     return 0;
+  }
+
+  bool is_stale() const {
+    return is_stale_;
   }
 
   connection_flags flags;

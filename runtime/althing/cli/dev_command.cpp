@@ -1,5 +1,6 @@
 #include "althing/cli/commands.hpp"
 #include "althing/cli/exit_status.hpp"
+#include "althing/cli/guarded_command.hpp"
 #include "althing/cli/signals.hpp"
 #include "althing/detail/environment.hpp"
 #include "althing/system/sockets.hpp"
@@ -58,8 +59,7 @@ public:
   explicit dev_cluster(const dev_command& command)
     : data_dir_(command.data_dir) {
     if (std::abs(command.port - command.http_port) < std::ssize(nodes_))
-      throw command_error{exit_status::bad_usage,
-                          "--port and --http-port must be at least 3 apart"};
+      refuse_usage("--port and --http-port must be at least 3 apart");
     uint16_t offset = 0;
     for (auto& node : nodes_) {
       node.address
@@ -136,9 +136,7 @@ private:
                                    "--http",     node.http.text(),
                                    "--data-dir", data_dir_ + "/" + node.name,
                                    "--voters",   joined(true)};
-    std::vector<char*> arguments(words.size() + 1);
-    std::transform(words.begin(), words.end(), arguments.begin(),
-                   [](std::string& word) { return word.data(); });
+    auto arguments = pointers_to(words);
     node.restart_at = never;
     auto pid = ::fork();
     if (pid < 0)

@@ -35,6 +35,10 @@ private:
   bool is_json_;
 };
 
+[[noreturn]] inline void refuse_usage(const std::string& line) {
+  throw command_error{exit_status::bad_usage, line};
+}
+
 /// The error names one of a node's options, which the user knows as a flag.
 inline command_error usage_error(const pb::Error& invalid) {
   auto message = invalid.message();

@@ -59,10 +59,8 @@ void apply_settings(CLI::App& app, CLI::App& command, std::string_view only) {
         || !name.starts_with(only))
       continue;
     auto refuse = [&flag, &source = value.source](std::string line) {
-      throw command_error{exit_status::bad_usage,
-                          line.starts_with(flag)
-                            ? line.replace(0, flag.size(), source)
-                            : line.insert(0, source + ": ")};
+      refuse_usage(line.starts_with(flag) ? line.replace(0, flag.size(), source)
+                                          : line.insert(0, source + ": "));
     };
     try {
       option->add_result(value.texts)->run_callback();

@@ -108,13 +108,6 @@ void give_terminal_to(pid_t group) {
   ::_exit(code == ENOENT ? not_found_status : not_runnable_status);
 }
 
-std::vector<char*> pointers_to(std::vector<std::string>& texts) {
-  std::vector<char*> pointers(texts.size() + 1);
-  std::transform(texts.begin(), texts.end(), pointers.begin(),
-                 [](std::string& text) { return text.data(); });
-  return pointers;
-}
-
 std::vector<std::string>
 environment_with(const std::map<std::string, std::string>& variables) {
   std::vector<std::string> all;
@@ -185,6 +178,13 @@ void kill_and_await(pid_t command) {
 }
 
 } // namespace
+
+std::vector<char*> pointers_to(std::vector<std::string>& texts) {
+  std::vector<char*> pointers(texts.size() + 1);
+  std::transform(texts.begin(), texts.end(), pointers.begin(),
+                 [](std::string& text) { return text.data(); });
+  return pointers;
+}
 
 guarded_command::guarded_command(
   std::vector<std::string> words,

@@ -64,7 +64,7 @@ void run(ephemeral_command command) {
   const auto& flags = command.flags;
   signal_set signals{SIGINT, SIGTERM, SIGHUP};
   runtime_host host;
-  auto cluster = host.connect({.endpoints = flags.endpoints, .tls = flags.tls});
+  auto cluster = host.connect(flags.to_options());
   auto session
     = checked(flags, cluster.keep_session({command.ttl, {flags.timeout}}));
   command.put.type = key_type::ephemeral;
@@ -86,7 +86,7 @@ void run(const elect_command& command) {
   const auto& flags = command.flags;
   signal_set signals{SIGINT, SIGTERM, SIGHUP};
   runtime_host host;
-  auto cluster = host.connect({.endpoints = flags.endpoints, .tls = flags.tls});
+  auto cluster = host.connect(flags.to_options());
   check(flags, cluster.wait_for_connection(flags.timeout));
   auto candidate = checked(flags, cluster.campaign(command.campaign));
   for (revision token; signals.wait_for({}) < 0;) {
@@ -107,7 +107,7 @@ int run(const lock_command& command) {
   signal_set signals{SIGINT,  SIGTERM, SIGHUP, SIGQUIT,
                      SIGUSR1, SIGUSR2, SIGCHLD};
   runtime_host host;
-  auto cluster = host.connect({.endpoints = flags.endpoints, .tls = flags.tls});
+  auto cluster = host.connect(flags.to_options());
   auto session
     = checked(flags, cluster.keep_session({command.ttl, {flags.timeout}}));
   auto signal = 0;

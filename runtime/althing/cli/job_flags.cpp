@@ -1,4 +1,4 @@
-// The flags of the commands about jobs, named actors and metrics.
+// The flags of the commands about jobs, placement, named actors and metrics.
 
 #include "althing/cli/connected_commands.hpp"
 #include "althing/cli/text_file.hpp"
@@ -26,7 +26,7 @@ public:
                 [this] {
                   return commands_.send(name_.empty()
                                           ? to_pb(names_request{})
-                                          : to_pb(lookup_request{name_}));
+                                          : to_pb(get_name_request{name_}));
                 })
       .add_option("name", name_, "Only this one");
   }

@@ -1,5 +1,7 @@
 #include "althing/cli/connected_commands.hpp"
 #include "althing/cli/exit_status.hpp"
+#include "althing/cli/reference.hpp"
+#include "althing/cli/text_output.hpp"
 
 #include <csignal>
 #include <iostream>
@@ -26,10 +28,23 @@ std::vector<std::string> take_command_words(CLI::App& app, int& argc,
   return {dashes + 1, end};
 }
 
+void add_reference_commands(CLI::App& app, action& chosen) {
+  auto printing = [&app](std::string (*make)(const CLI::App&)) {
+    return [&app, make] {
+      print(make(app));
+      return 0;
+    };
+  };
+  add_command(app, "manual", "Print the manual page, for man", chosen,
+              printing(manual_page));
+  add_command(app, "completion", "Print the script for completion in bash",
+              chosen, printing(bash_completion));
+}
+
 int parse_and_run(int argc, char** argv) {
   CLI::App app{"A cluster runtime for CAF: membership, keys, locks and jobs",
                "althing"};
-  app.set_version_flag("--version", "althing " ALTHING_VERSION);
+  app.set_version_flag("--version", version_text());
   app.require_subcommand(0, 1);
   action chosen;
   auto node_flags = add_node_commands(app, chosen);
@@ -39,18 +54,17 @@ int parse_and_run(int argc, char** argv) {
   auto job_flags = add_job_commands(connected);
   auto operator_flags = add_operator_commands(app, chosen, connected);
   auto bench_flags = add_bench_commands(connected);
+  add_reference_commands(app, chosen);
   command_words = take_command_words(app, argc, argv);
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& help) {
     return app.exit(help);
   } catch (const CLI::ParseError& failure) {
-    throw command_error{exit_status::bad_usage,
-                        std::string{failure.what()} + " (see --help)"};
+    refuse_usage(std::string{failure.what()} + " (see --help)");
   }
   if (!chosen)
-    throw command_error{exit_status::bad_usage,
-                        "a command is required (see --help)"};
+    refuse_usage("a command is required (see --help)");
   return chosen();
 }
 

@@ -38,9 +38,8 @@ void serve(node_command& command) {
   auto& options = command.options;
   auto http_address = parse_address(command.http);
   if (!http_address)
-    throw command_error{
-      exit_status::bad_usage,
-      fmt::format("--http {} (given: '{}')", address_rule, command.http)};
+    refuse_usage(
+      fmt::format("--http {} (given: '{}')", address_rule, command.http));
   if (auto refused = check_options(options))
     throw usage_error(*refused);
   if (auto refused = is_exposed(*http_address) ? check_exposure(options, "http")

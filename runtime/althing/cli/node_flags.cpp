@@ -34,9 +34,13 @@ private:
 
   void add_node() {
     auto& node = add_command(app_, "node", "Run one node", chosen_, [this] {
+      // Before the command's name they are a client's.
+      for (std::string flag : {"--tls-ca", "--tls-cert", "--tls-key"})
+        if (app_.count(flag) > 0)
+          refuse_usage(flag + " must come after 'node'");
       apply_settings(app_, *app_.get_subcommand("node"));
       if (node_.options.name.empty())
-        throw command_error{exit_status::bad_usage, "--name is required"};
+        refuse_usage("--name is required");
       check_role();
       node_.options.labels = parse_pairs("--label", labels_);
       return cli::run(std::move(node_));
@@ -122,7 +126,7 @@ private:
   void check_role() {
     auto is_joining = !node_.options.join.empty();
     if (role_ == "worker" && !is_joining)
-      throw command_error{exit_status::bad_usage, "--role worker needs --join"};
+      refuse_usage("--role worker needs --join");
     if (role_ == "voter")
       node_.options.join_as = member_role::voter;
   }

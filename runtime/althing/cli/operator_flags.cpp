@@ -46,11 +46,11 @@ private:
 
   void add_recovery() {
     auto& backup
-      = commands_.add("backup", "Save all data of a live cluster", [this] {
-          return run(backup_command{commands_.flags, name_, is_stale_});
+      = commands_.add_read("backup", "Save all data of a live cluster", [this] {
+          return run(
+            backup_command{commands_.flags, name_, commands_.is_stale()});
         });
     backup.add_option("file", name_, "- for standard output")->required();
-    backup.add_flag("--stale", is_stale_, "Need no leader, but maybe lag");
     auto& restore = add_offline(
       "restore", "Found a new cluster from what is left of one", [this] {
         // A node's settings say how to reach etcd, but must not pick a target.
@@ -106,7 +106,6 @@ private:
   std::string name_;
   std::string data_dir_;
   etcd_options etcd_;
-  bool is_stale_ = false;
   certs_command certs_;
 };
 

@@ -4,6 +4,7 @@
 #include "althing/host/assembly.hpp"
 #include "althing/host/system_platform.hpp"
 #include "althing/node.hpp"
+#include "althing/shim/system.hpp"
 
 namespace althing::detail::cli {
 

@@ -14,8 +14,69 @@ namespace althing::detail::cli {
 
 namespace {
 
+/// A flag that has a variable and a key.
+struct setting {
+  enum class shape {
+    /// A string in the file.
+    text,
+    /// A string, or a number of bytes.
+    size,
+    /// True or false.
+    flag,
+    /// An array of strings, for a flag that takes them with commas.
+    list,
+    /// A table of strings, for a flag that takes NAME=VALUE with commas.
+    pairs,
+    /// As `list` and `pairs`, for flags that are repeated instead.
+    repeated,
+    repeated_pairs,
+  };
+
+  /// Without the dashes.
+  std::string flag;
+  setting::shape form = shape::text;
+};
+
 using shape = setting::shape;
 using http::json;
+
+const std::vector<setting>& all_settings() {
+  static const std::vector<setting> all{
+    {"name"},
+    {"listen"},
+    {"http"},
+    {"data-dir"},
+    {"voters", shape::pairs},
+    {"join", shape::list},
+    {"role"},
+    {"journal"},
+    {"etcd", shape::list},
+    {"etcd-prefix"},
+    {"etcd-ca"},
+    {"etcd-cert"},
+    {"etcd-key"},
+    {"etcd-user"},
+    {"etcd-password"},
+    {"etcd-compact", shape::flag},
+    {"advertise"},
+    {"advertise-http"},
+    {"http-host", shape::repeated},
+    {"label", shape::repeated_pairs},
+    {"member-ttl"},
+    {"election-timeout"},
+    {"quota", shape::size},
+    {"rebalance-on-join", shape::flag},
+    {"tls-ca"},
+    {"tls-cert"},
+    {"tls-key"},
+    {"insecure", shape::flag},
+    {"log-format"},
+    {"log-level"},
+    {"endpoints", shape::list},
+    {"timeout"},
+  };
+  return all;
+}
 
 bool is_repeated(const setting& of) {
   return of.form == shape::repeated || of.form == shape::repeated_pairs;
@@ -89,51 +150,12 @@ std::map<std::string, setting_value> read_file(const std::string& file) {
         http::refuse(item.key(), "must be given only once");
     }
   } catch (const http::bad_request& refused) {
-    throw command_error{exit_status::bad_usage,
-                        file + ": " + refused.error.message()};
+    refuse_usage(file + ": " + refused.error.message());
   }
   return values;
 }
 
 } // namespace
-
-const std::vector<setting>& all_settings() {
-  static const std::vector<setting> all{
-    {"name"},
-    {"listen"},
-    {"http"},
-    {"data-dir"},
-    {"voters", shape::pairs},
-    {"join", shape::list},
-    {"role"},
-    {"journal"},
-    {"etcd", shape::list},
-    {"etcd-prefix"},
-    {"etcd-ca"},
-    {"etcd-cert"},
-    {"etcd-key"},
-    {"etcd-user"},
-    {"etcd-password"},
-    {"etcd-compact", shape::flag},
-    {"advertise"},
-    {"advertise-http"},
-    {"http-host", shape::repeated},
-    {"label", shape::repeated_pairs},
-    {"member-ttl"},
-    {"election-timeout"},
-    {"quota", shape::size},
-    {"rebalance-on-join", shape::flag},
-    {"tls-ca"},
-    {"tls-cert"},
-    {"tls-key"},
-    {"insecure", shape::flag},
-    {"log-format"},
-    {"log-level"},
-    {"endpoints", shape::list},
-    {"timeout"},
-  };
-  return all;
-}
 
 std::map<std::string, setting_value> read_settings(std::string file) {
   if (const auto* named = variable("ALTHING_CONFIG");

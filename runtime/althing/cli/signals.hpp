@@ -13,9 +13,12 @@ public:
   signal_set(std::initializer_list<int> signals) {
     sigemptyset(&set_);
     for (auto each : signals) {
-      sigaddset(&set_, each);
-      // A shell starts background jobs with SIGINT ignored.
-      std::signal(each, SIG_DFL);
+      // A shell starts background jobs with SIGINT ignored, whether or not the
+      // user wants it. An ignored SIGHUP is from nohup, and stays so.
+      if (std::signal(each, SIG_DFL) == SIG_IGN && each == SIGHUP)
+        std::signal(each, SIG_IGN);
+      else
+        sigaddset(&set_, each);
     }
     pthread_sigmask(SIG_BLOCK, &set_, nullptr);
   }

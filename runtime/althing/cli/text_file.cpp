@@ -88,9 +88,8 @@ std::string read_input(const std::string& path, size_t limit) {
   if (file != nullptr)
     bytes.resize(std::fread(bytes.data(), 1, bytes.size(), file));
   if (file == nullptr || std::ferror(file) != 0)
-    throw command_error{exit_status::bad_usage,
-                        "cannot read " + (path == "-" ? "standard input" : path)
-                          + ": " + errno_text()};
+    refuse_usage("cannot read " + (path == "-" ? "standard input" : path) + ": "
+                 + errno_text());
   return bytes;
 }
 

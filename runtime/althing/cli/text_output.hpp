@@ -11,7 +11,7 @@ namespace althing::detail::cli {
 
 std::string to_text(const pb::Request& request, const http::json& result);
 
-/// Empty unless the request concerns jobs, names or one member's metrics.
+/// Empty unless the request concerns jobs, loads, names or a member's metrics.
 std::optional<std::string> job_result_text(const pb::Request& request,
                                            const http::json& result);
 

@@ -17,8 +17,7 @@ using unit_table = std::map<std::string_view, double>;
 
 [[noreturn]] void refuse(const std::string& flag, std::string_view rule,
                          const std::string& text) {
-  throw command_error{exit_status::bad_usage,
-                      fmt::format("{} {} (given: '{}')", flag, rule, text)};
+  refuse_usage(fmt::format("{} {} (given: '{}')", flag, rule, text));
 }
 
 std::optional<uint64_t> parse_amount(const std::string& text,

@@ -11,7 +11,8 @@ constexpr uint64_t pages_per_delete = 1'000;
 
 } // namespace
 
-std::deque<api::Chunk> chunks_of(std::string_view part, size_t value_bytes) {
+std::deque<api::Chunk> cut_into_chunks(std::string_view part,
+                                       size_t value_bytes) {
   std::deque<api::Chunk> chunks;
   do {
     auto piece = part.substr(0, value_bytes);
@@ -113,7 +114,7 @@ void archiver::capture(bool first) {
       return;
     ALTHING_CHECK(part.covers.value == draft_->index());
     draft_->set_bytes(draft_->bytes() + part.bytes.size());
-    chunks_ = chunks_of(part.bytes, tuning_.etcd.value_bytes);
+    chunks_ = cut_into_chunks(part.bytes, tuning_.etcd.value_bytes);
   });
 }
 

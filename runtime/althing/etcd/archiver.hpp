@@ -6,7 +6,8 @@
 namespace althing::detail::etcd {
 
 /// Cuts a part of a snapshot into values that etcd takes.
-std::deque<api::Chunk> chunks_of(std::string_view part, size_t value_bytes);
+std::deque<api::Chunk> cut_into_chunks(std::string_view part,
+                                       size_t value_bytes);
 
 /// The leader's upkeep: it stores a snapshot in chunks, switches the manifest
 /// to it, and then deletes what that covers.

@@ -22,7 +22,11 @@ constexpr int max_response_bytes = 64 * limits::mib;
 
 grpc::SslCredentialsOptions read_pem_files(const tls_options& files) {
   auto read = [](const std::string& path) {
-    return path.empty() ? std::string{} : tls::read_pem_file(path);
+    auto pem = path.empty() ? std::string{} : tls::read_pem_file(path);
+    // For an empty CA, gRPC would trust the system's.
+    if (pem.empty() && !path.empty())
+      throw fatal_error{"cannot use " + path + ": it is empty"};
+    return pem;
   };
   return {read(files.ca), read(files.key), read(files.cert)};
 }

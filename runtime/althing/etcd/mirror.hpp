@@ -30,7 +30,7 @@ public:
   /// Reads the state linearizably. By `then`, this mirror is at least as new.
   [[nodiscard]] client::ticket survey(std::function<void()> then);
 
-  /// If a condition has failed, an earlier attempt may /// have succeeded: the
+  /// If a condition has failed, an earlier attempt may have succeeded: the
   /// mirror is then up to date, and shows it.
   [[nodiscard]] client::ticket
   transact(const transaction& wanted,

@@ -43,7 +43,7 @@ void reader::run(uint64_t expected, bool may_restore) {
   if (next_page_ > state_.manifest()->page()) {
     fetch_pages();
   } else if (may_restore) {
-    restoring_.emplace(restoration{state_.manifest().value});
+    restoring_.emplace(snapshot_fetch{state_.manifest().value});
     fetch_chunks();
   }
 }
@@ -125,7 +125,7 @@ void reader::account_for(const std::string& key, uint64_t covered) {
     if (state_.manifest()->page() <= covered)
       state_.report_damage(key, "is missing");
     if (restoring_) {
-      restoring_.emplace(restoration{state_.manifest().value});
+      restoring_.emplace(snapshot_fetch{state_.manifest().value});
       fetch_chunks();
     }
   });

@@ -57,7 +57,7 @@ private:
   /// The key is missing. Only a newer snapshot than `covered` can excuse that.
   void account_for(const std::string& key, uint64_t covered);
 
-  struct restoration {
+  struct snapshot_fetch {
     api::Manifest of;
     uint64_t next_chunk = 0;
     std::deque<api::Chunk> chunks{};
@@ -81,7 +81,7 @@ private:
   position delivered_;
   log_index applied_;
   size_t unapplied_bytes_ = 0;
-  std::optional<restoration> restoring_;
+  std::optional<snapshot_fetch> restoring_;
   client::ticket request_;
 };
 

@@ -1,12 +1,12 @@
 #include "althing/host/assembly.hpp"
 
-#include "althing/detail/check.hpp"
 #include "althing/host/option_checks.hpp"
 #include "althing/hosting/factory_table.hpp"
 #include "althing/journal/spawn.hpp"
 #include "althing/membership/presence.hpp"
 #include "althing/metrics/ledger.hpp"
 #include "althing/requests/job_checks.hpp"
+#include "althing/shell/door_table.hpp"
 #include "althing/shell/post_box.hpp"
 #include "althing/shell/spawn.hpp"
 
@@ -63,19 +63,12 @@ caf::expected<assembly::pointer> try_start(const rejection& refused,
     return to_caf_error(*refused);
   try {
     return start();
-  } catch (const fatal_error& failure) {
+  } catch (const std::exception& failure) {
     return to_caf_error(reject::with(errc::node_failed, failure.what()));
   }
 }
 
 } // namespace
-
-void register_types(caf::actor_system_config& config) {
-  shim::register_types<caf::id_block::althing_errors>(config);
-  shim::register_types<caf::id_block::althing_types>(config);
-  shim::register_local_types<caf::id_block::althing_names>();
-  shim::register_local_types<caf::id_block::althing_local>();
-}
 
 assembly::assembly(std::shared_ptr<environment> env,
                    const node_options& options) {
@@ -214,6 +207,45 @@ void assembly::launch(platform& machine, transport_plan plan,
   shim::anon_send(actors_->transport, run_now{});
 }
 
+registry_actor assembly::client_handle() {
+  std::lock_guard lock{inner_client_mutex_};
+  if (!inner_client_ || inner_client_->has_stopped())
+    inner_client_ = start_inner_client();
+  return inner_client_->actors().registry;
+}
+
+// A registry actor of its own, so that whoever is sent its answers can neither
+// reach nor kill one of the node's actors.
+assembly::pointer assembly::start_inner_client() const {
+  pointer parts{
+    new assembly{node_->env, {.name = "client", .logger = node_->log}}};
+  auto own = actors_->registry;
+  auto& system = own.home_system();
+  auto inner = parts->actors_->registry
+    = spawn_registry(system, {parts->node_, parts->actors_}, {});
+  auto link_to = [id = node_->new_link_id()](const internal_registry& to,
+                                             link_ptr seen_as) {
+    auto made = std::make_shared<link>(link{
+      id, {}, pb::CLIENT, [to, seen_as = std::move(seen_as)](pb::Frame frame) {
+        shim::anon_send(to, link_frame{seen_as, std::move(frame), {}});
+      }});
+    made->is_admin = false;
+    return made;
+  };
+  // The two links would otherwise hold each other. Only its id is looked at.
+  auto caller = link_to(inner, link_to({}, nullptr));
+  shim::anon_send(inner, uplink_changed{link_to(own, caller)});
+  shim::anon_send(own, link_opened{caller});
+  inner->attach_functor(
+    [own, id = caller->id] { shim::anon_send(own, link_closed{id}); });
+  parts->lifeline_->tie({caf::actor_cast<caf::actor>(inner)});
+  own->attach_functor([follower = std::weak_ptr{parts->lifeline_}] {
+    if (auto line = follower.lock())
+      line->end_all();
+  });
+  return parts;
+}
+
 locator assembly::locator() const {
   return hosting_.box->locator();
 }
@@ -257,10 +289,12 @@ bool assembly::has_stopped() const {
 }
 
 void assembly::stop() {
-  if (has_stopped())
-    return;
-  begin_stop();
-  if (!lifeline_->wait(node_->stop_grace + stop_limit))
+  if (!has_stopped())
+    begin_stop();
+  auto has_ended = lifeline_->wait(node_->stop_grace + stop_limit);
+  std::lock_guard lock{inner_client_mutex_};
+  if (!has_ended
+      || (inner_client_ && !inner_client_->lifeline_->wait(stop_limit)))
     node_->log->warn("gave up waiting for the node's actors to end");
 }
 

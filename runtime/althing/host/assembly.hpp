@@ -13,8 +13,6 @@
 
 namespace althing::detail {
 
-void register_types(caf::actor_system_config& config);
-
 /// Only tests use other values.
 struct node_tuning {
   registry_bounds registry;
@@ -47,7 +45,8 @@ public:
     return credentials_;
   }
 
-  /// These three are not for a client.
+  /// These four are not for a client.
+  registry_actor client_handle();
   althing::locator locator() const;
   recorder metrics(job_id job) const;
   rejection declare_singleton(const std::string& name,
@@ -77,6 +76,8 @@ private:
   void launch(platform& machine, transport_plan plan,
               const registry_bounds& bounds);
 
+  pointer start_inner_client() const;
+
   template <class Handle>
   Handle keep(Handle spawned) {
     spawned_.push_back(caf::actor_cast<caf::actor>(spawned));
@@ -89,6 +90,8 @@ private:
   std::shared_ptr<tls::credentials> credentials_;
   std::vector<caf::actor> spawned_;
   std::shared_ptr<lifeline> lifeline_;
+  std::mutex inner_client_mutex_;
+  pointer inner_client_;
 };
 
 } // namespace althing::detail

@@ -1,6 +1,7 @@
 #include "althing/host/lifeline.hpp"
 
 #include "althing/detail/caf_error.hpp"
+#include "althing/shim/actors.hpp"
 
 namespace althing::detail {
 
@@ -8,9 +9,10 @@ void lifeline::tie(const std::vector<caf::actor>& actors) {
   actors_ = actors;
   running_ = actors.size();
   for (const auto& each : actors)
-    each->attach_functor([self = shared_from_this()](const caf::error& reason) {
-      self->on_ended(reason);
-    });
+    shim::after_exit(each,
+                     [self = shared_from_this()](const caf::error& reason) {
+                       self->on_ended(reason);
+                     });
 }
 
 void lifeline::end_all() {

@@ -32,8 +32,8 @@ shim::execution_context* system_platform::io_thread() {
 
 std::shared_ptr<environment> system_platform::make_environment() {
   if (!system_.has_middleman())
-    throw fatal_error{"call althing::configure on the actor system's "
-                      "configuration before the system is created"};
+    throw fatal_error{"CAF's I/O module is not loaded: call althing::configure "
+                      "before the actor system is created"};
   return std::make_shared<system_environment>();
 }
 

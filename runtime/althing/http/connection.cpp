@@ -96,6 +96,9 @@ private:
       reader_.feed(bytes);
       if (phase_ == phase::idle || phase_ == phase::reading)
         read_request();
+      else if (phase_ == phase::waiting
+               && reader_.buffered() <= small_body_bytes)
+        listen();
     }
   }
 
@@ -276,8 +279,7 @@ private:
     listen();
   }
 
-  // -- streams: the next piece comes only when this one has been written
-  // --------
+  // The next piece of a stream comes only when this one has been written.
 
   void refuse_stream(const pb::Error& reason) override {
     respond(respond_with(reason));

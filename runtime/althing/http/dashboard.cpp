@@ -1,4 +1,4 @@
-#include "althing/http/dashboard.hpp"
+// Serves the files of `dashboard/`, which are built into the program.
 
 #include "althing/http/draft.hpp"
 

@@ -67,5 +67,7 @@ void get_ready(draft& from);
 void get_prometheus(draft& from);
 void remove_voter(draft& from);
 void get_backup(draft& from);
+void get_dashboard(draft& from);
+void get_dashboard_asset(draft& from);
 
 } // namespace althing::detail::http

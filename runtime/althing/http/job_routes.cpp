@@ -8,7 +8,7 @@ namespace {
 
 /// The route's last segment, which it takes off.
 std::string take_action(draft& from) {
-  auto path = canonical_lock(from.rest);
+  auto path = trim_slashes(from.rest);
   auto slash = path.rfind('/');
   if (slash == std::string::npos)
     no_such_route();
@@ -22,7 +22,7 @@ bool is_whole_path(const std::string& path) {
 
 /// In a URL, a path is never short for a longer one.
 std::string job_in(const draft& from) {
-  auto path = canonical_lock(from.rest);
+  auto path = trim_slashes(from.rest);
   if (!is_whole_path(path))
     no_such_route();
   return path;
@@ -32,11 +32,6 @@ pb::ChangeJob& change_of(draft& from) {
   auto& change = *from.request().mutable_change_job();
   change.set_path(job_in(from));
   return change;
-}
-
-void read_version(draft& from, pb::ChangeJob& change) {
-  if (auto version = from.given.number("version"))
-    change.set_version(*version);
 }
 
 void call_job(draft& from) {
@@ -87,13 +82,13 @@ void put_job(draft& from) {
 void delete_job(draft& from) {
   auto& change = change_of(from);
   change.mutable_erase();
-  read_version(from, change);
+  read_version(from.given, change);
   if (!change.has_version())
     from.missing = "version";
 }
 
 void get_jobs(draft& from) {
-  if (auto path = canonical_lock(from.rest); is_whole_path(path)) {
+  if (auto path = trim_slashes(from.rest); is_whole_path(path)) {
     from.request().mutable_job()->set_path(path);
     from.allow_stale();
   } else {
@@ -113,7 +108,7 @@ void act_on_job(draft& from) {
   from.given.add_fields_of(from.body);
   auto& change = change_of(from);
   change.set_stopped(action == "stop");
-  read_version(from, change);
+  read_version(from.given, change);
 }
 
 void get_metrics(draft& from) {

@@ -29,9 +29,13 @@ void read_config(const json& config, pb::JobSpec& spec) {
 
 } // namespace
 
-void read_job_spec(parameters& given, pb::ChangeJob& change) {
+void read_version(parameters& given, pb::ChangeJob& change) {
   if (auto version = given.number("version"))
     change.set_version(*version);
+}
+
+void read_job_spec(parameters& given, pb::ChangeJob& change) {
+  read_version(given, change);
   auto& spec = *change.mutable_put();
   spec.set_type(given.text("type").value_or(""));
   auto instances = given.number("instances");

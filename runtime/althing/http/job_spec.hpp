@@ -6,6 +6,8 @@
 
 namespace althing::detail::http {
 
+void read_version(parameters& given, pb::ChangeJob& change);
+
 /// Takes `version` and the fields of the spec.
 void read_job_spec(parameters& given, pb::ChangeJob& change);
 

@@ -1,5 +1,6 @@
 #include "althing/http/json.hpp"
 
+#include "althing/detail/conversions.hpp"
 #include "althing/detail/names.hpp"
 #include "althing/detail/rejections.hpp"
 #include "althing/http/json_parts.hpp"
@@ -17,10 +18,6 @@ json session_json(uint64_t id) {
 
 const char* type_name(bool is_ephemeral) {
   return is_ephemeral ? "ephemeral" : "persistent";
-}
-
-const char* role_name(pb::Role role) {
-  return role == pb::VOTER ? "voter" : "worker";
 }
 
 template <class Message>

@@ -36,7 +36,7 @@ labels_json(const google::protobuf::RepeatedPtrField<pb::Label>& labels) {
 void add_value(json& to, const std::string& value,
                const std::string& name = "value");
 
-/// Null unless the operation concerns jobs, names or metrics.
+/// Null unless the operation concerns jobs, loads, names or metrics.
 json job_result_json(const pb::Request& request, const pb::Reply& reply);
 
 } // namespace althing::detail::http

@@ -39,7 +39,7 @@ void get_prometheus(draft& from) {
 }
 
 void remove_voter(draft& from) {
-  from.request().mutable_change_voters()->set_name(canonical_lock(from.rest));
+  from.request().mutable_change_voters()->set_name(trim_slashes(from.rest));
   from.request().mutable_change_voters()->set_remove(true);
 }
 

@@ -15,6 +15,9 @@ namespace {
 
 constexpr int max_json_depth = 64;
 
+/// Parsing takes time that grows with the square of their number.
+constexpr size_t max_json_values = 10'000;
+
 std::string decode_query_part(std::string_view text) {
   std::string spaced{text};
   std::replace(spaced.begin(), spaced.end(), '+', ' ');
@@ -50,7 +53,12 @@ json parse_json(std::string_view text, std::string_view field) {
   using event = json::parse_event_t;
   // The parser would keep the last of two equal names, and drop the first.
   std::vector<std::set<std::string>> names;
-  auto check = [&names](int depth, event next, const json& content) {
+  size_t values = 0;
+  auto check = [&names, &values](int depth, event next, const json& content) {
+    if ((next == event::value || next == event::object_end
+         || next == event::array_end)
+        && ++values > max_json_values)
+      throw bad_request{reject::too_large("JSON", max_json_values, "values")};
     if (depth >= max_json_depth
         && (next == event::object_start || next == event::array_start))
       throw bad_request{

@@ -1,5 +1,6 @@
 #include "althing/http/prometheus.hpp"
 
+#include "althing/detail/conversions.hpp"
 #include "althing/tls/credentials.hpp"
 
 #include <fmt/format.h>
@@ -66,7 +67,7 @@ void add_leadership(const node_context& node, exposition& out) {
   auto view = node.stats->view.get();
   out.family("node_info", "gauge", "This node's name and role.")
     .sample(1, fmt::format(R"(name="{}",role="{}")", node.self.name(),
-                           node.role == pb::VOTER ? "voter" : "worker"));
+                           role_name(node.role)));
   out.gauge("has_leader", "Whether this node knows of a leader.",
             view.has_leader() ? 1 : 0);
   out.gauge("is_leader", "Whether this node leads.",

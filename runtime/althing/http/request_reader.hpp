@@ -68,4 +68,6 @@ private:
   response refusal_;
 };
 
+std::string_view reason_phrase(unsigned status);
+
 } // namespace althing::detail::http

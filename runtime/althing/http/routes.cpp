@@ -1,7 +1,6 @@
 #include "althing/http/routes.hpp"
 
 #include "althing/detail/names.hpp"
-#include "althing/http/dashboard.hpp"
 #include "althing/http/draft.hpp"
 #include "althing/http/transaction.hpp"
 #include "althing/limits.hpp"

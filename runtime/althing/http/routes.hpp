@@ -61,6 +61,4 @@ response refuse_body_of(std::string_view target);
 
 std::variant<response, call> route(request incoming, const site& own);
 
-std::string_view reason_phrase(unsigned status);
-
 } // namespace althing::detail::http

@@ -32,7 +32,7 @@ public:
         if (received.frame.has_beat())
           journal()->receive(*received.from, received.frame.beat());
       },
-      [this](const peer_met&) { journal()->link_opened(); },
+      [this](const peer_met&) { journal()->on_peer_met(); },
       [this](const peer_lost& lost) { journal()->link_lost(lost.name); },
       // Only a voter that enlists with Raft has an uplink.
       [](const uplink_changed&) {});

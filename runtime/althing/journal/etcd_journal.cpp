@@ -18,7 +18,7 @@ etcd_journal::etcd_journal(const node_context& node,
   : node_(node), tuning_(tuning), host_(owner), keys_(options.prefix),
     client_(options, *node.env, std::move(calls)),
     state_(client_, keys_, *node.env,
-           [this](auto&& page) { reader_.offer(std::move(page)); }),
+           [this](auto page) { reader_.offer(std::move(page)); }),
     reader_(client_, state_, keys_, tuning_, host_),
     archiver_(node, client_, state_, keys_, tuning_, host_, options.compacts),
     enrolment_(node, state_, keys_, tuning_.etcd.forget_after), contacts_(node),
@@ -147,7 +147,7 @@ void etcd_journal::receive(const link& from, const pb::Beat& beat) {
   host_.transmit({from.name}, answer);
 }
 
-void etcd_journal::link_opened() {
+void etcd_journal::on_peer_met() {
   beat_at_ = node_.now();
 }
 
@@ -161,12 +161,10 @@ void etcd_journal::link_lost(const std::string& peer) {
 journal_status etcd_journal::status() const {
   log_index commit{state_.head()->index()};
   auto has_leader = announced_ && announced_->second;
-  journal_status own{.epoch = epoch{state_.leader()->epoch()},
-                     .leader = has_leader ? state_.leader()->node().name() : "",
+  journal_status own{.leader = has_leader ? state_.leader()->node().name() : "",
                      .last = writer_ ? writer_->last() : commit,
                      .commit = commit,
                      .applied = reader_.applied(),
-                     .snapshot = log_index{state_.manifest()->index()},
                      .is_in_etcd = true,
                      .trouble = trouble_};
   for (const auto& voter : voters_.voters()) {

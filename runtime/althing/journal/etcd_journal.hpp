@@ -32,7 +32,7 @@ public:
 
   void receive(const link& from, const pb::Beat& beat);
 
-  void link_opened();
+  void on_peer_met();
 
   void link_lost(const std::string& peer);
 

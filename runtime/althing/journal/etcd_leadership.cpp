@@ -93,8 +93,13 @@ void etcd_journal::lead() {
     host_.voters_changed(voters_);
   writer_->run(contacts_.reach());
   enrolment_.forget_the_silent(contacts_);
-  if (succession_ && !key_change_)
+  if (succession_ && client_.is_full()) {
+    // Passing the key would be tried for ever.
+    key_change_ = {};
+    std::exchange(succession_, std::nullopt)->done(succession_failed());
+  } else if (succession_ && !key_change_) {
     pass_key();
+  }
 }
 
 void etcd_journal::pass_key() {

@@ -77,14 +77,8 @@ void raft_journal::change_voters(const voter_change_request& request,
 }
 
 journal_status raft_journal::status() const {
-  return {epoch{core_.current_term().value},
-          core_.leader_name(),
-          core_.log().last().index,
-          core_.commit(),
-          applied_,
-          core_.snapshot().index,
-          !core_.is_configuration_committed(),
-          core_.voter_statuses()};
+  return {core_.leader_name(), core_.log().last().index, core_.commit(),
+          applied_, core_.voter_statuses()};
 }
 
 instant raft_journal::run() {

@@ -88,14 +88,8 @@ void raft_journal::capture(uint64_t number) {
   host_.capture(number == 0, [this, number](snapshot_part part) {
     ALTHING_CHECK(part.covers == capturing_->covers.index);
     captured_bytes_ += part.bytes.size();
-    pb::SnapshotChunk chunk;
-    *chunk.mutable_covers() = raft::to_pb(capturing_->covers);
-    if (capturing_->configuration)
-      *chunk.mutable_configuration() = *capturing_->configuration;
-    chunk.set_number(number);
-    chunk.set_data(std::move(part.bytes));
-    chunk.set_last(part.last);
-    store_own(std::move(chunk));
+    store_own(
+      raft::make_chunk(*capturing_, number, std::move(part.bytes), part.last));
   });
 }
 

@@ -20,9 +20,9 @@ struct etcd_tuning {
 
 /// Only tests use other values.
 struct journal_tuning {
-  /// A snapshot is taken once the log has grown by either of these, and by a
+  /// Raft takes a snapshot once the log has grown by either of these, and by a
   /// third of the size of the last snapshot, which keeps its cost per write
-  /// constant.
+  /// constant. With etcd, see `archiver::is_due`.
   size_t snapshot_after_weight = 64 * limits::mib;
   uint64_t snapshot_after_entries = 50'000;
   /// Kept behind a snapshot, for a follower that was away briefly.

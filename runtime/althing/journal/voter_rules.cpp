@@ -1,6 +1,7 @@
 #include "althing/journal/voter_rules.hpp"
 
 #include "althing/detail/names.hpp"
+#include "althing/journal/refusals.hpp"
 #include "althing/limits.hpp"
 #include "althing/raft/configuration.hpp"
 
@@ -66,8 +67,7 @@ rejection remove(pb::Configuration& voters, const voter_change& wanted) {
       return std::nullopt;
   auto known = find_named(voters, wanted.name);
   if (known == voters.mutable_peers()->end())
-    return reject::with(errc::not_found,
-                        fmt::format("{} is no voter", wanted.name));
+    return no_such_voter(wanted.name);
   if (!known->learner() && raft::count_voters(voters) == 1)
     return reject::with(errc::unsafe_change,
                         fmt::format("{} is the last voter", wanted.name));

@@ -32,6 +32,18 @@ log_entry from_pb(pb::LogEntry&& from) {
           configuration_in(from)};
 }
 
+pb::SnapshotChunk make_chunk(const snapshot_point& of, uint64_t number,
+                             std::string data, bool is_last) {
+  pb::SnapshotChunk chunk;
+  *chunk.mutable_covers() = to_pb(of.covers);
+  if (of.configuration)
+    *chunk.mutable_configuration() = *of.configuration;
+  chunk.set_number(number);
+  chunk.set_data(std::move(data));
+  chunk.set_last(is_last);
+  return chunk;
+}
+
 position log::last() const {
   if (slots_.empty())
     return base_;

@@ -51,6 +51,9 @@ struct snapshot_point {
   configuration_ptr configuration = nullptr;
 };
 
+pb::SnapshotChunk make_chunk(const snapshot_point& of, uint64_t number,
+                             std::string data, bool is_last);
+
 /// The entries that follow a base, which a snapshot covers.
 class log {
 public:

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "althing/detail/environment.hpp"
+#include "althing/detail/journal_types.hpp"
 #include "althing/ids.hpp"
 
 #include <algorithm>

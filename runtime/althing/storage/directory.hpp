@@ -2,6 +2,7 @@
 
 // The file system as storage sees it. Every failure is a `fatal_error`.
 
+#include <algorithm>
 #include <cstdint>
 #include <memory>
 #include <string>
@@ -50,6 +51,11 @@ public:
   virtual void remove(const std::string& name) = 0;
 
   virtual void sync() = 0;
+
+  bool holds(std::string_view name) {
+    auto names = list();
+    return std::find(names.begin(), names.end(), name) != names.end();
+  }
 
   std::string path_of(const std::string& name) const {
     return path() + "/" + name;

@@ -9,6 +9,7 @@
 
 #include <fcntl.h>
 #include <sys/file.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 
 namespace althing::detail::storage {
@@ -54,6 +55,7 @@ public:
   }
 
   void write(uint64_t offset, std::string_view bytes) override {
+    check_limit("write", offset + bytes.size());
     for (size_t done = 0; done < bytes.size();) {
       auto count = ::pwrite(fd_.get(), bytes.data() + done, bytes.size() - done,
                             static_cast<off_t>(offset + done));
@@ -65,6 +67,7 @@ public:
   }
 
   void allocate(uint64_t size) override {
+    check_limit("reserve space for", size);
     auto code = EINTR;
     while (code == EINTR)
       code = ::posix_fallocate(fd_.get(), 0, static_cast<off_t>(size));
@@ -79,6 +82,13 @@ public:
   }
 
 private:
+  /// The kernel would answer with SIGXFSZ, which ends the host.
+  void check_limit(std::string_view action, uint64_t end) const {
+    if (rlimit limit = {};
+        ::getrlimit(RLIMIT_FSIZE, &limit) == 0 && end > limit.rlim_cur)
+      fail(action, path_, EFBIG);
+  }
+
   descriptor fd_;
   std::string path_;
 };

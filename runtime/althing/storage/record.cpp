@@ -2,10 +2,10 @@
 
 #include "althing/detail/check.hpp"
 #include "althing/limits.hpp"
+#include "althing/system/checksum.hpp"
 #include "althing/system/little_endian.hpp"
 
 #include <fmt/core.h>
-#include <xxhash.h>
 
 #include <algorithm>
 
@@ -36,10 +36,6 @@ std::string_view magic_of(file_kind kind) {
     default:
       return "ALTH-SNP";
   }
-}
-
-uint64_t checksum(std::string_view bytes, uint64_t seed = 0) {
-  return XXH3_64bits_withSeed(bytes.data(), bytes.size(), seed);
 }
 
 void seal(std::string& block, uint64_t seed) {

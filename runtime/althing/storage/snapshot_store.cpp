@@ -2,8 +2,6 @@
 
 #include "althing/pb/disk.pb.h"
 
-#include <algorithm>
-
 namespace althing::detail::storage {
 
 namespace {
@@ -18,8 +16,7 @@ snapshot_store::snapshot_store(directory& dir, uint64_t salt)
 }
 
 raft::snapshot_point snapshot_store::recover() {
-  auto names = dir_.list();
-  if (std::find(names.begin(), names.end(), file_name) == names.end())
+  if (!dir_.holds(file_name))
     return {};
   auto file = record_file::open(dir_, std::string{file_name},
                                 file_kind::snapshot, salt_);
@@ -42,14 +39,8 @@ std::optional<pb::SnapshotChunk> snapshot_store::read(uint64_t number) {
   if (!current_ || number >= current_->offsets.size())
     return std::nullopt;
   auto record = current_->file.read(current_->offsets[number]);
-  pb::SnapshotChunk chunk;
-  *chunk.mutable_covers() = raft::to_pb(current_->point.covers);
-  if (current_->point.configuration)
-    *chunk.mutable_configuration() = *current_->point.configuration;
-  chunk.set_number(number);
-  chunk.set_data(std::move(record.body));
-  chunk.set_last(record.is_final);
-  return chunk;
+  return raft::make_chunk(current_->point, number, std::move(record.body),
+                          record.is_final);
 }
 
 snapshot_store::receipt

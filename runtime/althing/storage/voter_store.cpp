@@ -10,11 +10,6 @@ namespace althing::detail::storage {
 
 namespace {
 
-bool holds(directory& dir, std::string_view name) {
-  auto names = dir.list();
-  return std::find(names.begin(), names.end(), name) != names.end();
-}
-
 bool is_leftover(std::string_view name) {
   if (!name.ends_with(temporary_suffix))
     return false;
@@ -40,7 +35,7 @@ pb::Identity create_identity(directory& dir, const std::string& name,
 
 pb::Identity open_identity(directory& dir, const std::string& name,
                            environment& env) {
-  if (!holds(dir, identity_file) && !holds(dir, restore_marker))
+  if (!dir.holds(identity_file) && !dir.holds(restore_marker))
     return create_identity(dir, name, env);
   auto identity = read_identity(dir);
   if (identity.has_restoration() && identity.name().empty())
@@ -70,11 +65,11 @@ void save_identity(directory& dir, const pb::Identity& identity) {
 }
 
 pb::Identity read_identity(directory& dir) {
-  if (holds(dir, restore_marker))
+  if (dir.holds(restore_marker))
     throw fatal_error{fmt::format(
       "a restore into {} was interrupted: empty it, and restore again",
       dir.path())};
-  if (!holds(dir, identity_file))
+  if (!dir.holds(identity_file))
     throw fatal_error{
       fmt::format("{} is no Althing data directory: it has no '{}' file",
                   dir.path(), identity_file)};

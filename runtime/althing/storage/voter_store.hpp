@@ -20,6 +20,12 @@ void save_identity(directory& dir, const pb::Identity& identity);
 /// Also refuses a directory whose log is gone or whose restore is incomplete.
 pb::Identity read_identity(directory& dir);
 
+/// 0 until the node has founded or joined one.
+inline cluster_id cluster_of(const pb::Identity& identity) {
+  return cluster_id{identity.has_charter() ? identity.charter().cluster()
+                                           : identity.restoration().cluster()};
+}
+
 /// Makes the snapshot the base of the log, unless entries are missing between.
 void continue_from(const raft::snapshot_point& snapshot, raft::log& log,
                    const directory& dir);

@@ -1,6 +1,8 @@
 #include "althing/testing/engine.hpp"
 
 #include "althing/detail/check.hpp"
+#include "althing/host/types.hpp"
+#include "althing/testing/simulation.hpp"
 
 #include <spdlog/details/null_mutex.h>
 #include <spdlog/sinks/base_sink.h>
@@ -44,13 +46,17 @@ void end_at_once(const caf::actor& handle) {
   auto& actor = *caf::actor_cast<caf::scheduled_actor*>(handle);
   if (!actor.getf(caf::abstract_actor::is_initialized_flag)) {
     caf::anon_send_exit(handle, caf::exit_reason::kill);
-  } else if (!actor.getf(caf::abstract_actor::is_cleaned_up_flag)) {
+  } else if (!shim::has_ended(actor)) {
     actor.quit(caf::exit_reason::kill);
     actor.finalize();
   }
 }
 
 } // namespace
+
+engine& engine::of(const simulation& world) {
+  return world.engine();
+}
 
 engine::engine(uint64_t seed,
                const std::function<void(caf::actor_system_config&)>& configure)

@@ -5,6 +5,8 @@
 
 namespace althing::testing {
 
+class simulation;
+
 /// What is inside a `simulation`: the processes, and the scheduler that runs
 /// their actors. It is not installed, and only Althing's own tests reach for
 /// it.
@@ -17,6 +19,8 @@ public:
 
   using starter = std::function<caf::expected<detail::assembly::pointer>(
     simulated_machine&)>;
+
+  static engine& of(const simulation& world);
 
   engine(uint64_t seed,
          const std::function<void(caf::actor_system_config&)>& configure);

@@ -124,15 +124,17 @@ public:
         {machine_.name_, machine_.address_,
          [this] {
            auto id = node().new_link_id();
-           later([this, id] { lines().on_accepted(id); });
+           later([this, id] { all_connections().on_accepted(id); });
            return id;
          },
          [this](link_id id, std::string bytes) {
            later([this, id, bytes = std::move(bytes)] {
-             lines().on_bytes(id, bytes);
+             all_connections().on_bytes(id, bytes);
            });
          },
-         [this](link_id id) { later([this, id] { lines().on_closed(id); }); }});
+         [this](link_id id) {
+           later([this, id] { all_connections().on_closed(id); });
+         }});
     return behavior_with([](const blocking_task& event) { event.run(); });
   }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "althing/host/platform.hpp"
+#include "althing/shim/manual_system.hpp"
 #include "althing/testing/memory_disk.hpp"
 #include "althing/testing/network.hpp"
 

@@ -160,11 +160,12 @@ public:
   /// What all nodes have logged, and the faults, with their virtual times.
   const std::string& log() const;
 
-  /// For Althing's own tests; its type is not installed.
-  testing::engine& engine() const;
-
 private:
+  friend class testing::engine;
+
   struct state;
+
+  testing::engine& engine() const;
 
   caf::expected<caf::message> exchange(const caf::actor& to,
                                        caf::message request);

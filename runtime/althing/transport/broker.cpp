@@ -16,7 +16,8 @@ using broker_actor = transport_actor::extend<
   takes<alarm>, takes<blocking_task>, takes<io::new_data_msg>,
   takes<io::data_transferred_msg>, takes<io::connection_closed_msg>>;
 
-class broker : public transport_shell<broker_actor::broker_base> {
+class broker
+  : public transport_shell<shim::mended_broker<broker_actor::broker_base>> {
 public:
   broker(caf::actor_config& config, actor_setup setup,
          const transport_plan& plan, listener sockets, blocking_actor resolver)
@@ -28,7 +29,7 @@ public:
     return behavior_with(
       [](const blocking_task& accepted) { accepted.run(); },
       [this](const io::new_data_msg& x) {
-        lines().on_bytes(
+        all_connections().on_bytes(
           id_of(x.handle),
           {reinterpret_cast<const char*>(x.buf.data()), x.buf.size()});
       },
@@ -36,22 +37,14 @@ public:
         auto id = id_of(x.handle);
         if (auto found = sockets_.find(id); found != sockets_.end())
           found->second.unsent = x.remaining;
-        lines().on_sent(id, x.remaining);
+        all_connections().on_sent(id, x.remaining);
       },
       [this](const io::connection_closed_msg& x) {
         auto id = id_of(x.handle);
         ids_.erase(x.handle);
         sockets_.erase(id);
-        lines().on_closed(id);
+        all_connections().on_closed(id);
       });
-  }
-
-  /// CAF leaves a broker's mailbox open and full, so a message that the broker
-  /// has sent to itself would keep it in memory for good.
-  bool cleanup(caf::error&& reason, shim::execution_context* host) override {
-    close_all();
-    // NOLINTNEXTLINE(bugprone-parent-virtual-call)
-    return caf::scheduled_actor::cleanup(std::move(reason), host);
   }
 
 private:
@@ -69,7 +62,7 @@ private:
     if (!listener_.sockets.empty())
       start_accepting();
     for (auto id : std::exchange(failed_, {}))
-      lines().on_closed(id);
+      all_connections().on_closed(id);
     // CAF ignores a `trigger` that follows a `halt` within one turn of its
     // loop.
     for (auto id : std::exchange(resumed_, {}))
@@ -85,7 +78,7 @@ private:
         shim::anon_send(self, blocking_task{[this, accepted] {
                           auto id = node().new_link_id();
                           attach_socket(id, add_scribe(accepted->release()));
-                          lines().on_accepted(id);
+                          all_connections().on_accepted(id);
                         }});
       });
   }

@@ -36,6 +36,8 @@ public:
   /// While all accepted connections together leave more than this unread, the
   /// one that is furthest behind is cut off.
   static constexpr size_t max_total_unsent_bytes = 256 * limits::mib;
+  /// Likewise for frames that have arrived in part, but it spares voters.
+  static constexpr size_t max_total_partial_bytes = 128 * limits::mib;
   /// Reading pauses while more than this waits in mailboxes.
   static constexpr size_t max_unhandled_bytes = 16 * limits::mib;
 
@@ -45,8 +47,6 @@ public:
 
   /// Above what any node or client sends.
   static constexpr int max_requests_in_frame = 32'768;
-  /// Likewise for frames that have arrived in part, but it spares voters.
-  static constexpr size_t max_total_partial_bytes = 128 * limits::mib;
 
   /// For one frame to arrive whole.
   static constexpr timespan frame_time_limit = 30s;

@@ -13,8 +13,8 @@ constexpr size_t max_notes = 256;
 } // namespace
 
 void switchboard::on_hello(link_id id, const pb::Hello& hello) {
-  auto has_answered = !lines_.dialed_address(id).empty();
-  const auto* proved = lines_.identity_of(id);
+  auto has_answered = !connections_.dialed_address(id).empty();
+  const auto* proved = connections_.identity_of(id);
   auto reason = proved != nullptr ? refuse_claim(*proved, hello, has_answered)
                                   : std::nullopt;
   if (has_answered && hello.role() == pb::CLIENT)
@@ -22,7 +22,7 @@ void switchboard::on_hello(link_id id, const pb::Hello& hello) {
   if (reason) {
     complain(id, *reason);
     if (!has_answered)
-      lines_.greet(id, anonymous_refusal(*reason));
+      connections_.greet(id, anonymous_refusal(*reason));
     hang_up(id);
   } else if (!has_answered) {
     on_guest(id, hello);
@@ -53,11 +53,11 @@ void switchboard::on_guest(link_id id, const pb::Hello& hello) {
     answer.set_dismissed(true);
   }
   answer.set_refusal(reason.value_or(""));
-  lines_.greet(id, answer);
+  connections_.greet(id, answer);
   if (is_peer)
     on_voter_guest(hello);
   if (reason) {
-    lines_.close(id);
+    connections_.close(id);
     return;
   }
   auto link = guests_[id]
@@ -137,7 +137,7 @@ void switchboard::on_peer_answer(peer_dialer::slot& slot,
     return;
   }
   complaints_.erase(slot.peer.address());
-  lines_.establish(slot.connection, max_hello_bytes, true);
+  connections_.establish(slot.connection, max_hello_bytes, true);
   slot.is_established = true;
   node_.stats->reached.set(peers_.reached());
   routes_.peer_linked(slot.peer.name());
@@ -158,11 +158,11 @@ void switchboard::on_uplink_answer(link_id id, const pb::Hello& answer) {
   else if (reason && answer.cluster() != 0
            && (!is_own_cluster || answer.role() == pb::VOTER))
     complain(id, *reason);
-  if (reason || !uplink_->adopt(lines_, id, answer)) {
+  if (reason || !uplink_->adopt(connections_, id, answer)) {
     hang_up(id);
     return;
   }
-  complaints_.erase(lines_.dialed_address(id));
+  complaints_.erase(connections_.dialed_address(id));
   uplink_link_ = establish(id, answer, own_.lane(), max_frame_bytes);
   routes_.uplink_changed(uplink_link_);
   if (node_.role == pb::VOTER)
@@ -185,9 +185,10 @@ void switchboard::on_line_answer(link_id id, const pb::Hello& answer) {
 
 link_ptr switchboard::establish(link_id id, const pb::Hello& other,
                                 pb::Lane lane, size_t max_frame) {
-  auto backlog = lines_.establish(id, max_frame, max_frame == max_frame_bytes);
+  auto backlog
+    = connections_.establish(id, max_frame, max_frame == max_frame_bytes);
   // A node has checked the rights of whoever it passes a request on for.
-  const auto* proved = lines_.identity_of(id);
+  const auto* proved = connections_.identity_of(id);
   auto is_admin = proved == nullptr || other.role() != pb::CLIENT
                   || proved->kind == tls::holder_kind::admin;
   return std::make_shared<link>(link{id, other.node().name(), other.role(),
@@ -197,7 +198,7 @@ link_ptr switchboard::establish(link_id id, const pb::Hello& other,
 }
 
 void switchboard::complain(link_id id, const std::string& reason) {
-  const auto& address = lines_.dialed_address(id);
+  const auto& address = connections_.dialed_address(id);
   if (complaints_.size() >= max_notes)
     complaints_.clear();
   if (!address.empty()) {

@@ -45,7 +45,7 @@ void peer_dialer::keep(const std::string& name) {
     found->second.drop_at = node_.now() + linger_time;
 }
 
-instant peer_dialer::run(connections& lines, const pb::Hello& own) {
+instant peer_dialer::run(connections& all, const pb::Hello& own) {
   auto next = never;
   for (auto at = peers_.begin(); at != peers_.end();) {
     auto& [name, each] = *at;
@@ -54,14 +54,14 @@ instant peer_dialer::run(connections& lines, const pb::Hello& own) {
     for (auto lane : {pb::CONTROL, pb::BULK}) {
       auto& target = each.slots[index_of(lane)];
       if (is_dropped) {
-        lines.close(target.connection);
+        all.close(target.connection);
         continue;
       }
       if (target.peer.name().empty()) {
         target.peer.set_name(name);
         target.lane = lane;
       }
-      advance(target, each, lines, own);
+      advance(target, each, all, own);
       if (!target.connection)
         next = std::min(next, target.dial_at);
     }
@@ -70,10 +70,10 @@ instant peer_dialer::run(connections& lines, const pb::Hello& own) {
   return next;
 }
 
-void peer_dialer::advance(slot& target, const peer& of, connections& lines,
+void peer_dialer::advance(slot& target, const peer& of, connections& all,
                           const pb::Hello& own) {
   if (target.peer.address() != of.address) {
-    lines.close(target.connection);
+    all.close(target.connection);
     on_lost(target);
     target.peer.set_address(of.address);
     target.dial_at = node_.now();
@@ -83,7 +83,7 @@ void peer_dialer::advance(slot& target, const peer& of, connections& lines,
   auto hello = own;
   hello.set_lane(target.lane);
   target.was_founded = own.cluster() != 0;
-  target.connection = lines.dial(of.address, hello);
+  target.connection = all.dial(of.address, hello);
   target.dial_at = node_.now() + target.delays.next(*node_.env);
 }
 

@@ -44,7 +44,7 @@ public:
   void keep(const std::string& name);
 
   /// Dials what is due, and says when more will be.
-  instant run(connections& lines, const pb::Hello& own);
+  instant run(connections& all, const pb::Hello& own);
 
   /// Null if the connection is not one of these.
   slot* find(link_id connection);
@@ -69,7 +69,7 @@ private:
     std::array<slot, 2> slots;
   };
 
-  void advance(slot& target, const peer& of, connections& lines,
+  void advance(slot& target, const peer& of, connections& all,
                const pb::Hello& own);
 
   const node_context& node_;

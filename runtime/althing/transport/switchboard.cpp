@@ -54,24 +54,24 @@ bool is_caller(const link& guest) {
 switchboard::switchboard(const node_context& node, const transport_plan& plan,
                          socket_layer& sockets, routes& actors)
   : node_(node), routes_(actors), own_(introduction(node, plan)),
-    endpoints_(plan.endpoints), lines_(node, sockets, *this, plan.credentials),
-    peers_(node) {
+    endpoints_(plan.endpoints),
+    connections_(node, sockets, *this, plan.credentials), peers_(node) {
   peers_.set_voters(plan.voters);
   if (node.role != pb::VOTER || (!plan.charter && !endpoints_.empty()))
     uplink_.emplace(node, endpoints_);
 }
 
 instant switchboard::run() {
-  lines_.flush();
-  auto next
-    = lines_.tick(uplink_ ? uplink_dialer::tick_interval : voter_tick_interval);
+  connections_.flush();
+  auto next = connections_.tick(uplink_ ? uplink_dialer::tick_interval
+                                        : voter_tick_interval);
   if (uplink_)
-    next = std::min(next, uplink_->run(lines_, own_));
+    next = std::min(next, uplink_->run(connections_, own_));
   if (node_.role == pb::VOTER) {
     look_after_peers();
-    next = std::min(next, peers_.run(lines_, own_));
+    next = std::min(next, peers_.run(connections_, own_));
   }
-  lines_.flush();
+  connections_.flush();
   return next;
 }
 
@@ -87,7 +87,7 @@ void switchboard::look_after_peers() {
 
 void switchboard::send_to_peer(const std::string& name,
                                const pb::Frame& frame) {
-  lines_.send(peers_.route(name, lane_for(frame)), frame);
+  connections_.send(peers_.route(name, lane_for(frame)), frame);
 }
 
 void switchboard::open_line(link_id id, pb::Lane lane,
@@ -97,12 +97,12 @@ void switchboard::open_line(link_id id, pb::Lane lane,
   hello.clear_directory();
   hello.clear_charter();
   direct_lines_[id] = {lane};
-  lines_.dial(id, address, hello);
+  connections_.dial(id, address, hello);
 }
 
 void switchboard::close_line(link_id id) {
   if (direct_lines_.erase(id) > 0)
-    lines_.close(id);
+    connections_.close(id);
 }
 
 void switchboard::on_founded(const pb::Charter& charter) {
@@ -143,13 +143,13 @@ void switchboard::announce_voters(const pb::VoterList& voters) {
   *frame.mutable_voters() = voters;
   for (const auto& [id, guest] : guests_)
     if (is_caller(*guest))
-      lines_.send(id, frame);
+      connections_.send(id, frame);
 }
 
 void switchboard::end_uplink() {
   if (!uplink_)
     return;
-  uplink_->close_all(lines_);
+  uplink_->close_all(connections_);
   uplink_.reset();
   uplink_link_.reset();
   routes_.uplink_changed(nullptr);
@@ -188,7 +188,7 @@ void switchboard::on_frame(link_id id, pb::Frame&& frame, charge_ptr cost) {
 }
 
 void switchboard::hang_up(link_id id) {
-  lines_.close(id);
+  connections_.close(id);
   on_lost(id);
 }
 

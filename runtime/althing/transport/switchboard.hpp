@@ -50,8 +50,8 @@ public:
               socket_layer& sockets, routes& actors);
 
   /// Takes the events of the sockets, and frames for known connections.
-  connections& lines() {
-    return lines_;
+  connections& all_connections() {
+    return connections_;
   }
 
   void send_to_peer(const std::string& name, const pb::Frame& frame);
@@ -103,7 +103,7 @@ private:
   routes& routes_;
   pb::Hello own_;
   std::vector<std::string> endpoints_;
-  connections lines_;
+  connections connections_;
   peer_dialer peers_;
   std::optional<uplink_dialer> uplink_;
   link_ptr uplink_link_;

@@ -25,7 +25,7 @@ protected:
   typename Base::behavior_type behavior_with(Handlers... more) {
     return {
       [this](run_now) { this->run_and_rearm(); },
-      [this](const send_on_link& x) { lines().send(x.to, x.frame); },
+      [this](const send_on_link& x) { all_connections().send(x.to, x.frame); },
       [this](const send_to_peers& x) {
         for (const auto& [to, frame] : x.frames)
           board().send_to_peer(to, frame);
@@ -47,8 +47,8 @@ protected:
     return *board_;
   }
 
-  connections& lines() {
-    return board().lines();
+  connections& all_connections() {
+    return board().all_connections();
   }
 
   instant run() override {

@@ -15,35 +15,35 @@ constexpr size_t max_endpoints = 64;
 
 } // namespace
 
-instant uplink_dialer::run(connections& lines, const pb::Hello& own) {
+instant uplink_dialer::run(connections& all, const pb::Hello& own) {
   auto now = node_.now();
   if (own.has_leader())
     leader_seen_at_ = now;
   if (current_)
-    probe(lines);
+    probe(all);
   auto is_leaderless = now - leader_seen_at_ > 2 * node_.election_timeout;
-  if (current_ && !is_leaderless && !is_suspect(lines))
+  if (current_ && !is_leaderless && !is_suspect(all))
     return never;
   if (now >= dial_at_)
-    dial_next(lines, own);
+    dial_next(all, own);
   return dial_at_;
 }
 
-void uplink_dialer::probe(connections& lines) {
-  if (lines.silence_of(current_) < ping_after
+void uplink_dialer::probe(connections& all) {
+  if (all.silence_of(current_) < ping_after
       || node_.now() - pinged_at_ < ping_after)
     return;
   pinged_at_ = node_.now();
   pb::Frame frame;
   frame.mutable_ping();
-  lines.send(current_, frame);
+  all.send(current_, frame);
 }
 
-bool uplink_dialer::is_suspect(const connections& lines) const {
-  return lines.silence_of(current_) >= ping_after + node_.election_timeout;
+bool uplink_dialer::is_suspect(const connections& all) const {
+  return all.silence_of(current_) >= ping_after + node_.election_timeout;
 }
 
-void uplink_dialer::dial_next(connections& lines, const pb::Hello& own) {
+void uplink_dialer::dial_next(connections& all, const pb::Hello& own) {
   auto is_taken = [this](const std::string& address) {
     return (current_ && address == current_address_)
            || std::any_of(attempts_.begin(), attempts_.end(),
@@ -54,7 +54,7 @@ void uplink_dialer::dial_next(connections& lines, const pb::Hello& own) {
     ++tried_in_round_;
     const auto& address = endpoints_[cursor_++ % endpoints_.size()];
     if (!is_taken(address)) {
-      attempts_[lines.dial(address, own)] = address;
+      attempts_[all.dial(address, own)] = address;
       return;
     }
   }
@@ -62,15 +62,15 @@ void uplink_dialer::dial_next(connections& lines, const pb::Hello& own) {
   dial_at_ = node_.now() + delays_.next(*node_.env);
 }
 
-bool uplink_dialer::adopt(connections& lines, link_id attempt,
+bool uplink_dialer::adopt(connections& all, link_id attempt,
                           const pb::Hello& answer) {
   auto lacks_leader = node_.now() - leader_seen_at_ > node_.election_timeout;
-  if (current_ && !is_suspect(lines) && !(lacks_leader && answer.has_leader()))
+  if (current_ && !is_suspect(all) && !(lacks_leader && answer.has_leader()))
     return false;
-  lines.close(std::exchange(current_, attempt));
+  all.close(std::exchange(current_, attempt));
   current_address_ = attempts_.extract(attempt).mapped();
   for (const auto& [other, address] : std::exchange(attempts_, {}))
-    lines.close(other);
+    all.close(other);
   leader_seen_at_ = node_.now();
   tried_in_round_ = 0;
   // A node that drops every connection must not be dialed in a tight loop.
@@ -86,10 +86,10 @@ void uplink_dialer::on_lost(link_id connection) {
     dial_at_ = node_.now();
 }
 
-void uplink_dialer::close_all(connections& lines) {
-  lines.close(current_);
+void uplink_dialer::close_all(connections& all) {
+  all.close(current_);
   for (const auto& [attempt, address] : attempts_)
-    lines.close(attempt);
+    all.close(attempt);
 }
 
 void uplink_dialer::replace_learned(const pb::VoterList& voters) {

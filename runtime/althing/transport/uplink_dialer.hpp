@@ -5,8 +5,9 @@
 
 namespace althing::detail {
 
-/// Keeps a worker or a client connected to one node that is of use. If that one
-/// falls silent or loses its leader, others are tried beside it.
+/// Keeps a worker, a client or a voter that enlists connected to one node that
+/// is of use. If that one falls silent or loses its leader, others are tried
+/// beside it.
 class uplink_dialer {
 public:
   static constexpr timespan tick_interval = 100ms;
@@ -16,11 +17,11 @@ public:
   }
 
   /// Dials and probes as needed, and says when to call it again.
-  instant run(connections& lines, const pb::Hello& own);
+  instant run(connections& all, const pb::Hello& own);
 
   /// Takes the connection as the uplink and closes all others, if it is better
   /// than the current one.
-  bool adopt(connections& lines, link_id attempt, const pb::Hello& answer);
+  bool adopt(connections& all, link_id attempt, const pb::Hello& answer);
 
   void on_lost(link_id connection);
 
@@ -30,17 +31,17 @@ public:
   /// These are the voters now, so the others that were learned can go.
   void replace_learned(const pb::VoterList& voters);
 
-  void close_all(connections& lines);
+  void close_all(connections& all);
 
   link_id current() const {
     return current_;
   }
 
 private:
-  bool is_suspect(const connections& lines) const;
+  bool is_suspect(const connections& all) const;
   void add(const google::protobuf::RepeatedPtrField<pb::NodeAddress>& voters);
-  void probe(connections& lines);
-  void dial_next(connections& lines, const pb::Hello& own);
+  void probe(connections& all);
+  void dial_next(connections& all, const pb::Hello& own);
 
   const node_context& node_;
   /// Those that were given, and then those that were learned.

@@ -11,6 +11,7 @@
 #include "watcher.hpp"
 
 #include <althing/althing.hpp>
+#include <althing/shim/system.hpp>
 
 #include <iostream>
 #include <list>

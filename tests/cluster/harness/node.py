@@ -21,6 +21,7 @@ class Node(WebClient):
         self.own_credentials: Credentials | None = None
         # The flags of the next start, besides name, addresses and directory.
         self.flags: list[str] = []
+        self.program = "althing"
         self.is_frozen = False
         self._spawn = spawn
         self._runs: list[Process] = []
@@ -54,7 +55,8 @@ class Node(WebClient):
         self.is_frozen = False
         self._runs.append(self._spawn(
             "node", "--name", self.name, "--listen", self.address,
-            "--http", self.http_address, *storage, *tls, *self.flags))
+            "--http", self.http_address, *storage, *tls, *self.flags,
+            program=self.program))
         return self.process
 
     def start(self) -> Self:

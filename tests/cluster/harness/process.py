@@ -5,15 +5,19 @@ import re
 import select
 import signal
 import subprocess
+from contextlib import suppress
 from pathlib import Path
 from typing import Mapping, Sequence
 
 from .waiting import PATIENCE_S, wait_until
 
+# Or the programs would ignore it too, when the tests run under nohup.
+signal.signal(signal.SIGHUP, signal.SIG_DFL)
+
 
 def binary(program: str) -> str:
     """Our other programs lie beside `althing`."""
-    if program in ("etcd", "etcdctl"):
+    if program in ("etcd", "etcdctl") or os.path.isabs(program):
         return program
     if "ALTHING_BIN" not in os.environ:
         raise RuntimeError("set ALTHING_BIN to the path of the althing program")
@@ -118,7 +122,12 @@ class Process:
                           lambda: re.search(pattern, self.log))
 
     def threads(self) -> int:
-        return self._statistic("Threads")
+        """Without those of gRPC, which starts more as it sees fit."""
+        names = []
+        for file in Path(f"/proc/{self.pid}/task").glob("*/comm"):
+            with suppress(FileNotFoundError, ProcessLookupError):
+                names.append(file.read_text())
+        return sum(name.startswith(("althing", "caf.")) for name in names)
 
     def peak_memory_bytes(self) -> int:
         return self._statistic("VmHWM") * 1024

@@ -1,3 +1,5 @@
+althing_allow_old_caf_calls()
+
 # A library, so that the mutants can link it too.
 althing_library(simulator
   SOURCES

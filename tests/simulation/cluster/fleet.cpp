@@ -38,7 +38,7 @@ fleet::~fleet() {
   // Their actors refer to the workloads.
   for (auto& [name, each] : processes_) {
     each.users.clear();
-    run_.world.engine().kill(name);
+    testing::engine::of(run_.world).kill(name);
   }
   run_.world.run_for({});
 }
@@ -86,7 +86,7 @@ void fleet::add(const std::string& name, role kind, node_options options) {
   if (run_.plan.is_on_etcd && kind == role::voter) {
     options = {.journal = journal_kind::etcd,
                .etcd = {.endpoints = {"e1:2379", "e2:2379"}, .compacts = true}};
-    run_.world.engine().machine(name).etcd
+    testing::engine::of(run_.world).machine(name).etcd
       = [&run = run_, name] { return run.etcd.connect(name); };
   }
   options.name = name;
@@ -163,7 +163,7 @@ void fleet::retire(const std::string& name) {
 
 void fleet::crash(const std::string& name, bool loses_power,
                   timespan downtime) {
-  if (run_.world.engine().machine(name).has_disk_work())
+  if (testing::engine::of(run_.world).machine(name).has_disk_work())
     run_.reached.count(feat::crash_during_disk_work);
   drop_users(name);
   if (loses_power)
@@ -214,7 +214,10 @@ std::string fleet::unfinished_membership() const {
       missing.insert(name);
   for (const auto& [id, member] : state.jobs.members())
     if (missing.erase(member.name()) == 0
-        || run_.world.engine().parts(member.name())->context().incarnation.value
+        || testing::engine::of(run_.world)
+               .parts(member.name())
+               ->context()
+               .incarnation.value
              != member.process())
       return fmt::format("an earlier {} is still a member", member.name());
   if (!missing.empty())

@@ -44,7 +44,7 @@ bool nemesis::can_inflict(feat fault, const std::string& victim) {
       return !has_bad_network_;
     case feat::pause:
     case feat::stalled_actor:
-      return is_running && !run_.world.engine().is_paused(victim);
+      return is_running && !testing::engine::of(run_.world).is_paused(victim);
     case feat::clock_drift:
     case feat::clock_drift_beyond_margin:
       return !bad_clocks_.contains(victim);
@@ -99,7 +99,7 @@ void nemesis::inflict(feat fault, const std::string& victim, timespan span) {
       run_.trace("simulation", "an actor of {} stalls for {} s", victim,
                  checks::to_string(span));
       run_.disturbances.note_pause(victim, run_.now(), run_.now() + span);
-      return run_.world.engine().stall_an_actor(victim, span);
+      return testing::engine::of(run_.world).stall_an_actor(victim, span);
     case feat::clock_drift:
       return drift(victim, 1 + disturbances::max_drift * (2 * fraction - 1),
                    4 * span);
@@ -203,7 +203,7 @@ void nemesis::degrade_network(const testing::network_conditions& worse,
 
 void nemesis::cut(const std::vector<std::string>& from,
                   const std::vector<std::string>& to, timespan span) {
-  auto& network = run_.world.engine().network();
+  auto& network = testing::engine::of(run_.world).network();
   auto links
     = fmt::format("{} -> {}", fmt::join(from, ","), fmt::join(to, ","));
   run_.trace("simulation", "cut {}", links);
@@ -293,8 +293,9 @@ void nemesis::degrade_disk(feat fault, const std::string& victim,
   run_.world.set_disk(victim, disk);
   if (fault == feat::failing_disk) {
     run_.trace("simulation", "the disk of {} is about to fail", victim);
-    run_.world.engine().machine(victim).disk.break_after(
-      run_.random().below(20));
+    testing::engine::of(run_.world)
+      .machine(victim)
+      .disk.break_after(run_.random().below(20));
   }
   fleet_[victim].has_bad_disk = disk.is_full || fault == feat::failing_disk;
   until(span, [this, victim] {
@@ -315,7 +316,7 @@ void nemesis::crash_while_writing(const std::string& victim, bool loses_power,
   if (run_.is_calm)
     return;
   if (patience == 0 || fleet_[victim].role != fleet::role::voter
-      || run_.world.engine().machine(victim).has_disk_work())
+      || testing::engine::of(run_.world).machine(victim).has_disk_work())
     crash(victim, loses_power, span);
   else
     run_.after(run_.plan.disk.most_delay / 2, [=, this] {

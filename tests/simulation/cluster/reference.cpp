@@ -137,7 +137,7 @@ void reference::note_tenure(const std::string& key, checks::tenure current) {
   record_.tenures.push_back(std::move(current));
 }
 
-void reference::on_snapshot(const std::string& voter, log_index covers,
+void reference::on_snapshot(const std::string& voter, detail::log_index covers,
                             const std::string& parts) {
   snapshots_.emplace(covers, sighting{voter, digest_of(parts)});
 }

@@ -24,8 +24,8 @@ public:
     return state_;
   }
 
-  log_index applied() const {
-    return log_index{entries_.size()};
+  detail::log_index applied() const {
+    return detail::log_index{entries_.size()};
   }
 
   /// When a replica first applied the end of each session.
@@ -37,7 +37,7 @@ public:
                     const detail::committed_entries& committed, timespan now);
 
   /// Takes all the parts of a snapshot, joined.
-  void on_snapshot(const std::string& voter, log_index covers,
+  void on_snapshot(const std::string& voter, detail::log_index covers,
                    const std::string& parts);
 
   /// Replays the journal, to compare each snapshot with the state at its index.
@@ -58,7 +58,7 @@ private:
   checks::history& record_;
   coverage& reached_;
   std::vector<detail::payload> entries_;
-  std::multimap<log_index, sighting> snapshots_;
+  std::multimap<detail::log_index, sighting> snapshots_;
   std::set<std::pair<uint64_t, uint64_t>> writes_;
   std::set<session_id> sessions_;
   std::map<session_id, timespan> session_ends_;

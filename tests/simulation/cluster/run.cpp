@@ -26,7 +26,7 @@ public:
   trial& operator=(const trial&) = delete;
 
   ~trial() {
-    run_.world.engine().observe = nullptr;
+    testing::engine::of(run_.world).observe = nullptr;
   }
 
   /// Returns how long it took.
@@ -89,8 +89,8 @@ run_result run_seed(uint64_t seed, const run_options& options,
     result.failure = broken.what();
   }
   reached.count(feat::packet_sent_again,
-                run.world.engine().network().lost_packets());
-  result.digest = run.world.engine().digest();
+                testing::engine::of(run.world).network().lost_packets());
+  result.digest = testing::engine::of(run.world).digest();
   run.end_trace();
   return result;
 }

@@ -8,8 +8,8 @@ stage::stage(uint64_t seed, bool is_on_etcd, coverage& counts,
              std::ostream* trace)
   : reached(counts), world(seed), plan(random(), is_on_etcd),
     reference(plan.registry, history, counts), trace_(trace) {
-  world.engine().tuning = {plan.registry, plan.journal};
-  world.engine().on_log = [this](std::string_view line) {
+  testing::engine::of(world).tuning = {plan.registry, plan.journal};
+  testing::engine::of(world).on_log = [this](std::string_view line) {
     if (trace_ != nullptr)
       *trace_ << line;
     if (on_log)
@@ -20,7 +20,7 @@ stage::stage(uint64_t seed, bool is_on_etcd, coverage& counts,
 }
 
 stage::~stage() {
-  world.engine().on_log = nullptr;
+  testing::engine::of(world).on_log = nullptr;
 }
 
 void stage::after(timespan delay, std::function<void()> action) {

@@ -23,7 +23,7 @@ public:
   ~stage();
 
   testing::seeded_random& random() const {
-    return world.engine().random();
+    return testing::engine::of(world).random();
   }
 
   timespan now() const {

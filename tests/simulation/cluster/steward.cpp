@@ -49,7 +49,10 @@ void steward::add() {
 }
 
 void steward::await_promotion(const std::string& name) {
-  if (!run_.world.engine().parts(name)->context().stats->is_promoted) {
+  if (!testing::engine::of(run_.world)
+         .parts(name)
+         ->context()
+         .stats->is_promoted) {
     after(50ms, [this, name] { await_promotion(name); });
     return;
   }
@@ -84,7 +87,7 @@ void steward::remove(const std::string& name) {
 }
 
 void steward::flip_a_bit(const std::string& name) {
-  auto& disk = run_.world.engine().machine(name).disk;
+  auto& disk = testing::engine::of(run_.world).machine(name).disk;
   auto file = draw_from(random(), disk.names());
   auto used = disk.contents(file).find_last_not_of('\0') + 1;
   auto offset = random().below(used + 1);

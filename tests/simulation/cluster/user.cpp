@@ -86,7 +86,7 @@ std::function<void()> user::acknowledgement() {
 void user::after(timespan delay, std::function<void()> action) {
   run_.after(delay, [weak = weak_from_this(), action = std::move(action)] {
     auto self = weak.lock();
-    if (self && self->run_.world.engine().is_paused(self->process_))
+    if (self && testing::engine::of(self->run_.world).is_paused(self->process_))
       self->after(10ms, action);
     else if (self)
       action();

@@ -44,7 +44,7 @@ std::string summary_of(const pb::RaftMessage& x) {
 
 witness::witness(stage& run, bool traces_messages)
   : run_(run), traces_messages_(traces_messages) {
-  run_.world.engine().observe
+  testing::engine::of(run_.world).observe
     = [this](const std::string& node, caf::scheduled_actor& actor) {
         try {
           see(node, actor);
@@ -56,7 +56,7 @@ witness::witness(stage& run, bool traces_messages)
 }
 
 witness::~witness() {
-  run_.world.engine().observe = nullptr;
+  testing::engine::of(run_.world).observe = nullptr;
   run_.on_log = nullptr;
 }
 
@@ -84,7 +84,8 @@ void witness::see(const std::string& node, caf::scheduled_actor& actor) {
 
 void witness::see_commit(const std::string& node, caf::actor_id receiver,
                          const detail::committed_entries& committed) {
-  auto last = log_index{committed.first.value + committed.entries.size() - 1};
+  auto last
+    = detail::log_index{committed.first.value + committed.entries.size() - 1};
   if (node == run_.leader && last > run_.reference.applied()
       && !std::exchange(has_leader_committed_, true))
     on_new_leader(node);
@@ -173,7 +174,8 @@ bool witness::is_up_to_date(const std::string& voter) {
 }
 
 void witness::take_snapshot(const std::string& voter) {
-  const auto& registry = run_.world.engine().parts(voter)->actors().registry;
+  const auto& registry
+    = testing::engine::of(run_.world).parts(voter)->actors().registry;
   std::string parts;
   detail::snapshot_part part;
   do {

@@ -44,7 +44,7 @@ private:
   bool has_leader_committed_ = false;
   std::map<epoch, std::string> token_holders_;
   /// Both by the actor that gets them, which is new with each start.
-  std::map<caf::actor_id, log_index> applied_;
+  std::map<caf::actor_id, detail::log_index> applied_;
   std::map<caf::actor_id, std::string> snapshots_;
   /// The terms of the entries that each voter was sent.
   std::map<std::string, std::map<uint64_t, uint64_t>> terms_;

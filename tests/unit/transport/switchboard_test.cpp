@@ -75,7 +75,7 @@ protected:
   link_id accept() {
     auto id = node.new_link_id();
     sockets[id];
-    board->lines().on_accepted(id);
+    board->all_connections().on_accepted(id);
     return id;
   }
 
@@ -91,7 +91,7 @@ protected:
   }
 
   void feed(link_id id, const std::string& bytes) {
-    board->lines().on_bytes(id, bytes);
+    board->all_connections().on_bytes(id, bytes);
   }
 
   void pass(timespan span) {
@@ -321,7 +321,7 @@ TEST_F(transport, a_caller_that_does_not_read_is_congested_and_then_cut_off) {
   sockets[id].is_stalled = true;
   auto send = [&](int mebibytes) {
     for (auto count = 0; count < mebibytes; ++count) {
-      board->lines().send(id, request_frame(limits::mib));
+      board->all_connections().send(id, request_frame(limits::mib));
       board->run();
     }
   };
@@ -364,7 +364,7 @@ TEST_F(transport, a_voter_that_the_log_lacks_is_dialed_back_while_it_stays) {
     return sockets[back].is_open;
   };
   EXPECT_TRUE(is_kept_for(2 * peer_dialer::linger_time));
-  board->lines().on_closed(guest);
+  board->all_connections().on_closed(guest);
   EXPECT_FALSE(is_kept_for(2 * peer_dialer::linger_time));
 }
 
@@ -372,7 +372,7 @@ TEST_F(transport, redialing_backs_off_until_the_peer_shows_itself) {
   for (auto step = 0; step < 10'000; ++step) {
     pass(1ms);
     for (auto id : dialed)
-      board->lines().on_closed(id);
+      board->all_connections().on_closed(id);
   }
   auto attempts = dialed.size();
   EXPECT_GT(attempts, 2 * 20U);

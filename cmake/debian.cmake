@@ -1,0 +1,36 @@
+# The .deb, for the CAF that Debian ships.
+
+# These name paths under /usr and /etc, so `cmake --install` leaves them out.
+install(FILES deploy/althing.service DESTINATION lib/systemd/system
+        COMPONENT debian EXCLUDE_FROM_ALL)
+install(FILES deploy/althing.toml DESTINATION /etc/althing
+        COMPONENT debian EXCLUDE_FROM_ALL)
+set(CPACK_INSTALL_CMAKE_PROJECTS
+  "${PROJECT_BINARY_DIR}" althing ALL /
+  "${PROJECT_BINARY_DIR}" althing debian /)
+
+set(CPACK_GENERATOR DEB)
+set(CPACK_VERBATIM_VARIABLES ON)
+set(CPACK_PACKAGE_CONTACT Althing)
+set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "cluster runtime for CAF")
+set(CPACK_PACKAGE_DESCRIPTION
+"Membership, keys, locks and singletons for the C++ Actor Framework.
+This package has the daemon, and the libraries that embed it.")
+set(CPACK_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS
+  OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ
+  WORLD_EXECUTE)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION net)
+
+# The daemon's own libraries are found by looking at it.
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+string(JOIN ", " CPACK_DEBIAN_PACKAGE_DEPENDS
+  adduser libabsl-dev libcaf-dev libprotobuf-dev libspdlog-dev libssl-dev
+  libxxhash-dev)
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "libgrpc++-dev, libgtest-dev, pkgconf")
+
+set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA conffiles postinst prerm)
+list(TRANSFORM CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA
+     PREPEND "${PROJECT_SOURCE_DIR}/deploy/debian/")
+set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
+include(CPack)

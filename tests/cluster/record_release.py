@@ -1,0 +1,96 @@
+"""Records what this release stores, which every later one must open.
+
+From tests/cluster, with etcd on the PATH:
+
+    ALTHING_BIN=../../build/bin/althing python3 -B record_release.py
+"""
+
+import json
+import shutil
+from base64 import b64decode
+from dataclasses import asdict
+from pathlib import Path
+from urllib.parse import quote
+
+from harness import BULK_PATIENCE_S, Cluster, Node, wait_until
+from harness.etcd import Etcd
+from harness.storage import write_past_a_snapshot
+from harness.web import Json
+
+RELEASES = Path(__file__).resolve().with_name("releases")
+DAY_MS = 24 * 3600 * 1000
+
+
+def fill(node: Node, part: str) -> Json:
+    """With something of each kind. Returns what only its writer knows."""
+    session = node.open_session(DAY_MS)
+    first = node.put(f"/{part}/text", "first")
+    node.put(f"/{part}/text", "wörd")
+    node.put(f"/{part}/bytes", bytes(range(256)))
+    node.put(f"/{part}/queue/", "job", sequence=True)
+    node.put(f"/{part}/here", "yes", ephemeral=True, session=session)
+    node.put(f"/{part}/gone")
+    node.call("POST", "/v1/txn", {"then": [
+        {"op": "delete", "key": f"/{part}/gone"},
+        {"op": "put", "key": f"/{part}/empty", "value": ""}]})
+    token = node.acquire(f"{part}/one", session, holder="me", value="mine")
+    for holder in "a", "b":
+        node.acquire(f"{part}/many", session, holder=holder, mode="shared")
+    node.put_job(f"t/{part}/kept", 3, instances=2, stopped=True,
+                 labels={"zone": "a"}, config={"quality": 80})
+    node.put_job(f"t/{part}/deleted", stopped=True)
+    node.call("DELETE", f"/v1/jobs/t/{part}/deleted", version=7)
+    once = node.put(f"/{part}/once", "1", idempotency_key=part)
+    return {"session": asdict(session), "token": token, "first": first,
+            "once": once}
+
+
+def fill_around_a_snapshot(node: Node, etcd: Etcd | None) -> Json:
+    parts = {"snapshot": fill(node, "snapshot")}
+    write_past_a_snapshot(node)
+    wait_until("there is a snapshot", lambda: (
+        etcd.keys("/althing/@journal/state/manifest") if etcd
+        else node.files("snapshot")), BULK_PATIENCE_S)
+    node.delete("/big", recursive=True)
+    parts["log"] = fill(node, "log")
+    return {"parts": parts,
+            "answers": {route: node.call("GET", route)
+                        for route in ("/v1/locks", "/v1/jobs")},
+            "entries": node.entries(),
+            "events": node.watch("/log", parts["log"]["first"]).take(9)}
+
+
+def record(journal: str, into: Path) -> None:
+    with Cluster() as cluster:
+        etcd = cluster.use_etcd() if journal == "etcd" else None
+        node, = cluster.start_voters(1)
+        known = fill_around_a_snapshot(node, etcd)
+        stored = cluster.directory / "stored"
+        stored.mkdir()
+        if not etcd:
+            node.cli("backup", str(stored / "backup"))
+        node.kill()
+        if etcd:
+            found = json.loads(etcd.ctl("get", "", "--prefix", "-w", "json"))
+            (stored / "keys").mkdir()
+            for each in found["kvs"]:
+                name = quote(b64decode(each["key"]), safe="")
+                (stored / "keys" / name).write_bytes(
+                    b64decode(each.get("value", "")))
+        else:
+            shutil.copytree(str(node.data_dir), stored / "data")
+        (stored / "known.json").write_text(json.dumps(known, indent=1))
+        shutil.make_archive(str(into / journal), "xztar", stored)
+
+
+def main() -> None:
+    with Cluster() as cluster:
+        into = RELEASES / cluster.cli("--version").output.split()[1]
+    # A release is recorded once.
+    into.mkdir(parents=True)
+    for journal in "raft", "etcd":
+        record(journal, into)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,70 @@
+"""What each release has stored opens whole. See record_release.py."""
+
+import json
+import shutil
+
+from harness import Session
+from record_release import RELEASES
+from test_backup import BackupTest
+
+
+def within(new, old):
+    """`new`, without the fields that later releases have added."""
+    if isinstance(old, dict):
+        return {name: within(new[name], old[name]) for name in old}
+    if isinstance(old, list):
+        return [within(*pair) for pair in zip(new, old, strict=True)]
+    return new
+
+
+class ReleaseTest(BackupTest):
+    def each_release(self, journal):
+        archives = sorted(RELEASES.glob(f"*/{journal}.tar.xz"))
+        self.assertTrue(archives)
+        for archive in archives:
+            stored = self.folder / archive.parent.name
+            shutil.unpack_archive(archive, stored)
+            yield stored, json.loads((stored / "known.json").read_text())
+
+    def assert_state(self, node, known):
+        entries = node.entries()
+        self.assertEqual(list(entries), list(known["entries"]))
+        self.assertEqual(within(entries, known["entries"]), known["entries"])
+        for route, answer in known["answers"].items():
+            # That of the cluster, which has moved on.
+            del answer["revision"]
+            self.assertEqual(within(node.call("GET", route), answer), answer)
+        for part, own in known["parts"].items():
+            self.assertEqual(node.get(f"/{part}/bytes"), bytes(range(256)))
+            self.assert_error(
+                node.request("PUT", f"/v1/jobs/t/{part}/deleted",
+                             {"version": 7, "type": "echo"}),
+                "outdated", stored=7, requested=7)
+            self.assertGreater(
+                node.put("/fenced", fence_lock=f"{part}/one",
+                         fence_token=own["token"]), own["once"])
+
+    def assert_whole(self, node, known):
+        """With what a restore drops."""
+        self.assert_state(node, known)
+        events = known["events"]
+        replayed = node.watch("/log", events[0]["revision"]).take(len(events))
+        self.assertEqual(within(replayed, events), events)
+        for part, own in known["parts"].items():
+            self.assertEqual(
+                node.put(f"/{part}/once", "1", idempotency_key=part),
+                own["once"])
+            node.close_session(Session(**own["session"]))
+            self.assertIsNone(node.get(f"/{part}/here"))
+
+
+class Releases(ReleaseTest):
+    def test_a_data_directory_opens(self):
+        for stored, known in self.each_release("raft"):
+            node = self.cluster.node("n1")
+            node.data_dir = stored / "data"
+            self.assert_whole(node.start(), known)
+
+    def test_a_backup_restores(self):
+        for stored, known in self.each_release("raft"):
+            self.assert_state(self.restored(stored / "backup").start(), known)
