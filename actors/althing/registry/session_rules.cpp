@@ -1,6 +1,5 @@
 #include "althing/registry/session_rules.hpp"
 
-#include "althing/detail/check.hpp"
 #include "althing/detail/names.hpp"
 #include "althing/registry/edit.hpp"
 #include "althing/registry/placement_rules.hpp"
@@ -77,6 +76,10 @@ rejection join(registry_state& state, const pb::Join& request,
       return reject::invalid_argument("name", "is that of a voter");
     if (holder && holder != caller)
       return reject::not_owner(key, holder, caller);
+  } else if (caller && holder != caller && !is_voter(state, member.name())) {
+    // It was removed while this was on its way, and must not be listed again.
+    renew_session(state, caller, reply);
+    return std::nullopt;
   }
   if (!caller)
     caller = add_session(state, request.session());
