@@ -63,7 +63,7 @@ def plot(headlines: Headlines, path: Path) -> None:
               f"{0x2563EB if name.startswith('Althing') else 0x9CA3AF}"
               for row, (name, value) in enumerate(bars.items())),
             "END",
-            f"set title '{title}{f' ({unit})' if unit else ''}'",
+            f"set title '{title}{f' ({unit})' if unit else ''}' offset -5,0",
             f"set xrange [0:{1.45 * max(bars.values())}]",
             "plot $bars using ($2/2):1:($2/2):(0.35):5:ytic(3) with boxxyerror"
             " lc rgb variable, '' using 2:1:4 with labels left offset 0.5,0"]
