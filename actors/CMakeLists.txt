@@ -2,11 +2,11 @@
 althing_library(althing_rules
   SOURCES
     althing/coordination/candidacy.cpp
-    althing/coordination/follower.cpp
     althing/coordination/kept_session.cpp
     althing/coordination/lock_claim.cpp
     althing/coordination/lock_observer.cpp
     althing/coordination/name_observer.cpp
+    althing/coordination/resuming_watch.cpp
     althing/coordination/task.cpp
     althing/hosting/count_saver.cpp
     althing/hosting/instance_host.cpp
@@ -17,66 +17,66 @@ althing_library(althing_rules
     althing/leader/producer.cpp
     althing/mail/destination.cpp
     althing/mail/dispatcher.cpp
-    althing/mail/exchange.cpp
-    althing/mail/lane.cpp
+    althing/mail/rpc_client.cpp
+    althing/mail/send_queue.cpp
     althing/mail/target_mirror.cpp
+    althing/membership/keep_alive.cpp
     althing/membership/member_mirror.cpp
     althing/membership/member_table.cpp
-    althing/membership/presence.cpp
     althing/metrics/collector.cpp
     althing/metrics/diagnosis.cpp
     althing/metrics/ledger.cpp
     althing/metrics/pull_gate.cpp
     althing/metrics/tally.cpp
     althing/recorder.cpp
-    althing/registry/backup_desk.cpp
-    althing/registry/count_rules.cpp
-    althing/registry/edit.cpp
-    althing/registry/idempotency_table.cpp
-    althing/registry/job_reads.cpp
-    althing/registry/job_rules.cpp
-    althing/registry/job_table.cpp
-    althing/registry/key_rules.cpp
-    althing/registry/key_store.cpp
-    althing/registry/lock_rules.cpp
-    althing/registry/lock_table.cpp
-    althing/registry/name_rules.cpp
-    althing/registry/placement_rules.cpp
-    althing/registry/reads.cpp
-    althing/registry/record.cpp
+    althing/registry/backup_server.cpp
+    althing/registry/modules/count_rules.cpp
+    althing/registry/modules/job_reads.cpp
+    althing/registry/modules/job_rules.cpp
+    althing/registry/modules/job_table.cpp
+    althing/registry/modules/key_rules.cpp
+    althing/registry/modules/lock_rules.cpp
+    althing/registry/modules/lock_table.cpp
+    althing/registry/modules/name_rules.cpp
+    althing/registry/modules/placement_rules.cpp
+    althing/registry/modules/session_rules.cpp
+    althing/registry/modules/session_table.cpp
+    althing/registry/relay.cpp
     althing/registry/replica.cpp
-    althing/registry/retry_table.cpp
-    althing/registry/session_rules.cpp
-    althing/registry/session_table.cpp
-    althing/registry/snapshot.cpp
+    althing/registry/service.cpp
+    althing/registry/state/edit.cpp
+    althing/registry/state/idempotency_table.cpp
+    althing/registry/state/key_store.cpp
+    althing/registry/state/reads.cpp
+    althing/registry/state/record.cpp
+    althing/registry/state/retry_table.cpp
+    althing/registry/state/snapshot.cpp
+    althing/registry/state/writes.cpp
     althing/registry/watch_hub.cpp
-    althing/registry/writes.cpp
     althing/requests/caller.cpp
     althing/requests/job_checks.cpp
     althing/requests/key_checks.cpp
     althing/requests/outbox.cpp
-    althing/requests/relay.cpp
     althing/requests/request_kinds.cpp
     althing/requests/request_table.cpp
-    althing/requests/service.cpp
     althing/requests/validation.cpp
   LINKS althing_messages absl::btree "${XXHASH_LIBRARY}")
 target_include_directories(althing_rules SYSTEM PUBLIC "${XXHASH_INCLUDE_DIR}")
 
 althing_library(althing_actors
   SOURCES
+    althing/hosting/host_actor.cpp
+    althing/hosting/instance_runner.cpp
+    althing/hosting/local_names.cpp
+    althing/leader/leader_actor.cpp
     althing/locator.cpp
-    althing/shell/actor_tasks.cpp
-    althing/shell/host_actor.cpp
-    althing/shell/instance_runner.cpp
-    althing/shell/leader_actor.cpp
-    althing/shell/local_names.cpp
-    althing/shell/local_watches.cpp
-    althing/shell/membership_actor.cpp
-    althing/shell/metrics_actor.cpp
-    althing/shell/payloads.cpp
-    althing/shell/post_box.cpp
-    althing/shell/registry_actor.cpp
-    althing/shell/router_actor.cpp
+    althing/mail/payloads.cpp
+    althing/mail/router_actor.cpp
+    althing/mail/router_inbox.cpp
+    althing/membership/membership_actor.cpp
+    althing/metrics/metrics_actor.cpp
+    althing/registry/facade/actor_tasks.cpp
+    althing/registry/facade/local_watches.cpp
+    althing/registry/registry_actor.cpp
   LINKS althing_rules)
 althing_batch(althing_actors 3)

@@ -11,12 +11,12 @@ althing_library(althing_engine
     althing/tls/credentials.cpp
     althing/tls/identity.cpp
     althing/tls/session.cpp
+    althing/transport/connection_manager.cpp
     althing/transport/connections.cpp
     althing/transport/frames.cpp
     althing/transport/handshake.cpp
-    althing/transport/introductions.cpp
+    althing/transport/hellos.cpp
     althing/transport/peer_dialer.cpp
-    althing/transport/switchboard.cpp
     althing/transport/uplink_dialer.cpp
   LINKS althing_etcd_journal OpenSSL::SSL Threads::Threads)
 
@@ -28,8 +28,8 @@ althing_library(althing_runtime
     althing/host/lifeline.cpp
     althing/host/system_platform.cpp
     althing/host/types.cpp
-    althing/journal/etcd_actor.cpp
-    althing/journal/raft_actor.cpp
+    althing/journal/etcd/etcd_actor.cpp
+    althing/journal/raft/raft_actor.cpp
     althing/node.cpp
     althing/scoped_locks.cpp
     althing/scoped_watches.cpp
@@ -40,13 +40,13 @@ if(ALTHING_STRICT AND ALTHING_CAF_VERSION VERSION_GREATER_EQUAL 1
    AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   # It does not see that a promise which is copied has two references.
   set_source_files_properties(
-    althing/journal/etcd_actor.cpp althing/journal/raft_actor.cpp
+    althing/journal/etcd/etcd_actor.cpp althing/journal/raft/raft_actor.cpp
     PROPERTIES COMPILE_OPTIONS -Wno-use-after-free)
 endif()
 
 if(ALTHING_ETCD)
   althing_library(althing_etcd
-    SOURCES althing/etcd/grpc_rpc.cpp
+    SOURCES althing/journal/etcd/grpc_rpc.cpp
     LINKS althing_runtime PkgConfig::althing_grpc)
   # Nothing else refers to it but weakly, so linking it is all that it takes.
   target_link_options(althing_etcd

@@ -8,25 +8,25 @@ althing_library(althing_journal
     althing/backup/part_rewriter.cpp
     althing/backup/replay.cpp
     althing/backup/restore.cpp
-    althing/journal/change_queue.cpp
-    althing/journal/enlistment.cpp
-    althing/journal/founding.cpp
-    althing/journal/raft_journal.cpp
-    althing/journal/raft_snapshots.cpp
-    althing/journal/voter_rules.cpp
-    althing/raft/configuration.cpp
-    althing/raft/core.cpp
-    althing/raft/election.cpp
-    althing/raft/follower.cpp
-    althing/raft/leader.cpp
-    althing/raft/log.cpp
-    althing/raft/reconfiguration.cpp
-    althing/raft/replication.cpp
-    althing/storage/log_store.cpp
-    althing/storage/posix_directory.cpp
-    althing/storage/record.cpp
-    althing/storage/snapshot_store.cpp
-    althing/storage/voter_store.cpp
+    althing/journal/raft/change_queue.cpp
+    althing/journal/raft/core/configuration.cpp
+    althing/journal/raft/core/core.cpp
+    althing/journal/raft/core/election.cpp
+    althing/journal/raft/core/follower.cpp
+    althing/journal/raft/core/leader.cpp
+    althing/journal/raft/core/log.cpp
+    althing/journal/raft/core/reconfiguration.cpp
+    althing/journal/raft/core/replication.cpp
+    althing/journal/raft/enlistment.cpp
+    althing/journal/raft/founding.cpp
+    althing/journal/raft/raft_journal.cpp
+    althing/journal/raft/raft_snapshots.cpp
+    althing/journal/raft/storage/log_store.cpp
+    althing/journal/raft/storage/posix_directory.cpp
+    althing/journal/raft/storage/record.cpp
+    althing/journal/raft/storage/snapshot_store.cpp
+    althing/journal/raft/storage/voter_store.cpp
+    althing/journal/raft/voter_rules.cpp
   LINKS althing_rules "${XXHASH_LIBRARY}")
 target_include_directories(althing_journal
   SYSTEM PUBLIC "${XXHASH_INCLUDE_DIR}")
@@ -34,19 +34,19 @@ target_include_directories(althing_journal
 # The journal in etcd, without gRPC.
 althing_library(althing_etcd_journal
   SOURCES
-    althing/etcd/archiver.cpp
-    althing/etcd/client.cpp
-    althing/etcd/contacts.cpp
-    althing/etcd/enrolment.cpp
-    althing/etcd/layout.cpp
-    althing/etcd/mirror.cpp
-    althing/etcd/reader.cpp
-    althing/etcd/rpc.cpp
-    althing/etcd/writer.cpp
-    althing/journal/etcd_journal.cpp
-    althing/journal/etcd_leadership.cpp
+    althing/journal/etcd/archiver.cpp
+    althing/journal/etcd/client.cpp
+    althing/journal/etcd/contacts.cpp
+    althing/journal/etcd/enrolment.cpp
+    althing/journal/etcd/etcd_journal.cpp
+    althing/journal/etcd/etcd_leadership.cpp
+    althing/journal/etcd/layout.cpp
+    althing/journal/etcd/mirror.cpp
+    althing/journal/etcd/reader.cpp
+    althing/journal/etcd/rpc.cpp
+    althing/journal/etcd/writer.cpp
   LINKS althing_journal)
 althing_batch(althing_etcd_journal 6)
 # By itself, so that a mutant can take its place.
-set_source_files_properties(althing/etcd/writer.cpp
+set_source_files_properties(althing/journal/etcd/writer.cpp
   PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

@@ -1,11 +1,11 @@
 #include "althing/locator.hpp"
 
 #include "althing/mail/destination.hpp"
-#include "althing/mail/exchange.hpp"
 #include "althing/mail/key_hash.hpp"
+#include "althing/mail/payloads.hpp"
+#include "althing/mail/router_inbox.hpp"
+#include "althing/mail/rpc_client.hpp"
 #include "althing/requests/job_checks.hpp"
-#include "althing/shell/payloads.hpp"
-#include "althing/shell/post_box.hpp"
 
 #include <caf/make_actor.hpp>
 

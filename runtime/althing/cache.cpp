@@ -3,7 +3,7 @@
 #include "althing/blocking/client_core.hpp"
 #include "althing/blocking/guarded.hpp"
 #include "althing/client.hpp"
-#include "althing/coordination/follower.hpp"
+#include "althing/coordination/resuming_watch.hpp"
 
 namespace althing {
 

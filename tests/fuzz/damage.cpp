@@ -1,7 +1,7 @@
 #include "damage.hpp"
 
 #include "althing/backup/format.hpp"
-#include "althing/storage/voter_store.hpp"
+#include "althing/journal/raft/storage/voter_store.hpp"
 #include "althing/system/little_endian.hpp"
 
 #include <fmt/core.h>

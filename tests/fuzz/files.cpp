@@ -7,8 +7,8 @@
 #include "althing/backup/replay.hpp"
 #include "althing/backup/restore.hpp"
 #include "althing/detail/check.hpp"
-#include "althing/registry/writes.hpp"
-#include "althing/storage/voter_store.hpp"
+#include "althing/journal/raft/storage/voter_store.hpp"
+#include "althing/registry/state/writes.hpp"
 
 #include "damage.hpp"
 #include "fixed_environment.hpp"

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "althing/detail/node_context.hpp"
+#include "althing/node/node_context.hpp"
 
 namespace althing::detail::fuzz {
 

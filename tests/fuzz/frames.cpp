@@ -4,9 +4,9 @@
 #include "althing/detail/check.hpp"
 #include "althing/detail/names.hpp"
 #include "althing/http/request_reader.hpp"
-#include "althing/journal/founding.hpp"
+#include "althing/journal/raft/founding.hpp"
+#include "althing/transport/connection_manager.hpp"
 #include "althing/transport/handshake.hpp"
-#include "althing/transport/switchboard.hpp"
 
 #include "fixed_environment.hpp"
 #include "require.hpp"

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "althing/requests/service.hpp"
+#include "althing/registry/service.hpp"
 
 namespace althing::detail::fuzz {
 

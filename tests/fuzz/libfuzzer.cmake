@@ -8,12 +8,14 @@ set(patterns
   actors/althing/leader/*.cpp
   actors/althing/membership/member_table.cpp
   actors/althing/registry/*.cpp
+  actors/althing/registry/modules/*.cpp
+  actors/althing/registry/state/*.cpp
   actors/althing/requests/*.cpp
   runtime/althing/backup/*.cpp
   runtime/althing/http/*.cpp
-  runtime/althing/journal/*.cpp
-  runtime/althing/raft/*.cpp
-  runtime/althing/storage/*.cpp
+  runtime/althing/journal/raft/*.cpp
+  runtime/althing/journal/raft/core/*.cpp
+  runtime/althing/journal/raft/storage/*.cpp
   runtime/althing/system/address.cpp
   runtime/althing/testing/memory_disk.cpp
   runtime/althing/tls/*.cpp
@@ -22,7 +24,7 @@ list(TRANSFORM patterns PREPEND "${PROJECT_SOURCE_DIR}/")
 file(GLOB fuzzed_sources CONFIGURE_DEPENDS ${patterns})
 set(left_out
   authority broker connection download enlistment "etcd_[a-z]+" job_conversions
-  raft_actor server streams wire)
+  "[a-z]+_actor" server streams wire)
 list(JOIN left_out | left_out)
 list(FILTER fuzzed_sources EXCLUDE REGEX "/(${left_out})\\.cpp$")
 

@@ -5,7 +5,7 @@
 // does. A relay never stops, whatever its uplink says.
 
 #include "althing/detail/check.hpp"
-#include "althing/requests/relay.hpp"
+#include "althing/registry/relay.hpp"
 #include "althing/testing/memory_disk.hpp"
 
 #include "guest.hpp"

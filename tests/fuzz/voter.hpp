@@ -1,7 +1,7 @@
 #pragma once
 
 #include "althing/jobs/scheduler.hpp"
-#include "althing/journal/raft_journal.hpp"
+#include "althing/journal/raft/raft_journal.hpp"
 #include "althing/leader/producer.hpp"
 #include "althing/registry/replica.hpp"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "althing/coordination/follower.hpp"
+#include "althing/coordination/resuming_watch.hpp"
 
 namespace althing::detail {
 

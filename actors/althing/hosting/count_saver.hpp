@@ -1,6 +1,6 @@
 #pragma once
 
-#include "althing/hosting/member_standing.hpp"
+#include "althing/hosting/member_lease.hpp"
 #include "althing/metrics/ledger.hpp"
 #include "althing/requests/caller.hpp"
 

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "althing/coordination/follower.hpp"
-#include "althing/detail/node_context.hpp"
-#include "althing/hosting/member_standing.hpp"
+#include "althing/coordination/resuming_watch.hpp"
+#include "althing/hosting/member_lease.hpp"
+#include "althing/node/node_context.hpp"
 
 #include <variant>
 

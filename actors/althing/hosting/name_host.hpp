@@ -1,7 +1,7 @@
 #pragma once
 
-#include "althing/detail/node_context.hpp"
-#include "althing/hosting/member_standing.hpp"
+#include "althing/hosting/member_lease.hpp"
+#include "althing/node/node_context.hpp"
 #include "althing/requests/caller.hpp"
 
 namespace althing::detail {

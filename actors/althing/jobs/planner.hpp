@@ -1,6 +1,6 @@
 #pragma once
 
-#include "althing/registry/job_table.hpp"
+#include "althing/registry/modules/job_table.hpp"
 
 namespace althing::detail {
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "althing/detail/node_context.hpp"
-#include "althing/registry/state.hpp"
+#include "althing/node/node_context.hpp"
+#include "althing/registry/state/state.hpp"
 #include "althing/requests/caller.hpp"
 
 namespace althing::detail {

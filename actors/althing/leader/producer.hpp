@@ -1,9 +1,9 @@
 #pragma once
 
-#include "althing/detail/journal_types.hpp"
-#include "althing/detail/node_context.hpp"
 #include "althing/detail/rejections.hpp"
 #include "althing/leader/cluster_clock.hpp"
+#include "althing/leader/journal_types.hpp"
+#include "althing/node/node_context.hpp"
 
 #include <deque>
 

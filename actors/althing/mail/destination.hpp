@@ -1,6 +1,6 @@
 #pragma once
 
-#include "althing/mail/lane.hpp"
+#include "althing/mail/send_queue.hpp"
 
 #include <set>
 

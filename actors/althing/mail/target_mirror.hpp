@@ -1,7 +1,7 @@
 #pragma once
 
-#include "althing/coordination/follower.hpp"
-#include "althing/mail/parcel.hpp"
+#include "althing/coordination/resuming_watch.hpp"
+#include "althing/mail/pending_send.hpp"
 
 namespace althing::detail {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "althing/coordination/follower.hpp"
+#include "althing/coordination/resuming_watch.hpp"
 #include "althing/ids.hpp"
 #include "althing/membership/member_table.hpp"
 

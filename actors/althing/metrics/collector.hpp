@@ -1,6 +1,6 @@
 #pragma once
 
-#include "althing/mail/exchange.hpp"
+#include "althing/mail/rpc_client.hpp"
 #include "althing/membership/member_mirror.hpp"
 #include "althing/metrics/tally.hpp"
 

@@ -2,8 +2,8 @@
 
 #pragma once
 
-#include "althing/detail/node_context.hpp"
 #include "althing/membership/member_table.hpp"
+#include "althing/node/node_context.hpp"
 
 namespace althing::detail {
 

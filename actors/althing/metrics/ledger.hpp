@@ -1,7 +1,7 @@
 #pragma once
 
-#include "althing/detail/node_context.hpp"
 #include "althing/detail/rejections.hpp"
+#include "althing/node/node_context.hpp"
 #include "althing/pb/metrics.pb.h"
 #include "althing/recorder.hpp"
 

@@ -1,6 +1,6 @@
 #include "althing/metrics/pull_gate.hpp"
 
-#include "althing/mail/exchange.hpp"
+#include "althing/mail/rpc_client.hpp"
 
 namespace althing::detail {
 

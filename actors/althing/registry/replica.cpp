@@ -2,9 +2,9 @@
 
 #include "althing/detail/check.hpp"
 #include "althing/detail/names.hpp"
-#include "althing/registry/field_writer.hpp"
-#include "althing/registry/reads.hpp"
-#include "althing/registry/writes.hpp"
+#include "althing/registry/state/field_writer.hpp"
+#include "althing/registry/state/reads.hpp"
+#include "althing/registry/state/writes.hpp"
 #include "althing/requests/validation.hpp"
 
 #include <google/protobuf/arena.h>

@@ -1,10 +1,10 @@
 #pragma once
 
-#include "althing/detail/journal_types.hpp"
-#include "althing/registry/backup_desk.hpp"
-#include "althing/registry/snapshot.hpp"
+#include "althing/leader/journal_types.hpp"
+#include "althing/registry/backup_server.hpp"
+#include "althing/registry/service.hpp"
+#include "althing/registry/state/snapshot.hpp"
 #include "althing/registry/watch_hub.hpp"
-#include "althing/requests/service.hpp"
 
 namespace althing::detail {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "althing/registry/state.hpp"
+#include "althing/registry/state/state.hpp"
 #include "althing/requests/outbox.hpp"
 
 #include <set>

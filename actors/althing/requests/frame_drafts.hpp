@@ -1,7 +1,7 @@
 #pragma once
 
-#include "althing/detail/link.hpp"
 #include "althing/limits.hpp"
+#include "althing/node/link.hpp"
 
 #include <map>
 #include <utility>

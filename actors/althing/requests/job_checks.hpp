@@ -3,8 +3,8 @@
 
 #pragma once
 
-#include "althing/detail/link.hpp"
 #include "althing/detail/rejections.hpp"
+#include "althing/node/link.hpp"
 
 namespace althing::detail {
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "althing/detail/link.hpp"
-#include "althing/detail/node_stats.hpp"
+#include "althing/node/link.hpp"
+#include "althing/node/node_stats.hpp"
 #include "althing/requests/frame_drafts.hpp"
 #include "althing/requests/refusal.hpp"
 

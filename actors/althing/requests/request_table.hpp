@@ -1,6 +1,6 @@
 #pragma once
 
-#include "althing/detail/node_context.hpp"
+#include "althing/node/node_context.hpp"
 #include "althing/requests/outbox.hpp"
 
 #include <absl/container/btree_set.h>

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "althing/detail/link.hpp"
 #include "althing/detail/rejections.hpp"
+#include "althing/node/link.hpp"
 #include "althing/requests/request_kinds.hpp"
 
 namespace althing::detail {

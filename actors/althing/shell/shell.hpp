@@ -1,9 +1,9 @@
 #pragma once
 
 #include "althing/detail/caf_error.hpp"
-#include "althing/detail/node_context.hpp"
-#include "althing/detail/protocol.hpp"
 #include "althing/detail/rejections.hpp"
+#include "althing/node/node_context.hpp"
+#include "althing/node/protocol.hpp"
 #include "althing/shell/inline_actors.hpp"
 
 #include <caf/typed_event_based_actor.hpp>

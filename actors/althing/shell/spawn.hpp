@@ -2,7 +2,7 @@
 
 // Each actor does nothing until it gets its first `run_now`.
 
-#include "althing/registry/bounds.hpp"
+#include "althing/registry/state/bounds.hpp"
 #include "althing/shell/shell.hpp"
 
 namespace althing::detail {

@@ -1,8 +1,8 @@
 #include "althing/backup/directory_writer.hpp"
 
 #include "althing/detail/check.hpp"
+#include "althing/journal/raft/storage/voter_store.hpp"
 #include "althing/journal/tuning.hpp"
-#include "althing/storage/voter_store.hpp"
 
 #include <fmt/core.h>
 

@@ -2,7 +2,7 @@
 
 #include "althing/backup/destination.hpp"
 #include "althing/detail/environment.hpp"
-#include "althing/storage/snapshot_store.hpp"
+#include "althing/journal/raft/storage/snapshot_store.hpp"
 
 namespace althing::detail::backup {
 

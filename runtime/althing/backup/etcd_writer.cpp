@@ -1,7 +1,7 @@
 #include "althing/backup/etcd_writer.hpp"
 
 #include "althing/detail/check.hpp"
-#include "althing/etcd/archiver.hpp"
+#include "althing/journal/etcd/archiver.hpp"
 
 #include <fmt/core.h>
 

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "althing/backup/destination.hpp"
-#include "althing/etcd/client.hpp"
-#include "althing/etcd/layout.hpp"
+#include "althing/journal/etcd/client.hpp"
+#include "althing/journal/etcd/layout.hpp"
 
 #include <condition_variable>
 #include <deque>

@@ -1,7 +1,7 @@
 #include "althing/backup/inspect.hpp"
 
 #include "althing/backup/replay.hpp"
-#include "althing/storage/voter_store.hpp"
+#include "althing/journal/raft/storage/voter_store.hpp"
 
 namespace althing::detail::backup {
 

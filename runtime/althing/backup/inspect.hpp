@@ -2,9 +2,9 @@
 
 // Checking a voter's directory without changing it.
 
+#include "althing/journal/raft/core/types.hpp"
+#include "althing/journal/raft/storage/directory.hpp"
 #include "althing/pb/disk.pb.h"
-#include "althing/raft/types.hpp"
-#include "althing/storage/directory.hpp"
 
 namespace althing::detail::backup {
 

@@ -1,8 +1,8 @@
 #include "althing/backup/replay.hpp"
 
 #include "althing/detail/check.hpp"
-#include "althing/registry/snapshot.hpp"
-#include "althing/registry/writes.hpp"
+#include "althing/registry/state/snapshot.hpp"
+#include "althing/registry/state/writes.hpp"
 
 #include <fmt/core.h>
 

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "althing/raft/log.hpp"
-#include "althing/registry/state.hpp"
-#include "althing/storage/snapshot_store.hpp"
+#include "althing/journal/raft/core/log.hpp"
+#include "althing/journal/raft/storage/snapshot_store.hpp"
+#include "althing/registry/state/state.hpp"
 
 namespace althing::detail::backup {
 

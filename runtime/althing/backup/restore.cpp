@@ -4,8 +4,8 @@
 #include "althing/backup/format.hpp"
 #include "althing/backup/replay.hpp"
 #include "althing/detail/check.hpp"
-#include "althing/registry/snapshot.hpp"
-#include "althing/storage/voter_store.hpp"
+#include "althing/journal/raft/storage/voter_store.hpp"
+#include "althing/registry/state/snapshot.hpp"
 #include "althing/system/descriptor.hpp"
 
 #include <fmt/core.h>

@@ -7,7 +7,7 @@
 #include "althing/backup/destination.hpp"
 #include "althing/backup/part_rewriter.hpp"
 #include "althing/detail/environment.hpp"
-#include "althing/storage/directory.hpp"
+#include "althing/journal/raft/storage/directory.hpp"
 
 #include <functional>
 

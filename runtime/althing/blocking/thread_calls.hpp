@@ -1,6 +1,6 @@
 #pragma once
 
-#include "althing/detail/protocol.hpp"
+#include "althing/node/protocol.hpp"
 
 #include <mutex>
 

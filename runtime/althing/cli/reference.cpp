@@ -2,8 +2,8 @@
 
 #include "althing/backup/format.hpp"
 #include "althing/cli/flags.hpp"
-#include "althing/etcd/layout.hpp"
-#include "althing/storage/record.hpp"
+#include "althing/journal/etcd/layout.hpp"
+#include "althing/journal/raft/storage/record.hpp"
 #include "althing/transport/frames.hpp"
 
 #include <absl/strings/str_replace.h>

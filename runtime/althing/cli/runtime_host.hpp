@@ -1,8 +1,8 @@
 #pragma once
 
 #include "althing/client_options.hpp"
-#include "althing/detail/node_context.hpp"
 #include "althing/host/channel.hpp"
+#include "althing/node/node_context.hpp"
 #include "althing/node_options.hpp"
 #include "althing/tls/credentials.hpp"
 

@@ -1,13 +1,13 @@
 #include "althing/host/assembly.hpp"
 
 #include "althing/host/option_checks.hpp"
+#include "althing/hosting/activation_table.hpp"
 #include "althing/hosting/factory_table.hpp"
 #include "althing/journal/spawn.hpp"
-#include "althing/membership/presence.hpp"
+#include "althing/mail/router_inbox.hpp"
+#include "althing/membership/keep_alive.hpp"
 #include "althing/metrics/ledger.hpp"
 #include "althing/requests/job_checks.hpp"
-#include "althing/shell/door_table.hpp"
-#include "althing/shell/post_box.hpp"
 #include "althing/shell/spawn.hpp"
 
 #include <spdlog/sinks/stdout_sinks.h>

@@ -8,7 +8,7 @@
 #include "althing/locator.hpp"
 #include "althing/node_options.hpp"
 #include "althing/recorder.hpp"
-#include "althing/registry/bounds.hpp"
+#include "althing/registry/state/bounds.hpp"
 #include "althing/shell/spawn.hpp"
 
 namespace althing::detail {

@@ -1,10 +1,10 @@
 #pragma once
 
-#include "althing/etcd/rpc.hpp"
+#include "althing/journal/etcd/rpc.hpp"
+#include "althing/journal/raft/storage/directory.hpp"
 #include "althing/shell/shell.hpp"
-#include "althing/storage/directory.hpp"
 #include "althing/system/address.hpp"
-#include "althing/transport/switchboard.hpp"
+#include "althing/transport/connection_manager.hpp"
 
 namespace althing::detail {
 

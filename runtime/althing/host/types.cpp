@@ -1,6 +1,6 @@
 #include "althing/host/types.hpp"
 
-#include "althing/detail/protocol.hpp"
+#include "althing/node/protocol.hpp"
 #include "althing/shim/system.hpp"
 
 #include <fmt/core.h>

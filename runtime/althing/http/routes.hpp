@@ -2,7 +2,7 @@
 
 // From HTTP requests to the registry's, and from its replies back.
 
-#include "althing/detail/node_context.hpp"
+#include "althing/node/node_context.hpp"
 
 #include <functional>
 #include <string>

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "althing/detail/node_context.hpp"
 #include "althing/host/channel.hpp"
+#include "althing/node/node_context.hpp"
 #include "althing/system/sockets.hpp"
 #include "althing/tls/credentials.hpp"
 

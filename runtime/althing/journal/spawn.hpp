@@ -1,10 +1,10 @@
 #pragma once
 
-#include "althing/etcd/rpc.hpp"
-#include "althing/journal/founding.hpp"
+#include "althing/journal/etcd/rpc.hpp"
+#include "althing/journal/raft/founding.hpp"
+#include "althing/journal/raft/storage/voter_store.hpp"
 #include "althing/journal/tuning.hpp"
 #include "althing/shell/shell.hpp"
-#include "althing/storage/voter_store.hpp"
 
 namespace althing::detail {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "althing/raft/flow_limits.hpp"
+#include "althing/journal/raft/core/flow_limits.hpp"
 
 #include <chrono>
 #include <cstdint>

@@ -1,7 +1,7 @@
 #include "althing/testing/memory_disk.hpp"
 
 #include "althing/detail/check.hpp"
-#include "althing/storage/record.hpp"
+#include "althing/journal/raft/storage/record.hpp"
 
 #include <utility>
 

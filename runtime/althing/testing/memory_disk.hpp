@@ -1,6 +1,6 @@
 #pragma once
 
-#include "althing/storage/directory.hpp"
+#include "althing/journal/raft/storage/directory.hpp"
 #include "althing/testing/seeded_random.hpp"
 
 #include <map>

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "althing/detail/environment.hpp"
-#include "althing/detail/link.hpp"
+#include "althing/node/link.hpp"
 #include "althing/testing/conditions.hpp"
 #include "althing/testing/seeded_random.hpp"
 

@@ -1,7 +1,7 @@
 // Starting processes, and letting time pass.
 
 #include "althing/detail/caf_error.hpp"
-#include "althing/shell/post_box.hpp"
+#include "althing/mail/router_inbox.hpp"
 #include "althing/testing/simulation_state.hpp"
 
 namespace althing::testing {

@@ -2,7 +2,7 @@
 
 #include "althing/shell/shell.hpp"
 #include "althing/system/sockets.hpp"
-#include "althing/transport/switchboard.hpp"
+#include "althing/transport/connection_manager.hpp"
 
 namespace althing::detail {
 

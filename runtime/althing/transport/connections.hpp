@@ -1,6 +1,6 @@
 #pragma once
 
-#include "althing/detail/node_context.hpp"
+#include "althing/node/node_context.hpp"
 #include "althing/tls/session.hpp"
 #include "althing/transport/frames.hpp"
 

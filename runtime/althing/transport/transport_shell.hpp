@@ -1,7 +1,7 @@
 #pragma once
 
 #include "althing/shell/shell.hpp"
-#include "althing/transport/switchboard.hpp"
+#include "althing/transport/connection_manager.hpp"
 
 namespace althing::detail {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "althing/etcd/rpc.hpp"
+#include "althing/journal/etcd/rpc.hpp"
 #include "althing/pb/etcd_api.pb.h"
 
 #include "simulation/cluster/coverage.hpp"

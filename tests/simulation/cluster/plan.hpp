@@ -1,7 +1,7 @@
 #pragma once
 
 #include "althing/journal/tuning.hpp"
-#include "althing/registry/bounds.hpp"
+#include "althing/registry/state/bounds.hpp"
 #include "althing/testing/conditions.hpp"
 #include "althing/testing/seeded_random.hpp"
 

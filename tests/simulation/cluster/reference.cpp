@@ -1,8 +1,8 @@
 #include "simulation/cluster/reference.hpp"
 
 #include "althing/detail/job_keys.hpp"
-#include "althing/registry/snapshot.hpp"
-#include "althing/registry/writes.hpp"
+#include "althing/registry/state/snapshot.hpp"
+#include "althing/registry/state/writes.hpp"
 
 #include "history/violation.hpp"
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "althing/detail/journal_types.hpp"
-#include "althing/registry/state.hpp"
+#include "althing/leader/journal_types.hpp"
+#include "althing/registry/state/state.hpp"
 
 #include "history/history.hpp"
 #include "simulation/cluster/coverage.hpp"

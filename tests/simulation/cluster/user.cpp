@@ -1,6 +1,6 @@
 #include "simulation/cluster/user.hpp"
 
-#include "althing/shell/post_box.hpp"
+#include "althing/mail/router_inbox.hpp"
 
 #include "history/violation.hpp"
 

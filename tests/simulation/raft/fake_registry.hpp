@@ -1,6 +1,6 @@
 #pragma once
 
-#include "althing/detail/journal_types.hpp"
+#include "althing/leader/journal_types.hpp"
 
 #include "simulation/raft/world.hpp"
 

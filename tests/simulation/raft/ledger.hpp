@@ -1,6 +1,6 @@
 #pragma once
 
-#include "althing/raft/core.hpp"
+#include "althing/journal/raft/core/core.hpp"
 
 #include "simulation/raft/world.hpp"
 

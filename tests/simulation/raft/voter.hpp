@@ -1,6 +1,6 @@
 #pragma once
 
-#include "althing/journal/raft_journal.hpp"
+#include "althing/journal/raft/raft_journal.hpp"
 #include "althing/testing/memory_disk.hpp"
 
 #include "simulation/raft/fake_registry.hpp"

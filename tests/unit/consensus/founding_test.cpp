@@ -1,4 +1,4 @@
-#include "althing/journal/founding.hpp"
+#include "althing/journal/raft/founding.hpp"
 
 #include "unit/consensus/manual_environment.hpp"
 

@@ -1,6 +1,6 @@
 // The producer token, and the journal's promises about its disk.
 
-#include "althing/journal/raft_journal.hpp"
+#include "althing/journal/raft/raft_journal.hpp"
 #include "althing/testing/memory_disk.hpp"
 
 #include "unit/consensus/manual_environment.hpp"

@@ -6,11 +6,11 @@
 #include "althing/backup/replay.hpp"
 #include "althing/backup/restore.hpp"
 #include "althing/detail/names.hpp"
-#include "althing/journal/founding.hpp"
-#include "althing/raft/core.hpp"
-#include "althing/registry/edit.hpp"
-#include "althing/registry/snapshot.hpp"
-#include "althing/registry/writes.hpp"
+#include "althing/journal/raft/core/core.hpp"
+#include "althing/journal/raft/founding.hpp"
+#include "althing/registry/state/edit.hpp"
+#include "althing/registry/state/snapshot.hpp"
+#include "althing/registry/state/writes.hpp"
 
 #include "unit/consensus/store_fixture.hpp"
 

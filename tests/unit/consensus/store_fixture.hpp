@@ -1,6 +1,6 @@
 #pragma once
 
-#include "althing/storage/voter_store.hpp"
+#include "althing/journal/raft/storage/voter_store.hpp"
 #include "althing/testing/memory_disk.hpp"
 
 #include "unit/consensus/manual_environment.hpp"

@@ -1,6 +1,6 @@
 // Requests to change the voters, and their answers.
 
-#include "althing/journal/raft_journal.hpp"
+#include "althing/journal/raft/raft_journal.hpp"
 #include "althing/testing/memory_disk.hpp"
 
 #include "unit/consensus/manual_environment.hpp"

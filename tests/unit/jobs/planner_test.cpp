@@ -1,9 +1,9 @@
 #include "althing/detail/job_keys.hpp"
 #include "althing/jobs/planner.hpp"
-#include "althing/registry/count_rules.hpp"
-#include "althing/registry/job_rules.hpp"
-#include "althing/registry/placement_rules.hpp"
-#include "althing/registry/session_rules.hpp"
+#include "althing/registry/modules/count_rules.hpp"
+#include "althing/registry/modules/job_rules.hpp"
+#include "althing/registry/modules/placement_rules.hpp"
+#include "althing/registry/modules/session_rules.hpp"
 
 #include <gmock/gmock.h>
 

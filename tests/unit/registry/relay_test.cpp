@@ -1,5 +1,5 @@
 #include "althing/detail/conversions.hpp"
-#include "althing/requests/relay.hpp"
+#include "althing/registry/relay.hpp"
 #include "althing/system/system_environment.hpp"
 
 #include <gtest/gtest.h>

@@ -1,6 +1,6 @@
 #include "althing/detail/conversions.hpp"
-#include "althing/registry/edit.hpp"
 #include "althing/registry/replica.hpp"
+#include "althing/registry/state/edit.hpp"
 #include "althing/system/system_environment.hpp"
 
 #include <gtest/gtest.h>

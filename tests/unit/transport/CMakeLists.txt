@@ -1,1 +1,1 @@
-althing_test(transport_tests SOURCES switchboard_test.cpp LINKS althing_engine)
+althing_test(transport_tests SOURCES connection_manager_test.cpp LINKS althing_engine)

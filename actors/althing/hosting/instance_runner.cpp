@@ -1,0 +1,76 @@
+#include "althing/hosting/instance_runner.hpp"
+
+#include "althing/hosting/activation_table.hpp"
+#include "althing/hosting/factory_table.hpp"
+#include "althing/mail/router_inbox.hpp"
+#include "althing/metrics/ledger.hpp"
+#include "althing/shim/system.hpp"
+
+namespace althing::detail {
+
+std::variant<uint64_t, std::string>
+instance_runner::start(const pb::Job& job, uint64_t index, revision token) {
+  instance_context context{
+    parts_.box->system(),
+    job.path(),
+    job_id{job.id()},
+    index,
+    job.spec().config(),
+    {instance_lock(job.path(), index), token},
+    parts_.counts->for_instance(job_id{job.id()}, index, token),
+    node_.self.name(),
+    actors_.registry,
+    parts_.box->locator()};
+  caf::actor handle;
+  std::string failure = "the factory has returned no actor";
+  try {
+    if (auto factory = parts_.factories->find(job.spec().type()))
+      handle = factory(context);
+    else
+      failure = "this member has no factory for " + job.spec().type();
+  } catch (const std::exception& thrown) {
+    failure = std::string{"the factory has thrown: "} + thrown.what();
+  } catch (...) {
+    failure = "the factory has thrown";
+  }
+  if (!handle) {
+    parts_.counts->close(context.metrics);
+    return failure;
+  }
+  auto door = node_.env->random_id();
+  parts_.doors->open(door, handle);
+  monitors_.add(handle, door, [this, door](const caf::error& reason) {
+    on_down(door, reason);
+  });
+  attempts_[door] = {std::move(handle), context.metrics};
+  return door;
+}
+
+void instance_runner::ask_to_stop(uint64_t actor) {
+  parts_.doors->shut(actor);
+  caf::anon_send_exit(attempts_.at(actor).handle,
+                      caf::exit_reason::user_shutdown);
+}
+
+void instance_runner::kill(uint64_t actor) {
+  caf::anon_send_exit(attempts_.at(actor).handle, caf::exit_reason::kill);
+}
+
+void instance_runner::kill_all() {
+  for (const auto& [door, each] : std::exchange(attempts_, {}))
+    caf::anon_send_exit(each.handle, caf::exit_reason::kill);
+}
+
+void instance_runner::on_down(uint64_t actor, const caf::error& reason) {
+  parts_.doors->shut(actor);
+  parts_.counts->close(attempts_.extract(actor).mapped().metrics);
+  shim::anon_send(actors_.router, actor_ended{actor});
+  if (!reason)
+    on_down_(actor, "it has ended by itself");
+  else
+    on_down_(actor, althing::code_of(reason)
+                      ? describe(reason)
+                      : shim::render(parts_.box->system(), reason));
+}
+
+} // namespace althing::detail

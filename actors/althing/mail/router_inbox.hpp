@@ -1,0 +1,67 @@
+#pragma once
+
+#include "althing/detail/rejections.hpp"
+#include "althing/locator.hpp"
+#include "althing/mail/pending_send.hpp"
+#include "althing/node/node_context.hpp"
+#include "althing/node/protocol.hpp"
+#include "althing/shell/inline_actors.hpp"
+
+#include <mutex>
+
+namespace althing::detail {
+
+/// Where other threads leave things for the router actor. Only the first wakes
+/// it, so a message costs no turn of an actor on its way.
+class post_box : public std::enable_shared_from_this<post_box> {
+public:
+  struct contents {
+    std::vector<parcel_ptr> parcels;
+    /// Of hosted actors, by the number of the delivery.
+    std::vector<std::pair<uint64_t, caf::message>> answers;
+  };
+
+  post_box(caf::actor_system& system, std::shared_ptr<const node_context> node)
+    : system_(system), node_(std::move(node)) {
+  }
+
+  caf::actor_system& system() const {
+    return system_;
+  }
+
+  /// Of the parcels that are not yet answered.
+  const std::shared_ptr<byte_gauge>& weight() const {
+    return weight_;
+  }
+
+  althing::locator locator();
+
+  void open(router_actor router);
+
+  /// Returns what was left.
+  contents close();
+
+  rejection post(const parcel_ptr& item, timespan timeout);
+
+  void post_answer(uint64_t delivery, caf::message answer);
+
+  contents take();
+
+  /// For a plain send, whose sender cannot be told.
+  void report_loss(const caf::error& reason);
+
+private:
+  void wake(std::unique_lock<std::mutex>& lock);
+
+  caf::actor_system& system_;
+  std::shared_ptr<const node_context> node_;
+  std::shared_ptr<byte_gauge> weight_ = std::make_shared<byte_gauge>(0);
+  std::mutex mutex_;
+  /// Null once it is closed.
+  router_actor router_;
+  contents contents_;
+  instant quiet_until_;
+  size_t unreported_losses_ = 0;
+};
+
+} // namespace althing::detail

@@ -1,0 +1,51 @@
+#pragma once
+
+#include "althing/detail/environment.hpp"
+#include "althing/members.hpp"
+#include "althing/node/link.hpp"
+#include "althing/node/node_stats.hpp"
+#include "althing/pb/common.pb.h"
+
+#include <spdlog/logger.h>
+
+#include <atomic>
+#include <memory>
+
+namespace althing::detail {
+
+/// What all parts of one node know from the start.
+struct node_context {
+  pb::NodeAddress self;
+  pb::Role role = pb::CLIENT;
+  /// Of this start.
+  althing::incarnation incarnation;
+  label_map labels;
+  timespan member_ttl{};
+  timespan election_timeout{};
+  uint64_t quota_bytes = 0;
+  bool rebalance_on_join = false;
+  timespan stop_grace{};
+  std::shared_ptr<environment> env;
+  std::shared_ptr<spdlog::logger> log;
+  std::shared_ptr<node_stats> stats = std::make_shared<node_stats>();
+
+  /// As a member. It differs from `incarnation` once the node has joined again.
+  mutable std::atomic<uint64_t> member_incarnation = 0;
+
+  instant now() const {
+    return env->now();
+  }
+
+  bool leads_in(const pb::ClusterView& view) const {
+    return role == pb::VOTER && view.leader().name() == self.name();
+  }
+
+  link_id new_link_id() const {
+    return link_id{++last_link_};
+  }
+
+private:
+  mutable std::atomic<uint64_t> last_link_ = 0;
+};
+
+} // namespace althing::detail

@@ -1,0 +1,127 @@
+#include "althing/registry/modules/job_reads.hpp"
+
+#include "althing/detail/job_keys.hpp"
+#include "althing/registry/state/page_budget.hpp"
+
+#include <fmt/format.h>
+
+namespace althing::detail {
+
+namespace {
+
+using slot_status = pb::JobStatus::Slot;
+
+std::string obstacle_to(const job_table& jobs, const pb::JobSpec& spec) {
+  auto is_draining = false;
+  for (const auto& [session, member] : jobs.members()) {
+    if (!can_host(member, spec))
+      continue;
+    if (member.status() == pb::Member::UP)
+      return {};
+    is_draining = true;
+  }
+  auto wanted = "the type " + spec.type();
+  for (const auto& label : spec.labels())
+    wanted += fmt::format(" and the label {}={}", label.key(), label.value());
+  return is_draining ? fmt::format("every member with {} is draining", wanted)
+                     : "no live member has " + wanted;
+}
+
+slot_status::Status status_of(const job_table::job& job,
+                              const job_table::slot& slot) {
+  if (!slot.runner)
+    return slot.assignee ? slot_status::STARTING : slot_status::PENDING;
+  if (slot.runner != slot.assignee || !job.should_run()
+      || slot.instance.job() != job.stored.id())
+    return slot_status::STOPPING;
+  if (slot.instance.phase() == pb::Instance::CRASHED)
+    return slot_status::RESTARTING;
+  return slot.instance.phase() == pb::Instance::RUNNING ? slot_status::RUNNING
+                                                        : slot_status::STARTING;
+}
+
+void add_slot(const job_table::job& job, uint64_t index, pb::JobStatus& to) {
+  const auto& slot = job.at(index);
+  auto& added = *to.add_slots();
+  added.set_index(index);
+  added.set_member(slot.runner ? slot.instance.member()
+                               : slot.assignment.member());
+  added.set_status(status_of(job, slot));
+  added.set_token(slot.instance.token());
+  added.set_restarts(slot.instance.restarts());
+  added.set_last_error(slot.instance.last_error());
+}
+
+void fill_in_job(const job_table& jobs, const job_table::job& job,
+                 bool is_brief, pb::JobStatus& to) {
+  *to.mutable_job() = job.stored;
+  const auto& spec = job.stored.spec();
+  for (const auto& [index, slot] : job.slots)
+    to.set_running(to.running()
+                   + (status_of(job, slot) == slot_status::RUNNING ? 1 : 0));
+  if (job.should_run())
+    to.set_obstacle(obstacle_to(jobs, spec));
+  if (is_brief)
+    return;
+  auto wanted = job.should_run() ? spec.instances() : 0;
+  // So that a job for every member is seen to be pending too.
+  if (spec.every_member() && !to.obstacle().empty() && job.slots.empty())
+    wanted = 1;
+  for (uint64_t index = 0; index < wanted; ++index)
+    add_slot(job, index, to);
+  for (auto at = job.slots.lower_bound(wanted); at != job.slots.end(); ++at)
+    add_slot(job, at->first, to);
+}
+
+} // namespace
+
+rejection read_job(const job_table& jobs, const pb::JobQuery& query,
+                   pb::Reply& reply) {
+  if (const auto& job = jobs.at(query.path()); job.exists())
+    fill_in_job(jobs, job, query.brief(), *reply.add_jobs());
+  else if (!query.optional())
+    return reject::no_such_job(query.path());
+  return std::nullopt;
+}
+
+void read_jobs(const job_table& jobs, const pb::Page& page, pb::Reply& reply) {
+  page_budget budget{page};
+  auto prefix = page.key().empty() ? std::string{} : page.key() + '/';
+  for (auto at = jobs.all().upper_bound(std::max(prefix, page.after()));
+       at != jobs.all().end() && at->first.starts_with(prefix); ++at) {
+    if (!at->second.exists())
+      continue;
+    if (!budget.take(at->second.stored.ByteSizeLong(), reply))
+      return;
+    fill_in_job(jobs, at->second, true, *reply.add_jobs());
+  }
+}
+
+rejection read_loads(const registry_state& state, const std::string& name,
+                     pb::Reply& reply) {
+  std::map<session_id, uint64_t> counts;
+  for (const auto& [path, job] : state.jobs.all()) {
+    for (const auto& [index, slot] : job.slots) {
+      ++counts[slot.assignee];
+      if (slot.runner != slot.assignee)
+        ++counts[slot.runner];
+    }
+  }
+  for (const auto& [session, member] : state.jobs.members()) {
+    if (!name.empty() && member.name() != name)
+      continue;
+    auto& load = *reply.add_loads();
+    load.set_member(member.name());
+    load.set_draining(member.status() == pb::Member::DRAINING);
+    load.set_instances(counts[session]);
+  }
+  if (!name.empty() && reply.loads().empty())
+    return reject::no_such_member(name);
+  std::sort(
+    reply.mutable_loads()->begin(), reply.mutable_loads()->end(),
+    [](const auto& x, const auto& y) { return x.member() < y.member(); });
+  reply.set_rebalancing(state.keys.find(rebalance_key) != nullptr);
+  return std::nullopt;
+}
+
+} // namespace althing::detail

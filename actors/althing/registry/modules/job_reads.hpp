@@ -1,0 +1,16 @@
+#pragma once
+
+#include "althing/registry/state/state.hpp"
+
+namespace althing::detail {
+
+rejection read_job(const job_table& jobs, const pb::JobQuery& query,
+                   pb::Reply& reply);
+
+void read_jobs(const job_table& jobs, const pb::Page& page, pb::Reply& reply);
+
+/// Of one member or, without a name, of all.
+rejection read_loads(const registry_state& state, const std::string& name,
+                     pb::Reply& reply);
+
+} // namespace althing::detail

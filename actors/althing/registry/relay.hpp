@@ -1,0 +1,67 @@
+#pragma once
+
+#include "althing/registry/service.hpp"
+
+#include <deque>
+#include <set>
+
+namespace althing::detail {
+
+/// The registry of a node without a replica. It passes requests to one voter,
+/// and carries them and its watches over to the next if that one is lost.
+class relay : public service {
+public:
+  static constexpr size_t max_watches = 100'000;
+
+  explicit relay(const node_context& node);
+
+  /// Null if there is none.
+  void set_uplink(link_ptr uplink);
+
+  void receive_from_uplink(const link& from, pb::Frame& frame);
+
+  instant deadline() const override;
+
+private:
+  struct feed {
+    link_ptr caller;
+    /// What resumes the watch after the last whole batch.
+    pb::Watch resume;
+    /// The watch's id at the voter; 0 while it must be opened again.
+    ticket upstream = 0;
+    /// Held until the revision or listing is whole, as a resumed watch would
+    /// repeat it from its start.
+    std::deque<pb::WatchBatch> partial;
+    std::deque<pb::WatchBatch> whole;
+    bool is_unacknowledged = false;
+    bool owes_acknowledgement = false;
+  };
+
+  void dispatch(const std::vector<pending_request*>& due) override;
+  bool can_dispatch() const override;
+  revision known_revision() const override;
+  void acknowledge_watch(watch_key key) override;
+  void cancel_watch(watch_key key) override;
+  void cancel_watches_of(link_id caller) override;
+  void end_watches(const pb::Error& reason) override;
+  void run_watches() override;
+
+  void on_reply(pb::Reply& reply);
+  void start_feed(pending_request& pending, pb::Reply& reply);
+  void on_batch(pb::WatchBatch& batch);
+  void pump(watch_key key, feed& target);
+  void detach(watch_key key, feed& target);
+  pb::Requests& draft(size_t bytes = 0);
+  void send_draft();
+
+  link_ptr uplink_;
+  pb::Frame draft_;
+  size_t draft_bytes_ = 0;
+  revision known_revision_;
+  std::map<watch_key, feed> feeds_;
+  std::map<ticket, watch_key> by_upstream_;
+  std::set<watch_key> detached_;
+  instant resume_at_;
+};
+
+} // namespace althing::detail

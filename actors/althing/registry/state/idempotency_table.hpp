@@ -1,0 +1,44 @@
+#pragma once
+
+#include "althing/pb/journal.pb.h"
+#include "althing/registry/state/bounds.hpp"
+
+#include <functional>
+#include <list>
+#include <map>
+
+namespace althing::detail {
+
+/// The results of writes that carried a key of their caller's choosing. None is
+/// dropped before its time: when the table is full, new keys are refused.
+class idempotency_table {
+public:
+  using result = pb::SnapshotPart::IdempotentResult;
+
+  explicit idempotency_table(idempotency_bounds bounds) : bounds_(bounds) {
+  }
+
+  static size_t weight_of(const result& stored) {
+    return stored.id().key().size() + stored.reply().size() + 128;
+  }
+
+  /// Oldest first.
+  const std::list<result>& results() const {
+    return results_;
+  }
+
+  void add(result newest);
+
+  pb::Reply run_once(const pb::Idempotency& id, std::chrono::microseconds now,
+                     const std::function<pb::Reply()>& run);
+
+  void expire(std::chrono::microseconds now);
+
+private:
+  idempotency_bounds bounds_;
+  std::list<result> results_;
+  std::map<std::string_view, const result*> by_key_;
+  size_t weight_ = 0;
+};
+
+} // namespace althing::detail

@@ -1,0 +1,109 @@
+#include "althing/registry/state/retry_table.hpp"
+
+#include "althing/detail/check.hpp"
+#include "althing/detail/rejections.hpp"
+
+namespace althing::detail {
+
+namespace {
+
+size_t weight_of(const std::string& result) {
+  return result.size() + 64;
+}
+
+pb::Reply unknown_client() {
+  pb::Reply reply;
+  *reply.mutable_error()
+    = reject::with(errc::overloaded, "the client's record was evicted");
+  reply.set_unknown_client(true);
+  return reply;
+}
+
+/// Without a result on record, the write may or may not have run.
+pb::Reply repeat(const std::string* result) {
+  pb::Reply reply;
+  if (result != nullptr)
+    ALTHING_CHECK(reply.ParseFromString(*result));
+  else
+    *reply.mutable_error() = reject::with(errc::outcome_unknown);
+  reply.set_replicated(true);
+  return reply;
+}
+
+} // namespace
+
+void retry_table::add(uint64_t id, uint64_t nonce, uint64_t floor) {
+  if (by_id_.contains(id))
+    return;
+  by_id_[id] = clients_.insert(clients_.end(), {id, nonce, floor, {}});
+  evict();
+}
+
+void retry_table::remember(uint64_t sequence, std::string result) {
+  ALTHING_CHECK(!clients_.empty());
+  auto& caller = clients_.back();
+  store(caller, sequence, std::move(result));
+  if (caller.results.size() > bounds_.results_per_client)
+    raise_floor(caller, caller.results.begin()->first + 1);
+  evict();
+}
+
+pb::Reply retry_table::run_once(const pb::WriteId& id,
+                                const std::function<pb::Reply()>& run) {
+  auto found = by_id_.find(id.client());
+  if (found == by_id_.end() || found->second->nonce != id.nonce())
+    return unknown_client();
+  clients_.splice(clients_.end(), clients_, found->second);
+  auto& caller = clients_.back();
+  raise_floor(caller, id.floor());
+  if (id.barred() != 0 && id.barred() >= caller.floor
+      && !caller.results.contains(id.barred())) {
+    pb::Reply never_ran;
+    *never_ran.mutable_error() = reject::with(errc::outcome_unknown);
+    remember(id.barred(), never_ran.SerializeAsString());
+    // The caller is evicted last, and is then unknown.
+    if (clients_.empty())
+      return run_once(id, run);
+  }
+  if (id.sequence() < caller.floor)
+    return repeat(nullptr);
+  if (auto known = caller.results.find(id.sequence());
+      known != caller.results.end())
+    return repeat(&known->second);
+  return run_first(id.sequence(), run);
+}
+
+pb::Reply retry_table::run_first(uint64_t sequence,
+                                 const std::function<pb::Reply()>& run) {
+  auto reply = run();
+  remember(sequence, reply.SerializeAsString());
+  reply.set_replicated(true);
+  return reply;
+}
+
+void retry_table::store(client& of, uint64_t sequence, std::string result) {
+  weight_ += weight_of(result);
+  auto is_new = of.results.emplace(sequence, std::move(result)).second;
+  ALTHING_CHECK(is_new);
+}
+
+void retry_table::raise_floor(client& of, uint64_t floor) {
+  if (floor <= of.floor)
+    return;
+  of.floor = floor;
+  auto end = of.results.lower_bound(floor);
+  for (auto at = of.results.begin(); at != end; ++at)
+    weight_ -= weight_of(at->second);
+  of.results.erase(of.results.begin(), end);
+}
+
+void retry_table::evict() {
+  while (clients_.size() > bounds_.clients || weight_ > bounds_.weight) {
+    for (const auto& [sequence, result] : clients_.front().results)
+      weight_ -= weight_of(result);
+    by_id_.erase(clients_.front().id);
+    clients_.pop_front();
+  }
+}
+
+} // namespace althing::detail

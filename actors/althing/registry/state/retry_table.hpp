@@ -1,0 +1,58 @@
+#pragma once
+
+#include "althing/pb/journal.pb.h"
+#include "althing/registry/state/bounds.hpp"
+
+#include <absl/container/btree_map.h>
+
+#include <functional>
+#include <list>
+#include <map>
+#include <string>
+
+namespace althing::detail {
+
+/// The results of recent writes, so that a retry is answered and not run again.
+class retry_table {
+public:
+  struct client {
+    uint64_t id = 0;
+    uint64_t nonce = 0;
+    /// No write below this sequence is ever run.
+    uint64_t floor = 0;
+    /// Serialized replies, by sequence.
+    absl::btree_map<uint64_t, std::string> results;
+  };
+
+  explicit retry_table(retry_bounds bounds) : bounds_(bounds) {
+  }
+
+  /// Least recently used first.
+  const std::list<client>& clients() const {
+    return clients_;
+  }
+
+  /// Does nothing for a known client. Ids must never be given out twice: a
+  /// client that was evicted must stay unknown.
+  void add(uint64_t id, uint64_t nonce, uint64_t floor = 0);
+
+  /// Stores a result of the client that was added or used last.
+  void remember(uint64_t sequence, std::string result);
+
+  /// Calls `run` only if the write is certain not to have run before.
+  pb::Reply run_once(const pb::WriteId& id,
+                     const std::function<pb::Reply()>& run);
+
+private:
+  pb::Reply run_first(uint64_t sequence, const std::function<pb::Reply()>& run);
+  void store(client& of, uint64_t sequence, std::string result);
+  void raise_floor(client& of, uint64_t floor);
+  void evict();
+
+  retry_bounds bounds_;
+  std::list<client> clients_;
+  std::map<uint64_t, std::list<client>::iterator> by_id_;
+  size_t weight_ = 0;
+};
+
+} // namespace althing::detail

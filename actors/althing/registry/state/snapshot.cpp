@@ -1,0 +1,188 @@
+#include "althing/registry/state/snapshot.hpp"
+
+#include "althing/detail/check.hpp"
+#include "althing/detail/names.hpp"
+#include "althing/registry/state/field_writer.hpp"
+#include "althing/registry/state/writes.hpp"
+
+namespace althing::detail {
+
+namespace {
+
+constexpr size_t item_weight = 64;
+
+void restore_counters(registry_state& state,
+                      const pb::SnapshotPart::Counters& counters) {
+  ALTHING_CHECK(std::max({counters.revision(), counters.cluster_time_us(),
+                          counters.last_session(), counters.last_client(),
+                          counters.last_sequence()})
+                < counter_bound);
+  state.revision = revision{counters.revision()};
+  state.time = cluster_time{static_cast<int64_t>(counters.cluster_time_us())};
+  state.last_session = session_id{counters.last_session()};
+  state.last_client = counters.last_client();
+  state.last_sequence = counters.last_sequence();
+  state.history = history{revision{counters.oldest_revision()}};
+}
+
+/// The history's version of a key is often the current one, and is shared.
+void restore_change(registry_state& state, const pb::Event& event) {
+  auto at = revision{event.entry().revision()};
+  const auto& earlier = state.history.changes();
+  ALTHING_CHECK(!check_key(event.entry().key()) && at <= state.revision
+                && (earlier.empty() || earlier.back().revision <= at));
+  auto version = state.keys.find(event.entry().key());
+  // A key may change twice in one revision.
+  if (!version || version->revision != at
+      || version->value() != event.entry().value()
+      || version->owner.value != event.entry().owner())
+    version = record_ptr{event.entry()};
+  state.history.add({event.kind(), at, std::move(version)});
+}
+
+} // namespace
+
+snapshot_writer::snapshot_writer(registry_state& state)
+  : snapshot_writer(state, &state.keys) {
+  history_ = state.history.changes();
+  save_retries(state);
+  state.keys.freeze();
+}
+
+snapshot_writer snapshot_writer::for_backup(const registry_state& state) {
+  snapshot_writer writer{state, nullptr};
+  for (auto root : {reserved_key, std::string_view{"/"}})
+    state.keys.visit_tree(root, {}, [&writer](const record_ptr& each) {
+      writer.listed_.push_back(each);
+      return true;
+    });
+  return writer;
+}
+
+snapshot_writer::snapshot_writer(const registry_state& state, key_store* frozen)
+  : frozen_(frozen), part_weight_(state.bounds.snapshot_part_weight) {
+  auto& counters = *head_.emplace_back().mutable_counters();
+  counters.set_revision(state.revision.value);
+  counters.set_cluster_time_us(static_cast<uint64_t>(state.time.count()));
+  counters.set_last_session(state.last_session.value);
+  counters.set_last_client(state.last_client);
+  counters.set_last_sequence(state.last_sequence);
+  counters.set_oldest_revision(state.history.oldest().value);
+
+  for (const auto& [id, session] : state.sessions.all()) {
+    auto& stored = *head_with_room(item_weight).add_sessions();
+    stored.set_deadline_us(static_cast<uint64_t>(session.deadline.count()));
+    stored.mutable_session()->set_id(id.value);
+    stored.mutable_session()->set_secret(session.secret);
+    stored.mutable_session()->set_ttl_ms(
+      static_cast<uint64_t>(session.ttl.count()));
+  }
+}
+
+void snapshot_writer::save_retries(const registry_state& state) {
+  for (const auto& result : state.idempotency.results())
+    *head_with_room(idempotency_table::weight_of(result))
+       .add_idempotent_results()
+      = result;
+  for (const auto& client : state.retries.clients()) {
+    auto start_client = [&client](pb::SnapshotPart& part) {
+      auto& stored = *part.add_clients();
+      stored.set_id(client.id);
+      stored.set_nonce(client.nonce);
+      stored.set_floor(client.floor);
+    };
+    start_client(head_with_room(item_weight));
+    for (const auto& [sequence, reply] : client.results) {
+      // One client's results may continue in the next part.
+      auto& part = head_with_room(item_weight + reply.size());
+      if (part.clients().empty())
+        start_client(part);
+      auto& result = *part.mutable_clients()->rbegin()->add_results();
+      result.set_sequence(sequence);
+      result.set_reply(reply);
+    }
+  }
+}
+
+pb::SnapshotPart& snapshot_writer::head_with_room(size_t weight) {
+  if (head_weight_ >= part_weight_) {
+    head_.emplace_back();
+    head_weight_ = 0;
+  }
+  head_weight_ += weight;
+  return head_.back();
+}
+
+record_ptr snapshot_writer::next_key() {
+  if (frozen_ != nullptr)
+    return frozen_->thaw_next();
+  if (listed_.empty())
+    return nullptr;
+  auto next = std::move(listed_.front());
+  listed_.pop_front();
+  return next;
+}
+
+std::string snapshot_writer::next_part() {
+  if (!head_.empty()) {
+    auto head = head_.front().SerializeAsString();
+    head_.pop_front();
+    return head;
+  }
+  std::string part;
+  part.reserve(std::min(part_weight_, limits::mib));
+  size_t weight = 0;
+  pb::Event event;
+  while (!keys_done_ && weight < part_weight_) {
+    auto next = next_key();
+    keys_done_ = !next;
+    if (next) {
+      next->copy_to(*event.mutable_entry());
+      append_field(part, pb::SnapshotPart::kEntriesFieldNumber, event.entry());
+      weight += next->weight();
+      weight_saved_ += next->weight();
+    }
+  }
+  for (; !history_.empty() && weight < part_weight_; history_.pop_front()) {
+    history_.front().copy_to(event);
+    append_field(part, pb::SnapshotPart::kHistoryFieldNumber, event);
+    weight += history_.front().record->weight();
+  }
+  return part;
+}
+
+void restore_part(registry_state& state, const std::string& bytes) {
+  pb::SnapshotPart part;
+  ALTHING_CHECK(part.ParseFromString(bytes));
+  if (part.has_counters())
+    restore_counters(state, part.counters());
+  for (const auto& stored : part.sessions())
+    state.sessions.add(
+      session_id{stored.session().id()},
+      {stored.session().secret(),
+       std::chrono::milliseconds{stored.session().ttl_ms()},
+       cluster_time{static_cast<int64_t>(stored.deadline_us())},
+       {}});
+  for (auto& stored : *part.mutable_clients()) {
+    state.retries.add(stored.id(), stored.nonce(), stored.floor());
+    for (auto& result : *stored.mutable_results())
+      state.retries.remember(result.sequence(),
+                             std::move(*result.mutable_reply()));
+  }
+  for (const auto& entry : part.entries()) {
+    record_ptr restored{entry};
+    auto is_new = state.keys.put(restored) == nullptr;
+    ALTHING_CHECK(is_new);
+    if (restored->owner) {
+      ALTHING_CHECK(state.sessions.all().contains(restored->owner));
+      state.sessions.at(restored->owner).keys.emplace(restored->key());
+    }
+    state.notice(*restored);
+  }
+  for (auto& result : *part.mutable_idempotent_results())
+    state.idempotency.add(std::move(result));
+  for (const auto& event : part.history())
+    restore_change(state, event);
+}
+
+} // namespace althing::detail

@@ -1,0 +1,52 @@
+#pragma once
+
+#include "althing/registry/state/state.hpp"
+
+#include <deque>
+
+namespace althing::detail {
+
+/// Saves the state as it was at construction, in parts, while writes go on in
+/// between.
+class snapshot_writer {
+public:
+  explicit snapshot_writer(registry_state& state);
+
+  /// Leaves out the history and the records of retries. Any number of these can
+  /// be under way, and they may outlive the state.
+  static snapshot_writer for_backup(const registry_state& state);
+
+  std::string next_part();
+
+  /// Of the keys so far.
+  size_t weight_saved() const {
+    return weight_saved_;
+  }
+
+  bool is_done() const {
+    return head_.empty() && keys_done_ && history_.empty();
+  }
+
+private:
+  snapshot_writer(const registry_state& state, key_store* frozen);
+
+  void save_retries(const registry_state& state);
+  record_ptr next_key();
+  pb::SnapshotPart& head_with_room(size_t weight);
+
+  /// Null if the keys are in `listed_`.
+  key_store* frozen_;
+  std::deque<record_ptr> listed_;
+  size_t weight_saved_ = 0;
+  size_t part_weight_;
+  /// Sessions and retry records are bounded, so they are copied at once.
+  std::deque<pb::SnapshotPart> head_;
+  size_t head_weight_ = 0;
+  bool keys_done_ = false;
+  history::change_list history_;
+};
+
+/// Merges the next part into a state that started out empty.
+void restore_part(registry_state& state, const std::string& bytes);
+
+} // namespace althing::detail

@@ -1,0 +1,66 @@
+#pragma once
+
+#include "althing/journal/etcd/reader.hpp"
+#include "althing/node/node_context.hpp"
+
+namespace althing::detail::etcd {
+
+/// Cuts a part of a snapshot into values that etcd takes.
+std::deque<api::Chunk> cut_into_chunks(std::string_view part,
+                                       size_t value_bytes);
+
+/// The leader's upkeep: it stores a snapshot in chunks, switches the manifest
+/// to it, and then deletes what that covers.
+class archiver {
+public:
+  archiver(const node_context& node, client& etcd, mirror& state,
+           const layout& keys, const journal_tuning& tuning, journal_host& host,
+           bool compacts)
+    : node_(node), etcd_(etcd), state_(state), keys_(keys), tuning_(tuning),
+      host_(host), compacts_(compacts) {
+  }
+
+  /// This process has just got the leader key.
+  void begin_tenure();
+
+  void end_tenure();
+
+  void run(const reader& from);
+
+  /// The registry is in the middle of a snapshot.
+  bool is_capturing() const {
+    return has_more_parts_;
+  }
+
+private:
+  transaction guarded() const;
+  bool is_due(const reader& from) const;
+  void sweep();
+  void compact(int64_t revision);
+  void capture(bool first);
+  void store_chunk();
+  void switch_manifest();
+
+  const node_context& node_;
+  client& etcd_;
+  mirror& state_;
+  const layout& keys_;
+  const journal_tuning& tuning_;
+  journal_host& host_;
+  bool compacts_;
+
+  /// Set while this node leads.
+  std::optional<stored<api::Leader>> leader_;
+  /// The pages up to here are deleted, and so are the older chunks.
+  uint64_t deleted_to_ = 0;
+  /// An earlier leader may have left chunks of a snapshot that it never ended.
+  bool has_swept_ = false;
+  /// The snapshot being stored.
+  std::optional<api::Manifest> draft_;
+  std::deque<api::Chunk> chunks_;
+  bool has_more_parts_ = false;
+  bool awaits_part_ = false;
+  client::ticket request_;
+};
+
+} // namespace althing::detail::etcd

@@ -1,0 +1,187 @@
+// What every voter does: following etcd, beats, and telling the node.
+
+#include "althing/journal/etcd/etcd_journal.hpp"
+
+namespace althing::detail {
+
+namespace {
+
+/// A restart of one member of etcd is not worth a warning.
+constexpr timespan notable_stall = 1s;
+
+} // namespace
+
+etcd_journal::etcd_journal(const node_context& node,
+                           const etcd_options& options,
+                           const journal_tuning& tuning,
+                           std::unique_ptr<etcd::rpc> calls, host& owner)
+  : node_(node), tuning_(tuning), host_(owner), keys_(options.prefix),
+    client_(options, *node.env, std::move(calls)),
+    state_(client_, keys_, *node.env,
+           [this](auto page) { reader_.offer(std::move(page)); }),
+    reader_(client_, state_, keys_, tuning_, host_),
+    archiver_(node, client_, state_, keys_, tuning_, host_, options.compacts),
+    enrolment_(node, state_, keys_, tuning_.etcd.forget_after), contacts_(node),
+    vigil_(node.election_timeout, node.now()), beat_at_(node.now()),
+    ran_at_(node.now()) {
+}
+
+instant etcd_journal::run() {
+  auto now = node_.now();
+  auto interval = node_.election_timeout / 4;
+  if (now - std::exchange(ran_at_, now) > 2 * interval) {
+    vigil_.on_own_pause(now);
+    contacts_.start_afresh();
+  }
+  auto next = now + interval;
+  if (state_.is_known()) {
+    follow_state();
+    follow_leader_key();
+    announce();
+    reader_.run(writer_ ? writer_->page_under_way() : 0,
+                !archiver_.is_capturing());
+    if (writer_)
+      lead();
+    else
+      next = std::min(next, stand());
+    archiver_.run(reader_);
+    if (now >= beat_at_) {
+      beat_at_ = now + interval;
+      beat();
+    }
+    next = std::min(next, beat_at_);
+  }
+  report_trouble();
+  next = std::min(next, state_.run());
+  return std::min(next, client_.run());
+}
+
+void etcd_journal::follow_state() {
+  const auto& roster = state_.roster().value;
+  if (!seen_roster_)
+    host_.founded(cluster_id{state_.charter()->cluster()});
+  enrolment_.run();
+  node_.stats->is_promoted = enrolment_.is_enrolled();
+  if (std::exchange(seen_roster_, roster.version()) != roster.version()) {
+    contacts_.set_roster(roster);
+    voters_.Clear();
+    for (const auto& voter : roster.voters()) {
+      auto& added = *voters_.add_voters() = voter.node();
+      added.clear_http();
+    }
+    host_.voters_changed(voters_);
+  }
+  const auto& head = state_.head().value;
+  if (std::exchange(seen_page_, head.page()) != head.page()
+      && head.reach() >= contacts_.reach())
+    vigil_.on_page(node_.now());
+}
+
+/// Past this, the leader steps down and a follower sends its callers elsewhere.
+bool etcd_journal::has_etcd() const {
+  return client_.stall() < std::max<timespan>(2s, 4 * node_.election_timeout);
+}
+
+void etcd_journal::report_trouble() {
+  auto trouble = client_.is_full() || client_.stall() >= notable_stall
+                   ? client_.trouble()
+                   : std::string{};
+  if (trouble.empty() && !trouble_.empty())
+    node_.log->info("etcd serves again");
+  else if (!trouble.empty() && trouble_.empty())
+    node_.log->warn("{}", trouble);
+  trouble_ = std::move(trouble);
+}
+
+void etcd_journal::announce() {
+  const auto& leader = state_.leader().value;
+  auto is_usable = writer_ || (vigil_.has_contact(node_.now()) && has_etcd());
+  if (std::pair now{leader.epoch(), is_usable};
+      std::exchange(announced_, now) == now)
+    return;
+  pb::ClusterView view;
+  view.set_cluster(state_.charter()->cluster());
+  view.set_epoch(leader.epoch());
+  if (is_usable)
+    *view.mutable_leader() = leader.node();
+  host_.announce(view);
+}
+
+/// A follower that hears its leader only answers.
+void etcd_journal::beat() {
+  if (!writer_ && vigil_.has_contact(node_.now()))
+    return;
+  std::vector<std::string> others;
+  others.reserve(contacts_.all().size());
+  for (const auto& [name, other] : contacts_.all())
+    others.push_back(name);
+  auto asking = own_beat();
+  asking.set_round(++round_);
+  host_.transmit(others, asking);
+}
+
+pb::Beat etcd_journal::own_beat() const {
+  pb::Beat own;
+  own.set_leads_in(issuer_.current().value);
+  own.set_applied(reader_.applied().value);
+  own.set_can_lead(can_lead());
+  return own;
+}
+
+void etcd_journal::receive(const link& from, const pb::Beat& beat) {
+  if (!state_.is_known())
+    return;
+  // So that a beat of the new leader is not forgotten with the old one's.
+  follow_leader_key();
+  const auto& leader = state_.leader().value;
+  if (beat.leads_in() == leader.epoch()
+      && from.incarnation.value == leader.process())
+    vigil_.on_beat(node_.now());
+  if (beat.is_answer()) {
+    contacts_.on_answer(from, beat);
+    return;
+  }
+  auto answer = own_beat();
+  answer.set_is_answer(true);
+  answer.set_round(beat.round());
+  host_.transmit({from.name}, answer);
+}
+
+void etcd_journal::on_peer_met() {
+  beat_at_ = node_.now();
+}
+
+void etcd_journal::link_lost(const std::string& peer) {
+  contacts_.on_lost(peer);
+  if (peer == state_.leader()->node().name())
+    vigil_.on_reset(node_.now());
+  beat_at_ = node_.now();
+}
+
+journal_status etcd_journal::status() const {
+  log_index commit{state_.head()->index()};
+  auto has_leader = announced_ && announced_->second;
+  journal_status own{.leader = has_leader ? state_.leader()->node().name() : "",
+                     .last = writer_ ? writer_->last() : commit,
+                     .commit = commit,
+                     .applied = reader_.applied(),
+                     .is_in_etcd = true,
+                     .trouble = trouble_};
+  for (const auto& voter : voters_.voters()) {
+    own.voters.push_back({voter.name(), voter.address(), false, std::nullopt});
+    if (!writer_)
+      continue;
+    replication_status seen{commit, 0, timespan::zero()};
+    if (auto other = contacts_.all().find(voter.name());
+        other != contacts_.all().end()) {
+      const auto& at = other->second.answered_at;
+      seen.match = std::min(log_index{other->second.answer.applied()}, commit);
+      seen.lag = commit.value - seen.match.value;
+      seen.silence = at ? std::optional{node_.now() - *at} : std::nullopt;
+    }
+    own.voters.back().replication = seen;
+  }
+  return own;
+}
+
+} // namespace althing::detail

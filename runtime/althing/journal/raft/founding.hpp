@@ -1,0 +1,79 @@
+#pragma once
+
+#include "althing/detail/environment.hpp"
+#include "althing/journal/raft/core/types.hpp"
+#include "althing/pb/disk.pb.h"
+#include "althing/pb/wire.pb.h"
+
+#include <map>
+#include <optional>
+#include <set>
+
+namespace althing::detail {
+
+/// What a node is started with, besides its identity.
+struct founding_plan {
+  /// The voters that the operator gave; may be empty.
+  std::vector<pb::NodeAddress> listed;
+  /// The operator gave nodes to join.
+  bool joins = false;
+  /// The last configuration in the log; null if it has none.
+  raft::configuration_ptr recorded = nullptr;
+};
+
+/// Decides which cluster a voter's directory belongs to. Only the first founder
+/// by name writes the charter, once it has met all the others; they adopt it if
+/// it names their directories. So an empty directory can never take the place
+/// of one that has voted. A node that joins adopts any charter, which gives it
+/// no vote. A directory that does not fit is a `fatal_error`.
+class founding {
+public:
+  founding(pb::Identity identity, std::string directory_path,
+           const pb::NodeAddress& self, founding_plan plan, environment& env);
+
+  /// Whom to dial: voters and learners, sorted by name. Empty on a node that
+  /// joins, until its log has a configuration. A listed address wins over the
+  /// one that the log had at the start, unless it is just the founding one.
+  const std::vector<pb::NodeAddress>& voters() const {
+    return voters_;
+  }
+
+  /// Takes the last configuration in the log, whenever that changes.
+  void follow(const pb::Configuration& latest);
+
+  /// Who this node is to Raft, and who founded. Needs the charter.
+  raft::settings raft_settings() const;
+
+  /// Set as soon as it is known, which is before it is durable.
+  const std::optional<pb::Charter>& charter() const {
+    return charter_;
+  }
+
+  /// Takes the answer that a voter gave at its address. Returns a complaint for
+  /// the operator, if there is one that has not been made before.
+  std::optional<std::string> meet(const pb::Hello& answer);
+
+private:
+  raft::peer_id own_id() const;
+  void resume(const founding_plan& plan);
+  void check_listed_names(const founding_plan& plan) const;
+  void check_restored(const founding_plan& plan) const;
+  void join(const pb::Hello& answer);
+  void adopt(const pb::Hello& answer);
+  void note_cluster_of(const pb::Hello& answer);
+  void found_if_complete();
+
+  pb::Identity identity_;
+  std::string path_;
+  bool joins_;
+  std::vector<pb::NodeAddress> voters_;
+  /// From a name and its recorded address to the address that replaces it.
+  std::map<std::pair<std::string, std::string>, std::string> moves_;
+  environment& env_;
+  std::optional<pb::Charter> charter_;
+  std::map<std::string, uint64_t> directories_;
+  std::set<std::string> strangers_;
+  std::set<std::string> complained_of_;
+};
+
+} // namespace althing::detail

@@ -1,0 +1,213 @@
+// What a switchboard does with the hello that opens or answers a connection.
+
+#include "althing/transport/connection_manager.hpp"
+#include "althing/transport/handshake.hpp"
+
+namespace althing::detail {
+
+namespace {
+
+/// Of what is remembered about nodes that may be anybody.
+constexpr size_t max_notes = 256;
+
+} // namespace
+
+void switchboard::on_hello(link_id id, const pb::Hello& hello) {
+  auto has_answered = !connections_.dialed_address(id).empty();
+  const auto* proved = connections_.identity_of(id);
+  auto reason = proved != nullptr ? refuse_claim(*proved, hello, has_answered)
+                                  : std::nullopt;
+  if (has_answered && hello.role() == pb::CLIENT)
+    reason = refuse_host(own_, hello).value_or("it is no node");
+  if (reason) {
+    complain(id, *reason);
+    if (!has_answered)
+      connections_.greet(id, anonymous_refusal(*reason));
+    hang_up(id);
+  } else if (!has_answered) {
+    on_guest(id, hello);
+  } else if (auto* slot = peers_.find(id)) {
+    on_peer_answer(*slot, hello);
+  } else if (direct_lines_.contains(id)) {
+    on_line_answer(id, hello);
+  } else {
+    on_uplink_answer(id, hello);
+  }
+}
+
+void switchboard::on_tls_failure(link_id id, const std::string& reason) {
+  complain(id, reason);
+}
+
+void switchboard::on_guest(link_id id, const pb::Hello& hello) {
+  auto is_peer = is_between_voters(hello.role(), hello.lane());
+  auto answer = own_;
+  if (hello.role() != pb::VOTER || is_direct(hello.lane())) {
+    answer.clear_directory();
+    answer.clear_charter();
+  }
+  auto reason = refuse_guest(own_, hello);
+  // Raft's own word of this goes by name, which may have passed to another.
+  if (!reason && removed_.contains(directory_id{hello.directory()})) {
+    reason = hello.node().name() + " was removed from the voters";
+    answer.set_dismissed(true);
+  }
+  answer.set_refusal(reason.value_or(""));
+  connections_.greet(id, answer);
+  if (is_peer)
+    on_voter_guest(hello);
+  if (reason) {
+    connections_.close(id);
+    return;
+  }
+  auto link = guests_[id]
+    = establish(id, hello, hello.lane(),
+                is_peer ? max_frame_bytes : max_request_frame_bytes);
+  if (is_peer) {
+    peers_.meet(hello.node());
+    routes_.peer_met(hello, false);
+    routes_.peer_linked(link->name);
+  } else if (!is_direct(link->lane)) {
+    routes_.caller_opened(link);
+    if (link->role == pb::WORKER)
+      drop_earlier_worker(*link, hello.node().address());
+    return;
+  }
+  drop_earlier_guests(*link);
+}
+
+void switchboard::on_voter_guest(const pb::Hello& hello) {
+  if (introductions_.size() >= max_notes)
+    introductions_.clear();
+  // Only news is a reason to dial back, or two voters would never rest.
+  const auto& name = hello.node().name();
+  auto current = std::pair{hello.incarnation(), hello.cluster()};
+  if (!name.empty() && std::exchange(introductions_[name], current) != current)
+    peers_.hurry(name);
+}
+
+void switchboard::drop_earlier_guests(const link& latest) {
+  std::vector<link_id> outdated;
+  for (const auto& [id, other] : guests_) {
+    if (id == latest.id || other->name != latest.name
+        || other->role != latest.role)
+      continue;
+    // What is still to be read of a line must not overtake the next one.
+    auto is_replaced = is_direct(latest.lane) && other->lane == latest.lane
+                       && other->incarnation == latest.incarnation;
+    auto is_from_earlier_run
+      = !is_direct(latest.lane) && other->incarnation != latest.incarnation;
+    if (is_replaced || is_from_earlier_run)
+      outdated.push_back(id);
+  }
+  for (auto id : outdated)
+    hang_up(id);
+}
+
+/// The name alone proves nothing: a second worker may have been given it by
+/// mistake, and must wait without disturbing the first.
+void switchboard::drop_earlier_worker(const link& latest,
+                                      const std::string& address) {
+  std::vector<link_id> outdated;
+  for (const auto& [id, other] : worker_addresses_)
+    if (other == address && guests_.at(id)->name == latest.name
+        && guests_.at(id)->incarnation != latest.incarnation)
+      outdated.push_back(id);
+  worker_addresses_[latest.id] = address;
+  for (auto id : outdated)
+    hang_up(id);
+}
+
+void switchboard::on_peer_answer(peer_dialer::slot& slot,
+                                 const pb::Hello& answer) {
+  auto reason = refuse_host(own_, answer);
+  auto is_expected = answer.protocol_version() == protocol_version
+                     && answer.role() == pb::VOTER
+                     && answer.node().name() == slot.peer.name();
+  if (is_expected)
+    routes_.peer_met(answer, true);
+  else if (answer.protocol_version() == protocol_version)
+    reason = "it is not the voter " + slot.peer.name();
+  if (reason) {
+    // Refusals are how the founders get to know each other.
+    if (!answer.dismissed()
+        && (!is_expected || (slot.was_founded && answer.cluster() != 0)))
+      complain(slot.connection, *reason);
+    hang_up(slot.connection);
+    return;
+  }
+  complaints_.erase(slot.peer.address());
+  connections_.establish(slot.connection, max_hello_bytes, true);
+  slot.is_established = true;
+  node_.stats->reached.set(peers_.reached());
+  routes_.peer_linked(slot.peer.name());
+}
+
+void switchboard::on_uplink_answer(link_id id, const pb::Hello& answer) {
+  auto reason = refuse_host(own_, answer);
+  auto is_own_cluster
+    = own_.cluster() == 0 || answer.cluster() == own_.cluster();
+  if (is_own_cluster)
+    uplink_->learn(answer);
+  // A voter that joins gets the charter with its first refusal.
+  auto is_news
+    = node_.role == pb::VOTER && answer.protocol_version() == protocol_version
+      && answer.has_charter() && (own_.cluster() == 0 || answer.dismissed());
+  if (is_news)
+    routes_.peer_met(answer, true);
+  else if (reason && answer.cluster() != 0
+           && (!is_own_cluster || answer.role() == pb::VOTER))
+    complain(id, *reason);
+  if (reason || !uplink_->adopt(connections_, id, answer)) {
+    hang_up(id);
+    return;
+  }
+  complaints_.erase(connections_.dialed_address(id));
+  uplink_link_ = establish(id, answer, own_.lane(), max_frame_bytes);
+  routes_.uplink_changed(uplink_link_);
+  if (node_.role == pb::VOTER)
+    return;
+  own_.set_cluster(answer.cluster());
+  pb::VoterList voters;
+  *voters.mutable_voters() = answer.voters();
+  announce_voters(voters);
+}
+
+void switchboard::on_line_answer(link_id id, const pb::Hello& answer) {
+  if (refuse_host(own_, answer)) {
+    hang_up(id);
+    return;
+  }
+  auto& line = direct_lines_.at(id);
+  line.link = establish(id, answer, line.lane, max_frame_bytes);
+  routes_.line_changed(line.lane, id, line.link);
+}
+
+link_ptr switchboard::establish(link_id id, const pb::Hello& other,
+                                pb::Lane lane, size_t max_frame) {
+  auto backlog
+    = connections_.establish(id, max_frame, max_frame == max_frame_bytes);
+  // A node has checked the rights of whoever it passes a request on for.
+  const auto* proved = connections_.identity_of(id);
+  auto is_admin = proved == nullptr || other.role() != pb::CLIENT
+                  || proved->kind == tls::holder_kind::admin;
+  return std::make_shared<link>(link{id, other.node().name(), other.role(),
+                                     routes_.sender_for(id, backlog), backlog,
+                                     incarnation{other.incarnation()}, lane,
+                                     other.directory(), is_admin});
+}
+
+void switchboard::complain(link_id id, const std::string& reason) {
+  const auto& address = connections_.dialed_address(id);
+  if (complaints_.size() >= max_notes)
+    complaints_.clear();
+  if (!address.empty()) {
+    if (std::exchange(complaints_[address], reason) != reason)
+      node_.log->warn("cannot use the node at {}: {}", address, reason);
+  } else if (node_.now() >= quiet_about_guests_until_) {
+    quiet_about_guests_until_ = node_.now() + 5s;
+    node_.log->warn("refused a connection: {}", reason);
+  }
+}
+
+} // namespace althing::detail
