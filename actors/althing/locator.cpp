@@ -18,9 +18,9 @@ namespace {
 /// Stands in for an actor elsewhere.
 class handle : public shim::inline_actor {
 public:
-  handle(caf::actor_config& config, std::shared_ptr<post_box> box,
+  handle(caf::actor_config& config, std::shared_ptr<router_inbox> inbox,
          destination_name to, route how)
-    : inline_actor(config), box_(std::move(box)), how_(std::move(how)) {
+    : inline_actor(config), inbox_(std::move(inbox)), how_(std::move(how)) {
     flaw_ = to.is_job ? check_job(to.text) : check_actor_name(to.text);
     if (int{how_.instance.has_value()} + int{how_.key != nullptr}
           + int{how_.to_all}
@@ -37,30 +37,29 @@ private:
     if (id.is_response() || content.match_elements<caf::exit_msg>()
         || content.match_elements<caf::down_msg>())
       return;
-    auto item = std::make_shared<parcel>();
+    auto item = std::make_shared<pending_send>();
     item->done
-      = [box = box_, sender = std::move(sender), id](pb::Receipt& receipt) {
-          respond(*box, sender, id, receipt);
-        };
+      = [inbox = inbox_, sender = std::move(sender),
+         id](pb::Receipt& response) { respond(*inbox, sender, id, response); };
     auto refused = flaw_ ? flaw_ : address(*item, content);
     if (!refused)
-      refused = encode(box_->system(), content, item->payload);
+      refused = encode(inbox_->system(), content, item->payload);
     if (!refused)
-      refused = box_->post(item, how_.timeout);
+      refused = inbox_->post(item, how_.timeout);
     if (refused)
       item->fail(std::move(*refused));
   }
 
-  rejection address(parcel& item, const caf::message& content) const {
+  rejection address(pending_send& item, const caf::message& content) const {
     item.to = to_;
     item.is_patient = how_.waits;
     if (how_.instance) {
-      item.receiver = parcel::choice::given;
+      item.receiver = pending_send::choice::given;
       item.selector = *how_.instance;
     } else if (how_.to_all) {
-      item.receiver = parcel::choice::all;
+      item.receiver = pending_send::choice::all;
     } else if (how_.key) {
-      item.receiver = parcel::choice::hashed;
+      item.receiver = pending_send::choice::hashed;
       try {
         item.selector = hash_of_key(how_.key(content));
       } catch (const std::exception& failure) {
@@ -71,17 +70,17 @@ private:
     return std::nullopt;
   }
 
-  static void respond(post_box& box, const caf::strong_actor_ptr& sender,
-                      caf::message_id id, pb::Receipt& receipt) {
-    auto answer = answer_in(box.system(), receipt);
+  static void respond(router_inbox& inbox, const caf::strong_actor_ptr& sender,
+                      caf::message_id id, pb::Receipt& response) {
+    auto answer = answer_in(inbox.system(), response);
     // An error would terminate a sender that has not asked for an answer.
     if (!id.is_request() && answer.match_elements<caf::error>())
-      box.report_loss(answer.get_as<caf::error>(0));
+      inbox.report_loss(answer.get_as<caf::error>(0));
     else if (sender && (id.is_request() || !answer.empty()))
       shim::enqueue(sender, nullptr, id.response_id(), std::move(answer));
   }
 
-  std::shared_ptr<post_box> box_;
+  std::shared_ptr<router_inbox> inbox_;
   std::shared_ptr<const destination_name> to_;
   route how_;
   rejection flaw_;
@@ -90,9 +89,9 @@ private:
 } // namespace
 
 caf::actor locator::make(bool is_job, std::string name, route how) const {
-  if (!box_)
+  if (!inbox_)
     return {};
-  return make_inline_actor<handle>(box_->system(), box_,
+  return make_inline_actor<handle>(inbox_->system(), inbox_,
                                    destination_name{is_job, std::move(name)},
                                    std::move(how));
 }

@@ -15,7 +15,7 @@
 namespace althing {
 
 namespace detail {
-class post_box;
+class router_inbox;
 } // namespace detail
 
 /// Which actor a handle sends each message to. With none of the first three
@@ -52,11 +52,11 @@ public:
   }
 
 private:
-  friend class detail::post_box;
+  friend class detail::router_inbox;
 
   caf::actor make(bool is_job, std::string name, route how) const;
 
-  std::shared_ptr<detail::post_box> box_;
+  std::shared_ptr<detail::router_inbox> inbox_;
 };
 
 } // namespace althing

@@ -32,14 +32,14 @@ struct mirror {
 } // namespace
 
 struct cache::state {
-  task_handle<follower> task;
+  task_handle<resuming_watch> task;
   std::shared_ptr<guarded<mirror>> cell = std::make_shared<guarded<mirror>>();
 };
 
 caf::expected<cache> client::cache(std::string key,
                                    const call_options& options) const {
   using state = althing::cache::state;
-  std::unique_ptr<state> started{new state{task_handle<follower>{core_}}};
+  std::unique_ptr<state> started{new state{task_handle<resuming_watch>{core_}}};
   auto slot = reply_slot<empty_result>::make();
   auto changed = [cell = started->cell](pb::WatchBatch& batch) {
     auto update = from_pb(std::move(batch));
@@ -48,7 +48,7 @@ caf::expected<cache> client::cache(std::string key,
   started->task.start(
     to_pb(watch_request{
       .key = std::move(key), .initial = true, .options = options}),
-    follower::handlers{
+    resuming_watch::handlers{
       .started = std::move(slot.first), .changed = changed, .relists = true});
   if (auto result = slot.second.get(); !result)
     return std::move(result.error());

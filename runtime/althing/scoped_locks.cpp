@@ -12,7 +12,7 @@ using namespace detail;
 namespace {
 
 /// A session's locks share its cell, so that one wait covers both.
-using standing_cell = guarded<kept_session::standing>;
+using lease_cell = guarded<kept_session::lease>;
 
 timespan time_until(instant end, const client_core& core) {
   return std::max(end - core.parts().context().env->boot_time(),
@@ -25,22 +25,22 @@ timespan time_until(instant end, const client_core& core) {
 
 struct scoped_lock::state {
   task_handle<lock_claim> task;
-  std::shared_ptr<standing_cell> standing;
-  /// Guarded by `standing`.
+  std::shared_ptr<lease_cell> lease;
+  /// Guarded by `lease`.
   std::shared_ptr<bool> is_lost = std::make_shared<bool>(false);
   althing::grant grant{};
 
   ~state() {
-    if (grant.token && !standing->read([this](auto&) { return *is_lost; }))
+    if (grant.token && !lease->read([this](auto&) { return *is_lost; }))
       std::ignore = release();
   }
 
   caf::expected<void> release() {
-    standing->update([this](auto&) { *is_lost = true; });
+    lease->update([this](auto&) { *is_lost = true; });
     return task.finish(&lock_claim::release);
   }
 
-  timespan time_left(const kept_session::standing& now) const {
+  timespan time_left(const kept_session::lease& now) const {
     return *is_lost ? timespan::zero()
                     : time_until(now.valid_until, *task.core());
   }
@@ -63,7 +63,7 @@ fence scoped_lock::fence() const {
 }
 
 timespan scoped_lock::time_left() const {
-  return state_->standing->read(
+  return state_->lease->read(
     [this](const auto& now) { return state_->time_left(now); });
 }
 
@@ -71,7 +71,7 @@ bool scoped_lock::wait_until_lost(timespan timeout) const {
   auto is_over = [this](const auto& now) {
     return state_->time_left(now) == timespan::zero();
   };
-  return state_->standing->wait(timeout, is_over, is_over);
+  return state_->lease->wait(timeout, is_over, is_over);
 }
 
 caf::expected<void> scoped_lock::release() {
@@ -82,7 +82,7 @@ caf::expected<void> scoped_lock::release() {
 
 struct scoped_session::shared {
   task_handle<kept_session> task;
-  std::shared_ptr<standing_cell> standing = std::make_shared<standing_cell>();
+  std::shared_ptr<lease_cell> lease = std::make_shared<lease_cell>();
   althing::session session{};
 
   ~shared() {
@@ -92,11 +92,11 @@ struct scoped_session::shared {
 
   caf::expected<void> close() {
     // The holders must stop before the cluster hears of it.
-    standing->update([](auto& now) { now = {session_state::expired, {}}; });
+    lease->update([](auto& now) { now = {session_state::expired, {}}; });
     return task.finish(&kept_session::close);
   }
 
-  session_state state_of(const kept_session::standing& now) const {
+  session_state state_of(const kept_session::lease& now) const {
     auto is_overdue
       = time_until(now.valid_until, *task.core()) == timespan::zero();
     return now.may_act() && is_overdue ? session_state::suspended : now.state;
@@ -109,8 +109,8 @@ scoped_session::open(const client& via, const keep_session_request& request,
   std::unique_ptr<shared> opened{
     new shared{task_handle<kept_session>{via.core_}}};
   auto slot = reply_slot<session>::make();
-  auto changed = [cell = opened->standing, observe = std::move(observe)](
-                   kept_session::standing latest, bool is_new) {
+  auto changed = [cell = opened->lease, observe = std::move(observe)](
+                   kept_session::lease latest, bool is_new) {
     cell->update([latest](auto& now) {
       if (now.state != session_state::expired)
         now = latest;
@@ -125,7 +125,7 @@ scoped_session::open(const client& via, const keep_session_request& request,
     return std::move(result.error());
   opened->session = std::move(*result);
   // The first report follows the answer at once.
-  opened->standing->wait(
+  opened->lease->wait(
     limits::default_timeout,
     [](const auto& now) {
       return now.valid_until != instant{} || !now.may_act();
@@ -147,14 +147,14 @@ const session& scoped_session::get() const {
 }
 
 session_state scoped_session::state() const {
-  return state_->standing->read(
+  return state_->lease->read(
     [this](const auto& now) { return state_->state_of(now); });
 }
 
 session_state scoped_session::wait_while(session_state current,
                                          timespan timeout) const {
   auto state_of = [this](const auto& now) { return state_->state_of(now); };
-  return state_->standing->wait(
+  return state_->lease->wait(
     timeout, [&](const auto& now) { return state_of(now) != current; },
     state_of);
 }
@@ -162,9 +162,9 @@ session_state scoped_session::wait_while(session_state current,
 caf::expected<scoped_lock>
 scoped_session::lock(std::string name, const lock_options& options) const {
   std::unique_ptr<scoped_lock::state> held{new scoped_lock::state{
-    task_handle<lock_claim>{state_->task.core()}, state_->standing}};
+    task_handle<lock_claim>{state_->task.core()}, state_->lease}};
   auto slot = reply_slot<grant>::make();
-  auto lost = [cell = held->standing, flag = held->is_lost] {
+  auto lost = [cell = held->lease, flag = held->is_lost] {
     cell->update([&flag](auto&) { *flag = true; });
   };
   held->task.start(to_pb(acquire_request{.lock = std::move(name),

@@ -14,7 +14,7 @@ using namespace detail;
 template <class Update>
 struct scoped_stream<Update>::state {
   using source = std::conditional_t<std::is_same_v<Update, lock_info>,
-                                    lock_observer, follower>;
+                                    lock_observer, resuming_watch>;
 
   /// Holds one batch at most.
   struct inbox {
@@ -79,7 +79,7 @@ template class scoped_stream<lock_info>;
 
 caf::expected<scoped_watch> client::watch(watch_request request) const {
   using state = scoped_watch::state;
-  std::unique_ptr<state> started{new state{task_handle<follower>{core_}}};
+  std::unique_ptr<state> started{new state{task_handle<resuming_watch>{core_}}};
   auto changed = [cell = started->cell](pb::WatchBatch& batch) {
     cell->update([&batch](state::inbox& now) {
       now.updates.push_back(from_pb(std::move(batch)));

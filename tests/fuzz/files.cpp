@@ -74,10 +74,10 @@ class honest_writer {
 public:
   honest_writer(testing::memory_disk& disk, bool is_founded)
     : store_(disk.open(), "a", env_, small_segment) {
-    pb::Charter charter;
-    charter.set_cluster(7);
+    pb::Charter bootstrap;
+    bootstrap.set_cluster(7);
     if (is_founded)
-      store_.save_charter(charter);
+      store_.save_bootstrap(bootstrap);
   }
 
   uint64_t id() const {
@@ -177,7 +177,7 @@ texts contents_of(const testing::memory_disk& disk) {
 }
 
 /// Returns whether `inspect` finds nothing wrong.
-bool survey(testing::memory_disk& disk) {
+bool scan(testing::memory_disk& disk) {
   auto before = contents_of(disk);
   auto dir = disk.open();
   auto report = backup::inspect(*dir);
@@ -206,7 +206,7 @@ void check_directory(const script::Files& script) {
   for (const auto& damage : script.damage())
     damage_file(disk, damage);
   auto is_intact = contents_of(disk) == intact;
-  auto is_sound = survey(disk);
+  auto is_sound = scan(disk);
   auto found = recover(disk);
   require(found || !is_sound, "a node starts where inspect finds no problem");
   require(recover(disk) == found, "a second recovery agrees with the first");

@@ -19,8 +19,8 @@ namespace {
 
 using trace = std::vector<std::string>;
 
-/// A switchboard between fakes, which note all that it does.
-class wired_node : socket_layer, switchboard::routes {
+/// A connection manager between fakes, which note all that it does.
+class wired_node : socket_layer, connection_manager::routes {
 public:
   wired_node(const script::Frames& script, size_t piece) : piece_(piece) {
     auto role = pb::Role_IsValid(script.role()) ? script.role() : pb::CLIENT;
@@ -31,7 +31,7 @@ public:
     if (role == pb::VOTER)
       plan_voter(script, plan);
     board_.emplace(node_, plan, static_cast<socket_layer&>(*this),
-                   static_cast<switchboard::routes&>(*this));
+                   static_cast<connection_manager::routes&>(*this));
   }
 
   trace play(const script::Frames& script) {
@@ -60,19 +60,19 @@ private:
     if (!script.joins())
       founders.listed = {address_of("a"), address_of("b"), address_of("c")};
     if (script.is_founded()) {
-      auto& charter = *identity.mutable_charter();
-      charter.set_cluster(7);
+      auto& bootstrap = *identity.mutable_charter();
+      bootstrap.set_cluster(7);
       for (const auto& voter : founders.listed) {
-        auto& founder = *charter.add_founders();
+        auto& founder = *bootstrap.add_founders();
         founder.set_name(voter.name());
         founder.set_address(voter.address());
-        founder.set_directory(static_cast<uint64_t>(charter.founders_size()));
+        founder.set_directory(static_cast<uint64_t>(bootstrap.founders_size()));
       }
     }
     founding_.emplace(identity, "memory", node_.self, founders, *env_);
     plan.voters = founding_->voters();
-    plan.charter = founding_->charter();
-    is_founded_ = plan.charter.has_value();
+    plan.bootstrap = founding_->bootstrap();
+    is_founded_ = plan.bootstrap.has_value();
   }
 
   void take(const script::Frames::Step& step) {
@@ -81,8 +81,9 @@ private:
       if (step.close() && sockets_.contains(id))
         close(id);
     }
-    if (step.has_open_line() && is_direct(step.open_line()))
-      board_->open_line(node_.new_link_id(), step.open_line(), "b:1");
+    if (step.has_open_line() && is_direct(step.open_connection()))
+      board_->open_connection(node_.new_link_id(), step.open_connection(),
+                              "b:1");
     if (step.has_voters() && founding_) {
       const auto& listed = step.voters().voters();
       board_->on_voters({{listed.begin(), listed.end()},
@@ -91,8 +92,9 @@ private:
     }
     if (step.has_view())
       board_->on_view(step.view());
-    if (founding_ && founding_->charter() && !std::exchange(is_founded_, true))
-      board_->on_founded(*founding_->charter());
+    if (founding_ && founding_->bootstrap()
+        && !std::exchange(is_founded_, true))
+      board_->on_founded(*founding_->bootstrap());
     auto end = env_->time + std::chrono::milliseconds{step.pass_ms() % 8192};
     for (auto next = board_->run(); env_->time < end; next = board_->run())
       env_->time = std::min(end, std::max(next, env_->time + 100ms));
@@ -100,7 +102,7 @@ private:
 
   link_id connection_for(const script::Frames::Step& step) {
     if (step.has_guest()) {
-      auto& id = guests_.at(step.guest() % guests_.size());
+      auto& id = inbound_.at(step.guest() % inbound_.size());
       if (!sockets_.contains(id)) {
         sockets_[id = node_.new_link_id()];
         board_->all_connections().on_accepted(id);
@@ -220,7 +222,7 @@ private:
     note("lost", {}, name);
   }
 
-  void line_changed(pb::Lane, link_id id, link_ptr line) override {
+  void connection_changed(pb::Lane, link_id id, link_ptr line) override {
     note(line ? "line" : "no line", id);
   }
 
@@ -230,9 +232,9 @@ private:
   node_context node_;
   std::optional<founding> founding_;
   bool is_founded_ = false;
-  std::optional<switchboard> board_;
+  std::optional<connection_manager> board_;
   std::map<link_id, fake_socket> sockets_;
-  std::array<link_id, 4> guests_;
+  std::array<link_id, 4> inbound_;
   std::set<link_id> callers_;
   link_ptr uplink_;
   trace trace_;

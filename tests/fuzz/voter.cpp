@@ -21,7 +21,7 @@ std::unique_ptr<node_context> context_for(const script::Peers& script,
                                           std::shared_ptr<environment> env) {
   auto node = std::make_unique<node_context>();
   set_up(*node, voter_id(index).name, pb::VOTER, std::move(env));
-  node->incarnation = incarnation{run};
+  node->process = process_id{run};
   node->quota_bytes = script.has_small_quota() ? 700 : limits::mib;
   node->rebalance_on_join = script.rebalance_on_join();
   return node;
@@ -90,7 +90,7 @@ voter::voter(const script::Peers& script, size_t index, uint64_t run,
                std::move(dir), node_->self.name(), *node_->env, 2048),
              *this),
     producer_(*node_, *this),
-    registry_(*node_, tight_bounds, std::bind_front(&voter::petition, this)),
+    registry_(*node_, tight_bounds, std::bind_front(&voter::proposal, this)),
     caller_(
       *node_->env,
       [this](pb::Frame frame) {
@@ -104,7 +104,7 @@ voter::voter(const script::Peers& script, size_t index, uint64_t run,
     link_id{UINT64_MAX}, node_->self.name(), pb::VOTER,
     [this](pb::Frame frame) { caller_.receive(*frame.mutable_replies()); }});
   registry_.open(own_link_);
-  registry_.set_errand_runner([this](const pb::Request&, auto done) {
+  registry_.set_delegate([this](const pb::Request&, auto done) {
     post([done] { done(refusal(reject::with(errc::timeout))); });
   });
 }
@@ -114,11 +114,11 @@ void voter::receive(const raft::peer_id& from, pb::Frame frame) {
     if (frame.has_raft())
       journal_.receive(from, std::move(*frame.mutable_raft()));
     else if (frame.has_verdict())
-      registry_.on_verdict(frame.verdict());
+      registry_.on_response(frame.verdict());
     else if (frame.has_petition())
-      producer_.petition(frame.petition(), [this, from](pb::Verdict verdict) {
+      producer_.proposal(frame.petition(), [this, from](pb::Verdict response) {
         pb::Frame answer;
-        *answer.mutable_verdict() = std::move(verdict);
+        *answer.mutable_verdict() = std::move(response);
         send_(from.name, std::move(answer));
       });
   });
@@ -156,9 +156,9 @@ void voter::reload_twin() {
     twin_->restore(part);
 }
 
-void voter::petition(const std::string& to, pb::Petition petition) {
+void voter::proposal(const std::string& to, pb::Petition proposal) {
   pb::Frame frame;
-  *frame.mutable_petition() = std::move(petition);
+  *frame.mutable_petition() = std::move(proposal);
   send_(to, std::move(frame));
 }
 

@@ -31,10 +31,10 @@ candidacy::~candidacy() {
 void candidacy::begin() {
   if (has_resigned_ || registry_.is_closed())
     return;
-  session_ = kept_session::start(
-    registry_, keep_session_request{request_.ttl},
-    kept_session::handlers{bind(&candidacy::on_opened),
-                           bind(&candidacy::on_standing)});
+  session_
+    = kept_session::start(registry_, keep_session_request{request_.ttl},
+                          kept_session::handlers{bind(&candidacy::on_opened),
+                                                 bind(&candidacy::on_lease)});
 }
 
 void candidacy::on_opened(pb::Reply& reply) {
@@ -44,8 +44,8 @@ void candidacy::on_opened(pb::Reply& reply) {
     queue();
 }
 
-void candidacy::on_standing(kept_session::standing standing, bool) {
-  if (standing.state == session_state::expired) {
+void candidacy::on_lease(kept_session::lease lease, bool) {
+  if (lease.state == session_state::expired) {
     drop_claim();
     after({}, &candidacy::begin);
   }
@@ -76,15 +76,15 @@ void candidacy::on_lost() {
 }
 
 void candidacy::report() {
-  auto standing = session_->current();
+  auto lease = session_->current();
   std::optional<grant> active;
   // The clock is asked too: a grant may be the first thing seen after a pause.
   if (claim_ && claim_->is_held()
-      && registry_.env().boot_time() < standing.valid_until)
+      && registry_.env().boot_time() < lease.valid_until)
     active = grant_of(claim_->claim());
   auto token = active ? active->token : revision{};
   auto is_new = std::exchange(reported_token_, token) != token;
-  changed_(active, standing.valid_until, is_new);
+  changed_(active, lease.valid_until, is_new);
 }
 
 void candidacy::resign(caller::reply_handler resigned) {

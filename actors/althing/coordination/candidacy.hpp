@@ -32,7 +32,7 @@ public:
 
 private:
   void on_opened(pb::Reply& reply);
-  void on_standing(kept_session::standing standing, bool is_new);
+  void on_lease(kept_session::lease lease, bool is_new);
   void queue();
   void on_decided(pb::Reply& reply);
   void on_lost();

@@ -9,12 +9,12 @@ namespace {
 
 void close_session(caller& registry, session ended,
                    caller::reply_handler closed) {
-  insist(registry, to_pb(close_session_request{std::move(ended)}),
-         [closed = std::move(closed)](pb::Reply& reply) {
-           if (code_of(reply.error()) == errc::session_expired)
-             reply.clear_error();
-           closed(reply);
-         });
+  retry_forever(registry, to_pb(close_session_request{std::move(ended)}),
+                [closed = std::move(closed)](pb::Reply& reply) {
+                  if (code_of(reply.error()) == errc::session_expired)
+                    reply.clear_error();
+                  closed(reply);
+                });
 }
 
 } // namespace
@@ -41,18 +41,18 @@ void kept_session::begin() {
 void kept_session::on_opened(pb::Reply& reply) {
   if (!reply.has_error()) {
     unpack(reply, session_);
-    standing_.state = session_state::connected;
+    lease_.state = session_state::connected;
     extend();
   }
   on_.opened(reply);
-  if (standing_.state == session_state::connected) {
-    on_.changed(standing_, true);
+  if (lease_.state == session_state::connected) {
+    on_.changed(lease_, true);
     tick();
   }
 }
 
 void kept_session::close(caller::reply_handler closed) {
-  auto was_alive = standing_.state != session_state::expired;
+  auto was_alive = lease_.state != session_state::expired;
   disown();
   if (was_alive) {
     close_session(registry_, session_, std::move(closed));
@@ -63,22 +63,22 @@ void kept_session::close(caller::reply_handler closed) {
 }
 
 void kept_session::disown() {
-  standing_ = {session_state::expired, {}};
+  lease_ = {session_state::expired, {}};
 }
 
 void kept_session::extend() {
   // The cluster starts the TTL no earlier than the first send.
-  standing_.valid_until = sent_at_ + safe_part_of(session_.ttl);
+  lease_.valid_until = sent_at_ + safe_part_of(session_.ttl);
   renew_at_ = sent_at_ + session_.ttl / 4;
 }
 
 void kept_session::tick() {
   auto now = registry_.env().boot_time();
-  if (standing_.may_act() && now >= standing_.valid_until)
+  if (lease_.may_act() && now >= lease_.valid_until)
     report(session_state::suspended);
   if (registry_.is_closed())
     report(session_state::expired);
-  if (standing_.state == session_state::expired)
+  if (lease_.state == session_state::expired)
     return;
   if (now >= renew_at_) {
     renew_at_ = never;
@@ -90,16 +90,16 @@ void kept_session::tick() {
                    bind(&kept_session::on_renewed));
   }
   auto next = std::min({now + boot_poll_interval, renew_at_,
-                        standing_.may_act() ? standing_.valid_until : never});
+                        lease_.may_act() ? lease_.valid_until : never});
   after(next - now, &kept_session::tick);
 }
 
 void kept_session::on_renewed(pb::Reply& reply) {
   auto now = registry_.env().boot_time();
   // A pause may have let the deadline pass unnoticed.
-  if (standing_.may_act() && now >= standing_.valid_until)
+  if (lease_.may_act() && now >= lease_.valid_until)
     report(session_state::suspended);
-  if (standing_.state == session_state::expired)
+  if (lease_.state == session_state::expired)
     return;
   if (code_of(reply.error()) == errc::session_expired) {
     report(session_state::expired);
@@ -107,21 +107,21 @@ void kept_session::on_renewed(pb::Reply& reply) {
     renew_at_ = now + std::min(task_retry_delay, session_.ttl / 20);
   } else {
     extend();
-    if (standing_.may_act())
-      on_.changed(standing_, false);
-    else if (now < standing_.valid_until)
+    if (lease_.may_act())
+      on_.changed(lease_, false);
+    else if (now < lease_.valid_until)
       report(session_state::reconnected);
   }
   tick();
 }
 
 void kept_session::report(session_state state) {
-  if (standing_.state == session_state::expired)
+  if (lease_.state == session_state::expired)
     return;
-  standing_.state = state;
-  if (!standing_.may_act())
-    standing_.valid_until = {};
-  on_.changed(standing_, true);
+  lease_.state = state;
+  if (!lease_.may_act())
+    lease_.valid_until = {};
+  on_.changed(lease_, true);
 }
 
 } // namespace althing::detail

@@ -18,7 +18,7 @@ constexpr timespan safe_part_of(timespan ttl) {
 /// Opens a session, renews it, and closes it when it is dropped.
 class kept_session : public task<kept_session> {
 public:
-  struct standing {
+  struct lease {
     session_state state = session_state::connected;
     /// On `environment::boot_time`. The cluster cannot expire it before then.
     instant valid_until;
@@ -32,7 +32,7 @@ public:
   struct handlers {
     caller::reply_handler opened{};
     /// Called after each renewal too; `is_new` tells if the state has changed.
-    std::function<void(standing, bool is_new)> changed{};
+    std::function<void(lease, bool is_new)> changed{};
   };
 
   kept_session(caller& registry, const keep_session_request& request,
@@ -54,8 +54,8 @@ public:
     return session_;
   }
 
-  standing current() const {
-    return standing_;
+  lease current() const {
+    return lease_;
   }
 
 private:
@@ -69,7 +69,7 @@ private:
   handlers on_;
   session session_;
   /// Until it is open, too.
-  standing standing_{session_state::expired, {}};
+  lease lease_{session_state::expired, {}};
   /// The first send of the request under way.
   instant sent_at_;
   instant renew_at_ = never;

@@ -19,7 +19,7 @@ pb::Request withdrawal_of(const pb::Request& acquire) {
 void undo(caller& registry, const pb::Request& acquire) {
   // Its caller means to come back for the result.
   if (!acquire.has_idempotency())
-    insist(registry, withdrawal_of(acquire), [](pb::Reply&) {});
+    retry_forever(registry, withdrawal_of(acquire), [](pb::Reply&) {});
 }
 
 bool may_have_claimed(const pb::Reply& reply) {
@@ -74,13 +74,13 @@ void lock_claim::stop_waiting() {
 }
 
 void lock_claim::follow() {
-  follower_ = follower::start(
+  watch_ = resuming_watch::start(
     registry_,
-    follower::listing_of(claim_key(claim_.lock(), revision{claim_.since()}),
-                         pb::Watch::KEY),
-    follower::handlers{.changed = bind(&lock_claim::on_batch),
-                       .ended = bind(&lock_claim::on_watch_ended),
-                       .relists = true});
+    resuming_watch::listing_of(
+      claim_key(claim_.lock(), revision{claim_.since()}), pb::Watch::KEY),
+    resuming_watch::handlers{.changed = bind(&lock_claim::on_batch),
+                             .ended = bind(&lock_claim::on_watch_ended),
+                             .relists = true});
 }
 
 void lock_claim::on_batch(pb::WatchBatch& batch) {
@@ -135,8 +135,8 @@ void lock_claim::decide(pb::Reply& reply) {
     claim_ = reply.claim();
   phase_ = !reply.has_error() && on_.lost ? phase::held : phase::over;
   if (phase_ == phase::over)
-    follower_.reset();
-  else if (!follower_)
+    watch_.reset();
+  else if (!watch_)
     follow();
   on_.decided(reply);
   if (is_gone_ && phase_ == phase::held)
@@ -152,7 +152,7 @@ void lock_claim::release(caller::reply_handler released) {
   auto has_claim = phase_ != phase::acquiring && phase_ != phase::over;
   disown();
   if (has_claim) {
-    insist(registry_, withdrawal_of(request_), std::move(released));
+    retry_forever(registry_, withdrawal_of(request_), std::move(released));
     return;
   }
   pb::Reply reply;
@@ -163,7 +163,7 @@ void lock_claim::release(caller::reply_handler released) {
 
 void lock_claim::disown() {
   phase_ = phase::over;
-  follower_.reset();
+  watch_.reset();
 }
 
 } // namespace althing::detail

@@ -68,7 +68,7 @@ private:
   pb::Claim claim_;
   bool is_gone_ = false;
   bool is_cancelled_ = false;
-  std::shared_ptr<follower> follower_;
+  std::shared_ptr<resuming_watch> watch_;
 };
 
 } // namespace althing::detail

@@ -20,22 +20,23 @@ void lock_observer::begin() {
     on_.started(reply);
     return;
   }
-  auto watch = follower::listing_of(lock_key(name), pb::Watch::DESCENDANTS);
+  auto watch
+    = resuming_watch::listing_of(lock_key(name), pb::Watch::DESCENDANTS);
   watch.set_timeout_ms(request_.timeout_ms());
   watch.set_no_forward(request_.no_forward());
-  follower_ = follower::start(
+  watch_ = resuming_watch::start(
     registry_, std::move(watch),
-    follower::handlers{.started = on_.started,
-                       .changed = bind(&lock_observer::on_batch),
-                       .ended = on_.ended,
-                       .relists = true,
-                       .is_paced = true,
-                       .outlasts_outages = on_.outlasts_outages});
+    resuming_watch::handlers{.started = on_.started,
+                             .changed = bind(&lock_observer::on_batch),
+                             .ended = on_.ended,
+                             .relists = true,
+                             .is_paced = true,
+                             .outlasts_outages = on_.outlasts_outages});
 }
 
 void lock_observer::acknowledge() {
-  if (follower_)
-    follower_->acknowledge();
+  if (watch_)
+    watch_->acknowledge();
 }
 
 void lock_observer::on_batch(pb::WatchBatch& batch) {

@@ -15,7 +15,7 @@ public:
     /// Never empty. The next call waits for `acknowledge`.
     std::function<void(std::vector<pb::Lock>)> changed{};
     std::function<void(const pb::Error&)> ended{};
-    /// As for a `follower`.
+    /// As for a `resuming_watch`.
     bool outlasts_outages = true;
   };
 
@@ -34,7 +34,7 @@ private:
 
   pb::Request request_;
   handlers on_;
-  std::shared_ptr<follower> follower_;
+  std::shared_ptr<resuming_watch> watch_;
   std::map<std::string, pb::Claim> claims_;
 };
 

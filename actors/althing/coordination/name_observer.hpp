@@ -29,7 +29,7 @@ private:
 
   pb::Request request_;
   handlers on_;
-  std::shared_ptr<follower> follower_;
+  std::shared_ptr<resuming_watch> watch_;
   std::map<std::string, pb::Registration> actors_;
 };
 

@@ -4,7 +4,8 @@
 
 namespace althing::detail {
 
-pb::Request follower::listing_of(std::string key, pb::Watch::Scope scope) {
+pb::Request resuming_watch::listing_of(std::string key,
+                                       pb::Watch::Scope scope) {
   pb::Request request;
   request.mutable_watch()->set_key(std::move(key));
   request.mutable_watch()->set_scope(scope);
@@ -12,22 +13,22 @@ pb::Request follower::listing_of(std::string key, pb::Watch::Scope scope) {
   return request;
 }
 
-follower::~follower() {
+resuming_watch::~resuming_watch() {
   if (watch_ != 0)
     registry_.cancel(watch_);
 }
 
-void follower::begin() {
+void resuming_watch::begin() {
   // A new watch would bring a batch that the owner has not asked for.
   must_resume_ = owes_acknowledgement_;
   if (must_resume_)
     return;
   assembler_ = {};
-  watch_ = registry_.watch(request_, bind(&follower::on_start),
-                           bind(&follower::on_batch));
+  watch_ = registry_.watch(request_, bind(&resuming_watch::on_start),
+                           bind(&resuming_watch::on_batch));
 }
 
-void follower::on_start(pb::Reply& reply) {
+void resuming_watch::on_start(pb::Reply& reply) {
   if (!reply.has_error() && !request_.watch().initial())
     request_.mutable_watch()->set_from(reply.revision() + 1);
   if (auto started = std::exchange(on_.started, nullptr))
@@ -36,7 +37,7 @@ void follower::on_start(pb::Reply& reply) {
     on_error(reply.error());
 }
 
-void follower::on_batch(pb::WatchBatch& batch) {
+void resuming_watch::on_batch(pb::WatchBatch& batch) {
   if (batch.has_error()) {
     on_error(batch.error());
     return;
@@ -54,7 +55,7 @@ void follower::on_batch(pb::WatchBatch& batch) {
     on_.changed(batch);
 }
 
-void follower::acknowledge() {
+void resuming_watch::acknowledge() {
   if (!std::exchange(owes_acknowledgement_, false))
     return;
   if (must_resume_)
@@ -63,7 +64,7 @@ void follower::acknowledge() {
     registry_.acknowledge(watch_);
 }
 
-void follower::on_error(const pb::Error& error) {
+void resuming_watch::on_error(const pb::Error& error) {
   watch_ = 0;
   auto is_passing = (is_unreachable(error) && on_.outlasts_outages)
                     || code_of(error) == errc::overloaded;
@@ -73,7 +74,7 @@ void follower::on_error(const pb::Error& error) {
     is_passing = true;
   }
   if (is_passing && !registry_.is_closed())
-    after(task_retry_delay, &follower::begin);
+    after(task_retry_delay, &resuming_watch::begin);
   else if (on_.ended)
     on_.ended(error);
 }

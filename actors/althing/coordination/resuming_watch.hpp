@@ -6,7 +6,7 @@
 namespace althing::detail {
 
 /// A watch that delivers whole revisions, and resumes by itself.
-class follower : public task<follower> {
+class resuming_watch : public task<resuming_watch> {
 public:
   struct handlers {
     /// Gets the answer to the first attempt, and an error there ends the watch.
@@ -27,11 +27,11 @@ public:
   /// A watch that starts with a listing.
   static pb::Request listing_of(std::string key, pb::Watch::Scope scope);
 
-  follower(caller& registry, pb::Request request, handlers on)
+  resuming_watch(caller& registry, pb::Request request, handlers on)
     : task(registry), request_(std::move(request)), on_(std::move(on)) {
   }
 
-  ~follower();
+  ~resuming_watch();
 
   void begin();
 

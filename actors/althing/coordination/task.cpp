@@ -4,8 +4,8 @@
 
 namespace althing::detail {
 
-void insist(caller& registry, pb::Request request,
-            caller::reply_handler on_reply) {
+void retry_forever(caller& registry, pb::Request request,
+                   caller::reply_handler on_reply) {
   request.set_timeout_ms(static_cast<uint32_t>(limits::max_timeout.count()));
   request.clear_no_forward();
   registry.call(request, [&registry, request,
@@ -19,7 +19,7 @@ void insist(caller& registry, pb::Request request,
       on_reply(reply);
     else
       registry.after(task_retry_delay, [&registry, request, on_reply] {
-        insist(registry, request, on_reply);
+        retry_forever(registry, request, on_reply);
       });
   });
 }

@@ -58,7 +58,7 @@ private:
 
 /// For cleaning up, with a request that is safe to repeat. It goes on through
 /// overload and outages, until the journal answers or the caller is closed.
-void insist(caller& registry, pb::Request request,
-            caller::reply_handler on_reply);
+void retry_forever(caller& registry, pb::Request request,
+                   caller::reply_handler on_reply);
 
 } // namespace althing::detail

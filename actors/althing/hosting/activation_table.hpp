@@ -10,19 +10,19 @@
 
 namespace althing::detail {
 
-/// The hosted actors that letters may reach, by what those are addressed with.
-/// The host actor and the router actor share it.
-class door_table {
+/// The hosted actors that envelopes may reach, by what those are addressed
+/// with. The host actor and the router actor share it.
+class activation_table {
 public:
-  void open(uint64_t door, const caf::actor& hosted) {
+  void open(uint64_t activation, const caf::actor& hosted) {
     std::lock_guard lock{mutex_};
-    actors_[door] = caf::actor_cast<caf::strong_actor_ptr>(hosted);
+    actors_[activation] = caf::actor_cast<caf::strong_actor_ptr>(hosted);
   }
 
-  /// Whatever the actor is sent after this comes behind all its letters.
-  void shut(uint64_t door) {
+  /// Whatever the actor is sent after this comes behind all its envelopes.
+  void shut(uint64_t activation) {
     std::lock_guard lock{mutex_};
-    actors_.erase(door);
+    actors_.erase(activation);
   }
 
   void shut_all() {
@@ -30,11 +30,11 @@ public:
     actors_.clear();
   }
 
-  /// Returns whether the door is open.
-  bool deliver(uint64_t door, const caf::strong_actor_ptr& sender,
+  /// Returns whether the activation is open.
+  bool deliver(uint64_t activation, const caf::strong_actor_ptr& sender,
                caf::message_id id, caf::message content) {
     std::lock_guard lock{mutex_};
-    auto found = actors_.find(door);
+    auto found = actors_.find(activation);
     if (found != actors_.end())
       shim::enqueue(found->second, sender, id, std::move(content));
     return found != actors_.end();

@@ -11,9 +11,9 @@ void count_saver::save() {
     return;
   registry_.cancel_timer(timer_);
   timer_ = registry_.after(interval, [this] { save(); });
-  if (!standing_.session.id || standing_.session.id == expired_)
+  if (!lease_.session.id || lease_.session.id == expired_)
     return;
-  auto request = standing_.request();
+  auto request = lease_.request();
   *request.mutable_save_counts() = ledger_.begin_save();
   // Only the journal's answer tells whether the counts may be saved anew.
   request.set_timeout_ms(static_cast<uint32_t>(limits::max_timeout.count()));

@@ -11,8 +11,8 @@ class count_saver {
 public:
   static constexpr timespan interval = 5s;
 
-  count_saver(caller& registry, const member_standing& standing, ledger& counts)
-    : registry_(registry), standing_(standing), ledger_(counts) {
+  count_saver(caller& registry, const member_lease& lease, ledger& counts)
+    : registry_(registry), lease_(lease), ledger_(counts) {
   }
 
   /// Saves now, or as soon as the save under way has ended.
@@ -26,7 +26,7 @@ private:
   void send(const pb::Request& request, bool is_in_doubt);
 
   caller& registry_;
-  const member_standing& standing_;
+  const member_lease& lease_;
   ledger& ledger_;
   caller::timer timer_;
   session_id expired_;

@@ -21,9 +21,10 @@ public:
               [this](uint64_t actor, const std::string& reason) {
                 on_instance_down(actor, reason);
               }),
-      instances_(node(), registry_, standing_, runner_),
-      names_(node(), actors(), registry_, standing_, *parts_.doors, monitors_),
-      saver_(registry_, standing_, *parts_.counts) {
+      instances_(node(), registry_, lease_, runner_),
+      names_(node(), actors(), registry_, lease_, *parts_.activations,
+             monitors_),
+      saver_(registry_, lease_, *parts_.counts) {
   }
 
   behavior_type make_behavior() override {
@@ -35,7 +36,7 @@ public:
       [this](run_now) { run_and_rearm(); },
       [this](const alarm& rung) { on_alarm(rung); },
       [this](link_frame& received) { on_registry_frame(received.frame); },
-      [this](const standing_changed& changed) { on_standing(changed); },
+      [this](const lease_changed& changed) { on_lease(changed); },
       [this](const declare_singleton& x) { declare(x.path); },
       [this](wind_down) { return begin_winding_down(); },
     };
@@ -50,18 +51,18 @@ private:
 
   instant run() override {
     connect();
-    check_standing();
+    check_lease();
     auto next = std::min({finish_winding_down(), registry_.run()});
     if (may_act_ && (instances_.has_actors() || !names_.empty()))
       next = std::min(
         next, node().now()
                 + std::min(boot_poll_interval,
-                           standing_.valid_until - node().env->boot_time()));
+                           lease_.valid_until - node().env->boot_time()));
     return next;
   }
 
   void stop() override {
-    parts_.doors->shut_all();
+    parts_.activations->shut_all();
     runner_.kill_all();
     registry_.close();
     registry_.fail_all(
@@ -78,38 +79,38 @@ private:
     if (!request.actor)
       return to_caf_error(
         reject::invalid_argument("actor", "is required without a sender"));
-    touch();
+    schedule_run();
     auto promise = make_response_promise<Result>();
     (names_.*method)(std::move(request), promise);
     return promise;
   }
 
-  void on_standing(const standing_changed& changed) {
+  void on_lease(const lease_changed& changed) {
     // A pause may have let the deadline pass unnoticed.
-    check_standing();
-    auto is_new_session = standing_.session.id != changed.session.id;
-    standing_ = {changed.session, changed.valid_until};
-    check_standing(is_new_session);
+    check_lease();
+    auto is_new_session = lease_.session.id != changed.session.id;
+    lease_ = {changed.session, changed.valid_until};
+    check_lease(is_new_session);
     if (is_new_session) {
-      parts_.counts->set_session(standing_.session.id);
+      parts_.counts->set_session(lease_.session.id);
       saver_.save();
     }
-    touch();
+    schedule_run();
   }
 
-  void check_standing(bool is_new_session = false) {
-    auto may_act = standing_.may_act(*node().env);
+  void check_lease(bool is_new_session = false) {
+    auto may_act = lease_.may_act(*node().env);
     if (std::exchange(may_act_, may_act) == may_act && !is_new_session)
       return;
     if (!may_act && instances_.has_actors())
       node().log->warn("this member is suspended, and stops its instances");
-    instances_.on_standing();
-    names_.on_standing();
+    instances_.on_lease();
+    names_.on_lease();
   }
 
   void on_instance_down(uint64_t actor, const std::string& reason) {
     instances_.on_down(actor, reason);
-    touch();
+    schedule_run();
   }
 
   void declare(const std::string& path) {
@@ -119,18 +120,19 @@ private:
     request.mutable_change_job()->set_path(path);
     request.mutable_change_job()->mutable_declare()->set_type(path);
     request.mutable_change_job()->mutable_declare()->set_instances(1);
-    insist(registry_, std::move(request), [this, path](const pb::Reply& reply) {
-      if (reply.has_error() && !registry_.is_closed())
-        node().log->error("cannot declare the singleton {}: {}", path,
-                          reply.error().message());
-    });
+    retry_forever(registry_, std::move(request),
+                  [this, path](const pb::Reply& reply) {
+                    if (reply.has_error() && !registry_.is_closed())
+                      node().log->error("cannot declare the singleton {}: {}",
+                                        path, reply.error().message());
+                  });
   }
 
   caf::result<wound_down> begin_winding_down() {
     winding_ = {make_response_promise<wound_down>(),
                 node().now() + node().stop_grace + wind_down_step_limit};
     instances_.wind_down();
-    touch();
+    schedule_run();
     return winding_->promise;
   }
 
@@ -142,7 +144,7 @@ private:
         && (!instances_.has_actors() || now >= winding_->deadline)) {
       winding_->is_saving = true;
       winding_->deadline = now + wind_down_step_limit;
-      // Senders get their letters back while this node can still return them.
+      // Senders get their envelopes back while this node can still return them.
       // Until now, an instance may have needed a named actor in order to stop.
       names_.wind_down();
       saver_.save();
@@ -156,7 +158,7 @@ private:
 
   hosting_parts parts_;
   shim::monitors monitors_;
-  member_standing standing_;
+  member_lease lease_;
   bool may_act_ = false;
   instance_runner runner_;
   instance_host instances_;

@@ -18,8 +18,8 @@ std::pair<uint64_t, uint64_t> identity_of(const pb::Job& job) {
 
 } // namespace
 
-void instance_host::on_standing() {
-  if (std::exchange(session_, standing_.session.id) != session_) {
+void instance_host::on_lease() {
+  if (std::exchange(session_, lease_.session.id) != session_) {
     // The registry has dropped all that the old session had.
     for (auto& [which, each] : instances_) {
       each.assignment.reset();
@@ -28,10 +28,11 @@ void instance_host::on_standing() {
     }
     assignments_.reset();
     if (session_)
-      assignments_ = follower::start(
+      assignments_ = resuming_watch::start(
         registry_,
-        follower::listing_of(assignments_of(session_), pb::Watch::DESCENDANTS),
-        follower::handlers{
+        resuming_watch::listing_of(assignments_of(session_),
+                                   pb::Watch::DESCENDANTS),
+        resuming_watch::handlers{
           .changed = [this](const auto& batch) { on_assignments(batch); },
           .relists = true});
   }
@@ -77,9 +78,9 @@ void instance_host::follow(const std::string& path) {
       batch.events().rbegin()->entry().value()));
     advance_all(path);
   };
-  at->second.task = follower::start(
-    registry_, follower::listing_of(job_key(path), pb::Watch::KEY),
-    follower::handlers{.changed = changed, .relists = true});
+  at->second.task = resuming_watch::start(
+    registry_, resuming_watch::listing_of(job_key(path), pb::Watch::KEY),
+    resuming_watch::handlers{.changed = changed, .relists = true});
 }
 
 /// Of one job or, without a path, of all.
@@ -109,7 +110,7 @@ void instance_host::advance(const name& which) {
     return;
   auto& target = found->second;
   const auto* job = wanted_job(which, target);
-  auto may_act = standing_.may_act(*node_.env);
+  auto may_act = lease_.may_act(*node_.env);
   if (target.actor != 0
       && (job == nullptr || !may_act || !target.token
           || identity_of(*job) != target.started_as || target.kill_at != never))
@@ -137,7 +138,7 @@ void instance_host::stop(const name& which, instance& target) {
   if (target.kill_at == never)
     runner_.ask_to_stop(target.actor);
   // Half of the margin between suspension and expiry.
-  auto is_urgent = !standing_.may_act(*node_.env) || !target.token;
+  auto is_urgent = !lease_.may_act(*node_.env) || !target.token;
   auto grace = is_urgent ? std::min(node_.stop_grace, node_.member_ttl / 10)
                          : node_.stop_grace;
   target.kill_at = std::min(target.kill_at, now + grace);
@@ -168,7 +169,7 @@ void instance_host::on_granted(const name& which, instance& target,
   target.token = token;
   const auto* job = wanted_job(which, target);
   if (job == nullptr || identity_of(*job) != target.started_as
-      || !standing_.may_act(*node_.env))
+      || !lease_.may_act(*node_.env))
     return;
   target.started_at = node_.now();
   auto started = runner_.start(*job, which.second, token);
@@ -214,27 +215,28 @@ void instance_host::write(const name& which, instance& target,
   change.set_index(which.second);
   change.set_token(target.token.value);
   auto kind = change.change_case();
-  auto request = standing_.request();
+  auto request = lease_.request();
   *request.mutable_change_instance() = std::move(change);
   target.is_busy = true;
-  insist(registry_, std::move(request),
-         [this, which, kind, session = session_](const pb::Reply& reply) {
-           auto& written = instances_.at(which);
-           written.is_busy = false;
-           if (session == session_ && !registry_.is_closed()) {
-             if (kind != pb::ChangeInstance::kStart) {
-               if (kind == pb::ChangeInstance::kVacate || reply.has_error())
-                 written.token = revision{};
-             } else if (reply.has_error()) {
-               written.token = revision{reply.claim().token()};
-               // News of why is on its way.
-               written.start_at = node_.now() + task_retry_delay;
-             } else {
-               on_granted(which, written, revision{reply.claim().token()});
-             }
-           }
-           advance(which);
-         });
+  retry_forever(
+    registry_, std::move(request),
+    [this, which, kind, session = session_](const pb::Reply& reply) {
+      auto& written = instances_.at(which);
+      written.is_busy = false;
+      if (session == session_ && !registry_.is_closed()) {
+        if (kind != pb::ChangeInstance::kStart) {
+          if (kind == pb::ChangeInstance::kVacate || reply.has_error())
+            written.token = revision{};
+        } else if (reply.has_error()) {
+          written.token = revision{reply.claim().token()};
+          // News of why is on its way.
+          written.start_at = node_.now() + task_retry_delay;
+        } else {
+          on_granted(which, written, revision{reply.claim().token()});
+        }
+      }
+      advance(which);
+    });
 }
 
 void instance_host::wake_at(const name& which, instance& target, instant due) {

@@ -26,12 +26,12 @@ public:
   };
 
   instance_host(const node_context& node, caller& registry,
-                const member_standing& standing, runner& actors)
-    : node_(node), registry_(registry), standing_(standing), runner_(actors) {
+                const member_lease& lease, runner& actors)
+    : node_(node), registry_(registry), lease_(lease), runner_(actors) {
   }
 
   /// The session is another, or is suspended, or no longer is.
-  void on_standing();
+  void on_lease();
 
   void on_down(uint64_t actor, const std::string& reason);
 
@@ -65,7 +65,7 @@ private:
   };
 
   struct followed_job {
-    std::shared_ptr<follower> task;
+    std::shared_ptr<resuming_watch> task;
     pb::Job job;
   };
 
@@ -87,10 +87,10 @@ private:
 
   const node_context& node_;
   caller& registry_;
-  const member_standing& standing_;
+  const member_lease& lease_;
   runner& runner_;
   session_id session_;
-  std::shared_ptr<follower> assignments_;
+  std::shared_ptr<resuming_watch> assignments_;
   std::map<std::string, followed_job> jobs_;
   std::map<name, instance> instances_;
   std::map<uint64_t, name> running_;

@@ -11,7 +11,7 @@ namespace althing::detail {
 std::variant<uint64_t, std::string>
 instance_runner::start(const pb::Job& job, uint64_t index, revision token) {
   instance_context context{
-    parts_.box->system(),
+    parts_.inbox->system(),
     job.path(),
     job_id{job.id()},
     index,
@@ -20,7 +20,7 @@ instance_runner::start(const pb::Job& job, uint64_t index, revision token) {
     parts_.counts->for_instance(job_id{job.id()}, index, token),
     node_.self.name(),
     actors_.registry,
-    parts_.box->locator()};
+    parts_.inbox->locator()};
   caf::actor handle;
   std::string failure = "the factory has returned no actor";
   try {
@@ -37,17 +37,18 @@ instance_runner::start(const pb::Job& job, uint64_t index, revision token) {
     parts_.counts->close(context.metrics);
     return failure;
   }
-  auto door = node_.env->random_id();
-  parts_.doors->open(door, handle);
-  monitors_.add(handle, door, [this, door](const caf::error& reason) {
-    on_down(door, reason);
-  });
-  attempts_[door] = {std::move(handle), context.metrics};
-  return door;
+  auto activation = node_.env->random_id();
+  parts_.activations->open(activation, handle);
+  monitors_.add(handle, activation,
+                [this, activation](const caf::error& reason) {
+                  on_down(activation, reason);
+                });
+  attempts_[activation] = {std::move(handle), context.metrics};
+  return activation;
 }
 
 void instance_runner::ask_to_stop(uint64_t actor) {
-  parts_.doors->shut(actor);
+  parts_.activations->shut(actor);
   caf::anon_send_exit(attempts_.at(actor).handle,
                       caf::exit_reason::user_shutdown);
 }
@@ -57,12 +58,12 @@ void instance_runner::kill(uint64_t actor) {
 }
 
 void instance_runner::kill_all() {
-  for (const auto& [door, each] : std::exchange(attempts_, {}))
+  for (const auto& [activation, each] : std::exchange(attempts_, {}))
     caf::anon_send_exit(each.handle, caf::exit_reason::kill);
 }
 
 void instance_runner::on_down(uint64_t actor, const caf::error& reason) {
-  parts_.doors->shut(actor);
+  parts_.activations->shut(actor);
   parts_.counts->close(attempts_.extract(actor).mapped().metrics);
   shim::anon_send(actors_.router, actor_ended{actor});
   if (!reason)
@@ -70,7 +71,7 @@ void instance_runner::on_down(uint64_t actor, const caf::error& reason) {
   else
     on_down_(actor, althing::code_of(reason)
                       ? describe(reason)
-                      : shim::render(parts_.box->system(), reason));
+                      : shim::render(parts_.inbox->system(), reason));
 }
 
 } // namespace althing::detail

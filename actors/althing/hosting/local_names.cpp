@@ -25,7 +25,7 @@ void local_names::add(register_request request,
   by_actor_[{request.actor.id(), request.name}].insert(id);
   monitors_.add(request.actor, id, [this, id](const caf::error&) {
     if (auto found = entries_.find(id); found != entries_.end()) {
-      shim::anon_send(actors_.router, actor_ended{found->second.door});
+      shim::anon_send(actors_.router, actor_ended{found->second.activation});
       host_.remove(id, limits::max_timeout, [](pb::Reply&) {});
     }
   });
@@ -59,13 +59,13 @@ void local_names::remove(const unregister_request& request,
 
 uint64_t local_names::open(uint64_t id) {
   auto& target = entries_.at(id);
-  target.door = node_.env->random_id();
-  table_.open(target.door, target.handle);
-  return target.door;
+  target.activation = node_.env->random_id();
+  table_.open(target.activation, target.handle);
+  return target.activation;
 }
 
-void local_names::shut(uint64_t door) {
-  table_.shut(door);
+void local_names::shut(uint64_t activation) {
+  table_.shut(activation);
 }
 
 void local_names::ended(uint64_t id, bool is_lost) {

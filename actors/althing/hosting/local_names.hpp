@@ -9,13 +9,13 @@
 namespace althing::detail {
 
 /// Ties registrations to the lives of this process's actors.
-class local_names : private name_host::doors {
+class local_names : private name_host::activations {
 public:
   local_names(const node_context& node, const wiring& actors, caller& registry,
-              const member_standing& standing, door_table& table,
+              const member_lease& lease, activation_table& table,
               shim::monitors& monitors)
     : node_(node), actors_(actors), table_(table), monitors_(monitors),
-      host_(node, registry, standing, *this) {
+      host_(node, registry, lease, *this) {
   }
 
   /// The request names its actor.
@@ -24,8 +24,8 @@ public:
   void remove(const unregister_request& request,
               promise_of<empty_result> promise);
 
-  void on_standing() {
-    host_.on_standing();
+  void on_lease() {
+    host_.on_lease();
   }
 
   void wind_down() {
@@ -46,16 +46,16 @@ private:
     caf::actor handle;
     std::string name;
 
-    uint64_t door = 0;
+    uint64_t activation = 0;
   };
 
   uint64_t open(uint64_t id) override;
-  void shut(uint64_t door) override;
+  void shut(uint64_t activation) override;
   void ended(uint64_t id, bool is_lost) override;
 
   const node_context& node_;
   const wiring& actors_;
-  door_table& table_;
+  activation_table& table_;
   shim::monitors& monitors_;
   name_host host_;
   std::map<uint64_t, entry> entries_;

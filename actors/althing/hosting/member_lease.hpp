@@ -7,7 +7,7 @@
 namespace althing::detail {
 
 /// The session under which a member hosts actors.
-struct member_standing {
+struct member_lease {
   /// Its id is 0 while there is none.
   althing::session session;
   /// On `environment::boot_time`.

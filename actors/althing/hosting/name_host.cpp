@@ -26,7 +26,7 @@ void name_host::remove(uint64_t id, timespan timeout,
   advance(id);
 }
 
-void name_host::on_standing() {
+void name_host::on_lease() {
   std::vector<uint64_t> all;
   all.reserve(entries_.size());
   for (const auto& [id, each] : entries_)
@@ -37,7 +37,7 @@ void name_host::on_standing() {
 
 void name_host::wind_down() {
   is_winding_down_ = true;
-  on_standing();
+  on_lease();
 }
 
 void name_host::await(uint64_t id, timespan timeout,
@@ -65,27 +65,27 @@ void name_host::give_up(uint64_t id, bool is_lost) {
   auto& target = entries_.at(id);
   shut(target);
   if (std::exchange(target.is_wanted, false))
-    doors_.ended(id, is_lost);
+    activations_.ended(id, is_lost);
 }
 
 void name_host::shut(entry& of) {
   if (of.registration.actor() != 0)
-    doors_.shut(of.registration.actor());
+    activations_.shut(of.registration.actor());
   of.registration.clear_actor();
 }
 
 void name_host::advance(uint64_t id) {
   auto& target = entries_.at(id);
-  auto session = standing_.session.id;
+  auto session = lease_.session.id;
   auto may_act
-    = standing_.may_act(*node_.env) && session != expired_ && !is_winding_down_;
+    = lease_.may_act(*node_.env) && session != expired_ && !is_winding_down_;
   if (!may_act || (target.session && target.session != session))
     shut(target);
   if (target.session != session)
     target.session = session_id{};
   if (target.is_busy || registry_.is_closed())
     return;
-  auto request = standing_.request();
+  auto request = lease_.request();
   if (!target.is_wanted && !target.session) {
     pb::Reply done;
     answer(target, done);
@@ -93,19 +93,19 @@ void name_host::advance(uint64_t id) {
   } else if (!target.is_wanted) {
     target.is_busy = true;
     *request.mutable_unregister_actor() = target.registration;
-    insist(registry_, std::move(request), [this, id](const pb::Reply&) {
+    retry_forever(registry_, std::move(request), [this, id](const pb::Reply&) {
       entries_.at(id).is_busy = false;
       entries_.at(id).session = session_id{};
       advance(id);
     });
   } else if (may_act && target.registration.actor() == 0) {
     target.is_busy = true;
-    target.registration.set_actor(doors_.open(id));
+    target.registration.set_actor(activations_.open(id));
     *request.mutable_register_actor() = target.registration;
-    insist(registry_, std::move(request),
-           [this, id, session](pb::Reply& reply) {
-             on_registered(id, session, reply);
-           });
+    retry_forever(registry_, std::move(request),
+                  [this, id, session](pb::Reply& reply) {
+                    on_registered(id, session, reply);
+                  });
   }
 }
 

@@ -13,23 +13,24 @@ public:
   static constexpr size_t max_registrations = 65'536;
 
   /// By the id of a registration.
-  class doors {
+  class activations {
   public:
-    virtual ~doors() = default;
+    virtual ~activations() = default;
 
     /// Lets messages reach the actor, and returns what they must be addressed
-    /// with. That is new each time: a door that was shut never opens again.
+    /// with. That is new each time: an activation that was shut never opens
+    /// again.
     virtual uint64_t open(uint64_t id) = 0;
 
-    virtual void shut(uint64_t door) = 0;
+    virtual void shut(uint64_t activation) = 0;
 
     /// The registration has ended. If it is lost, nobody asked for that.
     virtual void ended(uint64_t id, bool is_lost) = 0;
   };
 
   name_host(const node_context& node, caller& registry,
-            const member_standing& standing, doors& actors)
-    : node_(node), registry_(registry), standing_(standing), doors_(actors) {
+            const member_lease& lease, activations& actors)
+    : node_(node), registry_(registry), lease_(lease), activations_(actors) {
   }
 
   size_t size() const {
@@ -42,9 +43,9 @@ public:
 
   void remove(uint64_t id, timespan timeout, caller::reply_handler removed);
 
-  void on_standing();
+  void on_lease();
 
-  /// Shuts all doors for good. The names stay until the session ends.
+  /// Shuts all activations for good. The names stay until the session ends.
   void wind_down();
 
 private:
@@ -68,10 +69,10 @@ private:
 
   const node_context& node_;
   caller& registry_;
-  const member_standing& standing_;
-  doors& doors_;
+  const member_lease& lease_;
+  activations& activations_;
   std::map<uint64_t, entry> entries_;
-  /// The registry has said so, and the standing is yet to.
+  /// The registry has said so, and the lease is yet to.
   session_id expired_;
   bool is_winding_down_ = false;
 };

@@ -105,7 +105,7 @@ struct snapshot_part {
 };
 
 /// What a journal tells the transport, whenever it changes.
-struct voter_roll {
+struct voter_update {
   /// With the learners.
   std::vector<pb::NodeAddress> voters;
   std::vector<directory_id> removed;

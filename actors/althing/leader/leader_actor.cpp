@@ -29,19 +29,19 @@ public:
         producer().on_progress(progress.applied, progress.cluster_time,
                                progress.has_sessions);
       },
-      [this](local_petition& local) {
-        producer().petition(std::move(local.petition),
-                            [this](pb::Verdict verdict) {
+      [this](local_proposal& local) {
+        producer().proposal(std::move(local.proposal),
+                            [this](pb::Verdict response) {
                               shim::send(this, actors().registry,
-                                         local_verdict{std::move(verdict)});
+                                         local_response{std::move(response)});
                             });
       },
       [this](link_frame& remote) {
-        producer().petition(
+        producer().proposal(
           std::move(*remote.frame.mutable_petition()),
-          [this, to = remote.from->name](pb::Verdict verdict) {
+          [this, to = remote.from->name](pb::Verdict response) {
             send_to_peers message{{{to, {}}}};
-            *message.frames[0].second.mutable_verdict() = std::move(verdict);
+            *message.frames[0].second.mutable_verdict() = std::move(response);
             shim::send(this, actors().transport, std::move(message));
           });
       },
@@ -50,7 +50,7 @@ public:
 
 private:
   detail::producer& producer() {
-    touch();
+    schedule_run();
     return producer_;
   }
 
@@ -67,13 +67,13 @@ private:
 
   caf::result<leadership> confirm_leadership() {
     auto promise = make_response_promise<leadership>();
-    pb::Petition petition;
-    petition.mutable_confirm();
-    producer().petition(std::move(petition),
+    pb::Petition proposal;
+    proposal.mutable_confirm();
+    producer().proposal(std::move(proposal),
                         [promise, view = producer_.own_view()](
-                          const pb::Verdict& verdict) mutable {
-                          if (verdict.has_refusal())
-                            promise.deliver(to_caf_error(verdict.refusal()));
+                          const pb::Verdict& response) mutable {
+                          if (response.has_refusal())
+                            promise.deliver(to_caf_error(response.refusal()));
                           else
                             promise.deliver(leadership{from_pb(view.leader()),
                                                        epoch{view.epoch()}});
@@ -118,7 +118,7 @@ private:
   }
 
   /// Only the journal's own refusal shows that nothing was appended, so a
-  /// request that it never answers gets no verdict.
+  /// request that it never answers gets no response.
   template <class Result, class Request>
   void ask_journal(Request request, index_callback done) {
     auto id = ++last_request_;
@@ -128,7 +128,7 @@ private:
     auto finish = [this, id, shared](index_or_error result) {
       awaited_.erase(id);
       (*shared)(std::move(result));
-      touch();
+      schedule_run();
     };
     shim::request(this, actors().journal, caf::infinite, std::move(request))
       .then(

@@ -9,12 +9,12 @@
 
 namespace althing::detail {
 
-/// The leader actor's rules: it holds the producer token, turns petitions into
+/// The leader actor's rules: it holds the producer token, turns proposals into
 /// journal entries, and stamps them with the cluster's time.
 class producer {
 public:
-  /// Of the writes that are accepted and not yet applied. Vital ones get twice
-  /// it.
+  /// Of the writes that are accepted and not yet applied. High-priority ones
+  /// get twice it.
   static constexpr size_t max_weight = 64 * limits::mib;
   /// Of those, how much is in the journal. The rest waits here, where a renewal
   /// can still get ahead of it.
@@ -22,7 +22,7 @@ public:
 
   static constexpr size_t max_confirmations = 65'536;
 
-  using verdict_handler = std::function<void(pb::Verdict)>;
+  using response_handler = std::function<void(pb::Verdict)>;
 
   class journal {
   public:
@@ -54,8 +54,8 @@ public:
   void on_progress(log_index applied, cluster_clock::stamp time,
                    bool has_sessions);
 
-  /// An append that the journal accepts gets no verdict: its entry answers.
-  void petition(pb::Petition petition, verdict_handler answer);
+  /// An append that the journal accepts gets no response: its entry answers.
+  void proposal(pb::Petition proposal, response_handler answer);
 
   /// `not_leader`, unless this node holds the token.
   rejection check_token() const;
@@ -69,15 +69,15 @@ public:
 
 private:
   struct waiting {
-    pb::Petition petition;
-    verdict_handler answer;
+    pb::Petition proposal;
+    response_handler answer;
 
-    void decide(pb::Verdict verdict) const;
+    void decide(pb::Verdict response) const;
     void refuse(const pb::Error& error) const;
   };
 
   /// All that lives only as long as the token.
-  struct tenure {
+  struct leader_state {
     producer_token token;
     log_index takeover;
     /// Still to be written.
@@ -112,7 +112,7 @@ private:
   const node_context& node_;
   journal& journal_;
   pb::ClusterView view_;
-  std::optional<tenure> tenure_;
+  std::optional<leader_state> leading_;
 };
 
 } // namespace althing::detail

@@ -8,14 +8,15 @@ namespace althing::detail {
 
 namespace {
 
-/// How often parcels that cannot go are tried again.
+/// How often pending sends that cannot go are tried again.
 constexpr timespan recheck_interval = 25ms;
 constexpr timespan probe_interval = 250ms;
 
-using choice = parcel::choice;
+using choice = pending_send::choice;
 
-/// Why no actor is to be expected for the parcel; empty if one is.
-std::string hopeless_job(const parcel& item, const pb::JobStatus& status) {
+/// Why no actor is to be expected for the pending send; empty if one is.
+std::string hopeless_job(const pending_send& item,
+                         const pb::JobStatus& status) {
   const auto& path = status.job().path();
   const auto& spec = status.job().spec();
   if (spec.stopped())
@@ -30,7 +31,7 @@ std::string hopeless_job(const parcel& item, const pb::JobStatus& status) {
   return {};
 }
 
-bool has_receiver(const parcel& item, const pb::Name& name) {
+bool has_receiver(const pending_send& item, const pb::Name& name) {
   return item.receiver != choice::given
          || std::any_of(name.actors().begin(), name.actors().end(),
                         [&item](const auto& x) {
@@ -52,7 +53,7 @@ bool lags_behind(const target_mirror& mirror, const pb::Reply& reply) {
 
 } // namespace
 
-void destination::add(parcel_ptr item) {
+void destination::add(pending_send_ptr item) {
   item->sequence = ++last_sequence_;
   expire_at_ = std::min(expire_at_, item->deadline);
   unrouted_.push_back(std::move(item));
@@ -66,7 +67,7 @@ instant destination::run() {
     unrouted_.pop_front();
   auto lacks_actor = !unrouted_.empty() && mirror_.is_synced();
   for (auto place : std::exchange(busy_, {})) {
-    auto& target = lanes_.at(place);
+    auto& target = queues_.at(place);
     lacks_actor = !advance(place, target) || lacks_actor;
     if (!target.waiting().empty())
       busy_.insert(place);
@@ -77,18 +78,18 @@ instant destination::run() {
   return unrouted_.empty() && busy_.empty() ? never : now + recheck_interval;
 }
 
-lane& destination::lane_at(uint64_t place) {
-  if (auto found = lanes_.find(place); found != lanes_.end())
+send_queue& destination::queue_at(uint64_t place) {
+  if (auto found = queues_.find(place); found != queues_.end())
     return found->second;
-  auto wake = [this, place](const parcel& item) {
+  auto wake = [this, place](const pending_send& item) {
     busy_.insert(place);
-    // A parcel that has come back may have been passed over meanwhile.
+    // A pending send that has come back may have been passed over meanwhile.
     expire_at_ = std::min(expire_at_, item.deadline);
   };
-  return lanes_.try_emplace(place, name_, wake).first->second;
+  return queues_.try_emplace(place, name_, wake).first->second;
 }
 
-bool destination::route(const parcel_ptr& item) {
+bool destination::route(const pending_send_ptr& item) {
   if (item->receiver == choice::all) {
     auto has_any
       = mirror_.places() ? *mirror_.places() > 0 : !mirror_.targets().empty();
@@ -98,18 +99,18 @@ bool destination::route(const parcel_ptr& item) {
   }
   auto place = choose(*item);
   if (place)
-    lane_at(*place).add(item);
+    queue_at(*place).add(item);
   return place.has_value();
 }
 
-void destination::copy_to_all(const parcel_ptr& item) {
+void destination::copy_to_all(const pending_send_ptr& item) {
   std::vector<uint64_t> places;
   for (uint64_t place = 0; place < mirror_.places().value_or(0); ++place)
     places.push_back(place);
   if (!mirror_.places())
     for (const auto& [place, each] : mirror_.targets())
       places.push_back(place);
-  if (*weight_ + places.size() * item->weight() > max_parcel_weight) {
+  if (*weight_ + places.size() * item->weight() > max_send_weight) {
     item->fail(reject::with(errc::overloaded,
                             "there is no room for a copy to each actor"));
     return;
@@ -118,7 +119,7 @@ void destination::copy_to_all(const parcel_ptr& item) {
   auto outcome = std::make_shared<std::pair<size_t, pb::Receipt>>(
     places.size(), pb::Receipt{});
   for (auto place : places) {
-    auto copy = std::make_shared<parcel>();
+    auto copy = std::make_shared<pending_send>();
     copy->payload = item->payload;
     copy->receiver = choice::copy;
     copy->selector = place;
@@ -126,22 +127,22 @@ void destination::copy_to_all(const parcel_ptr& item) {
     copy->deadline = item->deadline;
     copy->sequence = item->sequence;
     copy->cost.emplace(weight_, copy->weight());
-    copy->done = [item, outcome](pb::Receipt& receipt) {
-      if (receipt.has_error() && !outcome->second.has_error())
-        outcome->second = std::move(receipt);
+    copy->done = [item, outcome](pb::Receipt& response) {
+      if (response.has_error() && !outcome->second.has_error())
+        outcome->second = std::move(response);
       if (--outcome->first == 0)
         item->done(outcome->second);
     };
-    lane_at(place).add(std::move(copy));
+    queue_at(place).add(std::move(copy));
   }
 }
 
-std::optional<uint64_t> destination::choose(const parcel& item) {
+std::optional<uint64_t> destination::choose(const pending_send& item) {
   if (item.receiver == choice::given)
     return !name_.is_job && mirror_.places() ? 0 : item.selector;
   if (item.receiver == choice::hashed)
     return mirror_.place_for(item.selector);
-  // With one place there is no choice, and so its lane keeps the order.
+  // With one place there is no choice, and so its queue keeps the order.
   if (mirror_.places() == 1U)
     return 0;
   const auto& targets = mirror_.targets();
@@ -149,7 +150,7 @@ std::optional<uint64_t> destination::choose(const parcel& item) {
   for (size_t tried = 0; tried < targets.size(); ++tried, ++at) {
     if (at == targets.end())
       at = targets.begin();
-    if (is_usable(at->first) && lane_at(at->first).keeps_order_of(item))
+    if (is_usable(at->first) && queue_at(at->first).keeps_order_of(item))
       return last_chosen_ = at->first;
   }
   return std::nullopt;
@@ -157,21 +158,21 @@ std::optional<uint64_t> destination::choose(const parcel& item) {
 
 bool destination::is_usable(uint64_t place) {
   const auto* target = mirror_.running_at(place);
-  return target != nullptr && lane_at(place).trusts(*target)
-         && lines_.reach_of(target->address) != exchange::reach::failing;
+  return target != nullptr && queue_at(place).trusts(*target)
+         && rpc_.reach_of(target->address) != rpc_client::reach::failing;
 }
 
-bool destination::advance(uint64_t place, lane& target) {
+bool destination::advance(uint64_t place, send_queue& target) {
   if (is_usable(place)) {
     const auto& actor = *mirror_.running_at(place);
-    if (lines_.reach_of(actor.address) == exchange::reach::open)
-      target.pump(actor, lines_, registry_.env().now());
+    if (rpc_.reach_of(actor.address) == rpc_client::reach::open)
+      target.pump(actor, rpc_, registry_.env().now());
     return true;
   }
   auto is_gone = !mirror_.has_place(place);
   if (!is_gone && mirror_.places() == 1U)
     return false;
-  std::erase_if(target.waiting(), [&](const parcel_ptr& item) {
+  std::erase_if(target.waiting(), [&](const pending_send_ptr& item) {
     if (item->receiver == choice::copy && is_gone) {
       pb::Receipt not_needed;
       item->done(not_needed);
@@ -181,8 +182,8 @@ bool destination::advance(uint64_t place, lane& target) {
         && (item->receiver != choice::hashed || !is_gone))
       return false;
     if (auto other = choose(*item);
-        other && other != place && lane_at(*other).keeps_order_of(*item)) {
-      lane_at(*other).add(item);
+        other && other != place && queue_at(*other).keeps_order_of(*item)) {
+      queue_at(*other).add(item);
       return true;
     }
     // The others have later messages of its sender already.
@@ -195,16 +196,16 @@ bool destination::advance(uint64_t place, lane& target) {
   return target.waiting().empty();
 }
 
-void destination::take_waiting(const parcel_filter& filter) {
+void destination::take_waiting(const send_filter& filter) {
   std::erase_if(unrouted_, filter);
   for (auto place : busy_)
-    std::erase_if(lanes_.at(place).waiting(), filter);
+    std::erase_if(queues_.at(place).waiting(), filter);
 }
 
 void destination::expire() {
   auto now = registry_.env().now();
   expire_at_ = never;
-  take_waiting([&](const parcel_ptr& item) {
+  take_waiting([&](const pending_send_ptr& item) {
     if (now < item->deadline) {
       expire_at_ = std::min(expire_at_, item->deadline);
       return false;
@@ -238,7 +239,7 @@ void destination::on_probed(uint64_t last_sequence, const pb::Reply& reply) {
       || now < mirror_.lost_at() + hand_over_time
       || lags_behind(mirror_, reply))
     return;
-  take_waiting([&](const parcel_ptr& item) {
+  take_waiting([&](const pending_send_ptr& item) {
     std::string reason;
     if (!reply.jobs().empty())
       reason = hopeless_job(*item, reply.jobs(0));
@@ -257,17 +258,17 @@ void destination::on_probed(uint64_t last_sequence, const pb::Reply& reply) {
 }
 
 bool destination::is_idle() {
-  std::erase_if(lanes_, [this](const auto& x) {
+  std::erase_if(queues_, [this](const auto& x) {
     return x.second.is_idle() && !mirror_.has_place(x.first)
            && !busy_.contains(x.first);
   });
   return unrouted_.empty() && !is_probing_
-         && std::all_of(lanes_.begin(), lanes_.end(),
+         && std::all_of(queues_.begin(), queues_.end(),
                         [](const auto& x) { return x.second.is_idle(); });
 }
 
 void destination::fail_all(const pb::Error& reason) {
-  take_waiting([&reason](const parcel_ptr& item) {
+  take_waiting([&reason](const pending_send_ptr& item) {
     item->fail(reason);
     return true;
   });

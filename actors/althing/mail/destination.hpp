@@ -7,19 +7,20 @@
 namespace althing::detail {
 
 /// All that this node sends to one job or name. It chooses a place for each
-/// parcel, holds it while nobody is there, and refuses it if nobody will be.
+/// pending send, holds it while nobody is there, and refuses it if nobody will
+/// be.
 class destination {
 public:
   /// After an actor has gone, a successor is expected for this long.
   static constexpr timespan hand_over_time = 1s;
 
-  destination(destination_name name, caller& registry, exchange& lines,
+  destination(destination_name name, caller& registry, rpc_client& rpc,
               std::shared_ptr<byte_gauge> weight)
-    : name_(std::move(name)), registry_(registry), lines_(lines),
+    : name_(std::move(name)), registry_(registry), rpc_(rpc),
       weight_(std::move(weight)), mirror_(registry, name_) {
   }
 
-  void add(parcel_ptr item);
+  void add(pending_send_ptr item);
 
   /// Says when to call it again, if nothing else happens.
   instant run();
@@ -30,19 +31,19 @@ public:
   void fail_all(const pb::Error& reason);
 
 private:
-  using parcel_filter = std::function<bool(parcel_ptr&)>;
+  using send_filter = std::function<bool(pending_send_ptr&)>;
 
-  lane& lane_at(uint64_t place);
-  bool route(const parcel_ptr& item);
-  void copy_to_all(const parcel_ptr& item);
-  std::optional<uint64_t> choose(const parcel& item);
+  send_queue& queue_at(uint64_t place);
+  bool route(const pending_send_ptr& item);
+  void copy_to_all(const pending_send_ptr& item);
+  std::optional<uint64_t> choose(const pending_send& item);
   bool is_usable(uint64_t place);
 
-  /// Returns false if its parcels lack an actor.
-  bool advance(uint64_t place, lane& target);
+  /// Returns false if its pending sends lack an actor.
+  bool advance(uint64_t place, send_queue& target);
 
-  /// Drops each waiting parcel for which the filter returns true.
-  void take_waiting(const parcel_filter& filter);
+  /// Drops each waiting pending send for which the filter returns true.
+  void take_waiting(const send_filter& filter);
 
   void expire();
   void probe();
@@ -50,12 +51,12 @@ private:
 
   destination_name name_;
   caller& registry_;
-  exchange& lines_;
+  rpc_client& rpc_;
   std::shared_ptr<byte_gauge> weight_;
   target_mirror mirror_;
-  std::deque<parcel_ptr> unrouted_;
-  std::map<uint64_t, lane> lanes_;
-  /// The lanes in which something waits.
+  std::deque<pending_send_ptr> unrouted_;
+  std::map<uint64_t, send_queue> queues_;
+  /// The queues in which something waits.
   std::set<uint64_t> busy_;
   uint64_t last_sequence_ = 0;
   std::optional<uint64_t> last_chosen_;
@@ -65,7 +66,7 @@ private:
   bool is_probing_ = false;
 };
 
-/// Of all parcels of one node that are not yet answered.
-constexpr size_t max_parcel_weight = 64 * limits::mib;
+/// Of all pending sends of one node that are not yet answered.
+constexpr size_t max_send_weight = 64 * limits::mib;
 
 } // namespace althing::detail

@@ -9,7 +9,7 @@ constexpr timespan forget_interval = 60s;
 
 } // namespace
 
-void dispatcher::add(parcel_ptr item) {
+void dispatcher::add(pending_send_ptr item) {
   auto found = destinations_.find(*item->to);
   if (found == destinations_.end()) {
     if (destinations_.size() >= max_destinations) {
@@ -20,7 +20,7 @@ void dispatcher::add(parcel_ptr item) {
     }
     found = destinations_
               .emplace(*item->to, entry{std::make_unique<destination>(
-                                    *item->to, registry_, lines_, weight_)})
+                                    *item->to, registry_, rpc_, weight_)})
               .first;
   }
   auto& target = found->second;

@@ -4,19 +4,19 @@
 
 namespace althing::detail {
 
-/// Sends this node's parcels, and follows only the jobs and names in use.
+/// Sends this node's pending sends, and follows only the jobs and names in use.
 class dispatcher {
 public:
   static constexpr size_t max_destinations = 16'384;
 
-  dispatcher(caller& registry, exchange& lines,
+  dispatcher(caller& registry, rpc_client& rpc,
              std::shared_ptr<byte_gauge> weight)
-    : registry_(registry), lines_(lines), weight_(std::move(weight)) {
+    : registry_(registry), rpc_(rpc), weight_(std::move(weight)) {
   }
 
-  void add(parcel_ptr item);
+  void add(pending_send_ptr item);
 
-  /// A letter was answered or has come back, which may let others go.
+  /// An envelope was answered or has come back, which may let others go.
   instant run();
 
   void fail_all(const pb::Error& reason);
@@ -31,10 +31,10 @@ private:
   void forget_unused();
 
   caller& registry_;
-  exchange& lines_;
+  rpc_client& rpc_;
   std::shared_ptr<byte_gauge> weight_;
   std::map<destination_name, entry> destinations_;
-  /// Those that may have parcels, waiting or on their way.
+  /// Those that may have pending sends, waiting or on their way.
   std::vector<entry*> active_;
   instant settle_at_;
   instant forget_at_;

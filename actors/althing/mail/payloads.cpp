@@ -120,37 +120,37 @@ rejection decode(caf::actor_system& system, pb::Payload& from,
   }
 }
 
-pb::Receipt receipt_for(caf::actor_system& system, caf::message& answer) {
-  pb::Receipt receipt;
+pb::Receipt response_for(caf::actor_system& system, caf::message& answer) {
+  pb::Receipt response;
   if (answer.match_elements<caf::error>()) {
     const auto& error = answer.get_as<caf::error>(0);
     if (althing::code_of(error)) {
-      *receipt.mutable_error() = from_caf_error(error);
+      *response.mutable_error() = from_caf_error(error);
     } else if (shim::is_unanswered(error)) {
-      *receipt.mutable_error() = actor_has_ended();
+      *response.mutable_error() = actor_has_ended();
     } else {
-      *receipt.mutable_error() = reject::with(
+      *response.mutable_error() = reject::with(
         errc::node_failed,
         "the actor has answered with "
           + as_printable(shim::render(system, error), limits::kib));
-      if (encode(system, answer, *receipt.mutable_payload()))
-        receipt.clear_payload();
+      if (encode(system, answer, *response.mutable_payload()))
+        response.clear_payload();
     }
   } else if (auto refused
-             = encode(system, answer, *receipt.mutable_payload())) {
+             = encode(system, answer, *response.mutable_payload())) {
     refused->mutable_message()->insert(0,
                                        "the call has run, but not its reply: ");
-    receipt.clear_payload();
-    *receipt.mutable_error() = std::move(*refused);
+    response.clear_payload();
+    *response.mutable_error() = std::move(*refused);
   }
-  return receipt;
+  return response;
 }
 
-caf::message answer_in(caf::actor_system& system, pb::Receipt& receipt) {
+caf::message answer_in(caf::actor_system& system, pb::Receipt& response) {
   caf::message answer;
-  auto refused = decode(system, *receipt.mutable_payload(), answer);
-  if (receipt.has_error() && (refused || answer.empty()))
-    return caf::make_message(to_caf_error(receipt.error()));
+  auto refused = decode(system, *response.mutable_payload(), answer);
+  if (response.has_error() && (refused || answer.empty()))
+    return caf::make_message(to_caf_error(response.error()));
   return refused ? caf::make_message(to_caf_error(*refused)) : answer;
 }
 

@@ -22,9 +22,9 @@ rejection decode(caf::actor_system& system, pb::Payload& from,
                  caf::message& to);
 
 /// For what an actor has answered, which may be an error.
-pb::Receipt receipt_for(caf::actor_system& system, caf::message& answer);
+pb::Receipt response_for(caf::actor_system& system, caf::message& answer);
 
 /// What the sender gets: the result, or a message that holds an error.
-caf::message answer_in(caf::actor_system& system, pb::Receipt& receipt);
+caf::message answer_in(caf::actor_system& system, pb::Receipt& response);
 
 } // namespace althing::detail

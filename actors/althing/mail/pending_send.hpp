@@ -22,7 +22,7 @@ inline size_t weight_of(const pb::Payload& carried) {
 }
 
 /// An application's message, on its way from this node.
-struct parcel {
+struct pending_send {
   enum class choice {
     any,
     /// `selector` is an index, or the id of a registration.
@@ -56,12 +56,12 @@ struct parcel {
   }
 
   void fail(pb::Error reason) const {
-    pb::Receipt receipt;
-    *receipt.mutable_error() = std::move(reason);
-    done(receipt);
+    pb::Receipt response;
+    *response.mutable_error() = std::move(reason);
+    done(response);
   }
 };
 
-using parcel_ptr = std::shared_ptr<parcel>;
+using pending_send_ptr = std::shared_ptr<pending_send>;
 
 } // namespace althing::detail

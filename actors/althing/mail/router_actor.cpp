@@ -15,122 +15,123 @@ namespace {
 /// The sender that hosted actors see, so that their answers need no type.
 class answer_catcher : public shim::inline_actor {
 public:
-  answer_catcher(caf::actor_config& config, std::shared_ptr<post_box> box)
-    : inline_actor(config), box_(std::move(box)) {
+  answer_catcher(caf::actor_config& config, std::shared_ptr<router_inbox> inbox)
+    : inline_actor(config), inbox_(std::move(inbox)) {
   }
 
 private:
   void receive(caf::strong_actor_ptr, caf::message_id id,
                caf::message content) override {
     if (id.is_response())
-      box_->post_answer(id.request_id().integer_value(), std::move(content));
+      inbox_->post_answer(id.request_id().integer_value(), std::move(content));
   }
 
-  std::shared_ptr<post_box> box_;
+  std::shared_ptr<router_inbox> inbox_;
 };
 
-class router_shell : public line_shell<router_actor::base> {
+class router_shell : public rpc_shell<router_actor::base> {
 public:
   router_shell(caf::actor_config& config, actor_setup setup,
                hosting_parts parts)
-    : line_shell(config, std::move(setup), pb::MAIL),
-      box_(std::move(parts.box)), doors_(std::move(parts.doors)),
+    : rpc_shell(config, std::move(setup), pb::MAIL),
+      inbox_(std::move(parts.inbox)),
+      activations_(std::move(parts.activations)),
       catcher_(caf::actor_cast<caf::strong_actor_ptr>(
-        make_inline_actor<answer_catcher>(system(), box_))),
-      dispatcher_(registry_, lines_, box_->weight()) {
+        make_inline_actor<answer_catcher>(system(), inbox_))),
+      dispatcher_(registry_, rpc_, inbox_->weight()) {
   }
 
   behavior_type make_behavior() override {
     return behavior_with([this](actor_ended ended) {
       ended_.insert(ended.actor);
-      touch();
+      schedule_run();
     });
   }
 
 private:
-  /// Of the letters that hosted actors have not answered yet.
+  /// Of the envelopes that hosted actors have not answered yet.
   static constexpr size_t max_delivered_weight = 256 * limits::mib;
   static constexpr timespan min_sweep_interval = 100ms;
 
   struct delivery {
     link_ptr from;
-    uint64_t letter = 0;
-    uint64_t door = 0;
+    uint64_t envelope = 0;
+    uint64_t activation = 0;
     size_t weight = 0;
     instant deadline;
   };
 
   instant run() override {
     connect();
-    auto left = box_->take();
+    auto left = inbox_->take();
     for (auto& [number, answer] : left.answers)
       on_answer(number, answer);
-    for (auto& item : left.parcels)
+    for (auto& item : left.sends)
       dispatcher_.add(std::move(item));
     if (!ended_.empty() || node().now() >= sweep_at_)
       sweep();
-    lines_.tick();
+    rpc_.tick();
     auto next = dispatcher_.run();
-    return std::min({next, registry_.run(), lines_.flush(), sweep_at_});
+    return std::min({next, registry_.run(), rpc_.flush(), sweep_at_});
   }
 
   void stop() override {
-    auto left = box_->close();
+    auto left = inbox_->close();
     for (auto& [number, answer] : left.answers)
       on_answer(number, answer);
     auto stopped = reject::with(errc::node_failed, "the node has stopped");
-    for (const auto& item : left.parcels)
+    for (const auto& item : left.sends)
       item->fail(stopped);
-    lines_.close();
+    rpc_.close();
     dispatcher_.fail_all(stopped);
     registry_.close();
     deliveries_.clear();
   }
 
-  void on_errand(pb::Request& request, timespan timeout,
-                 errand_answer done) override {
+  void on_delegated(pb::Request& request, timespan timeout,
+                    delegated_answer done) override {
     auto& call = *request.mutable_call();
-    auto item = std::make_shared<parcel>();
+    auto item = std::make_shared<pending_send>();
     item->to
       = std::make_shared<destination_name>(destination_name{true, call.path()});
     item->payload.set_form(pb::Payload::TEXT);
     item->payload.set_data(std::move(*call.mutable_body()));
     if (call.has_instance() || call.has_key()) {
-      item->receiver
-        = call.has_key() ? parcel::choice::hashed : parcel::choice::given;
+      item->receiver = call.has_key() ? pending_send::choice::hashed
+                                      : pending_send::choice::given;
       item->selector
         = call.has_key() ? hash_of_key(call.key()) : call.instance();
     }
     item->is_ordered = false;
     item->tells_of_unknown_job = true;
     item->done = std::move(done);
-    if (auto refused = box_->post(item, timeout))
+    if (auto refused = inbox_->post(item, timeout))
       item->fail(std::move(*refused));
   }
 
-  void on_letter(const link_ptr& from, pb::Letter& letter,
-                 instant deadline) override {
-    auto weight = weight_of(letter.payload());
+  void on_envelope(const link_ptr& from, pb::Letter& envelope,
+                   instant deadline) override {
+    auto weight = weight_of(envelope.payload());
     caf::message content;
     auto refused
       = delivered_weight_ >= max_delivered_weight
           ? reject::with(errc::overloaded, "the actors of " + node().self.name()
                                              + " are too far behind")
-          : decode(system(), *letter.mutable_payload(), content);
+          : decode(system(), *envelope.mutable_payload(), content);
     if (refused) {
-      lines_.answer(from, letter.id(), receipt_with(std::move(*refused)));
-    } else if (doors_->deliver(letter.actor(), catcher_,
-                               caf::make_message_id(++last_delivery_),
-                               std::move(content))) {
+      rpc_.answer(from, envelope.id(), response_with(std::move(*refused)));
+    } else if (activations_->deliver(envelope.actor(), catcher_,
+                                     caf::make_message_id(++last_delivery_),
+                                     std::move(content))) {
       deliveries_.emplace_hint(
         deliveries_.end(), last_delivery_,
-        delivery{from, letter.id(), letter.actor(), weight, deadline});
+        delivery{from, envelope.id(), envelope.actor(), weight, deadline});
       delivered_weight_ += weight;
       sweep_at_ = std::min(sweep_at_, deadline);
     } else {
-      pb::Receipt receipt;
-      receipt.set_returned(true);
-      lines_.answer(from, letter.id(), std::move(receipt));
+      pb::Receipt response;
+      response.set_returned(true);
+      rpc_.answer(from, envelope.id(), std::move(response));
     }
   }
 
@@ -138,8 +139,8 @@ private:
     auto found = deliveries_.find(number);
     if (found == deliveries_.end())
       return;
-    lines_.answer(found->second.from, found->second.letter,
-                  receipt_for(system(), answer));
+    rpc_.answer(found->second.from, found->second.envelope,
+                response_for(system(), answer));
     delivered_weight_ -= found->second.weight;
     deliveries_.erase(found);
   }
@@ -150,14 +151,14 @@ private:
     sweep_at_ = never;
     for (auto at = deliveries_.begin(); at != deliveries_.end();) {
       const auto& each = at->second;
-      auto has_ended = ended_.contains(each.door);
+      auto has_ended = ended_.contains(each.activation);
       if (!has_ended && now < each.deadline) {
         sweep_at_ = std::min(sweep_at_, each.deadline);
         ++at;
         continue;
       }
       if (has_ended)
-        lines_.answer(each.from, each.letter, receipt_with(actor_has_ended()));
+        rpc_.answer(each.from, each.envelope, response_with(actor_has_ended()));
       delivered_weight_ -= each.weight;
       at = deliveries_.erase(at);
     }
@@ -165,8 +166,8 @@ private:
     ended_.clear();
   }
 
-  std::shared_ptr<post_box> box_;
-  std::shared_ptr<door_table> doors_;
+  std::shared_ptr<router_inbox> inbox_;
+  std::shared_ptr<activation_table> activations_;
   caf::strong_actor_ptr catcher_;
   dispatcher dispatcher_;
   absl::btree_map<uint64_t, delivery> deliveries_;
@@ -181,7 +182,7 @@ private:
 router_actor spawn_router(caf::actor_system& system, actor_setup setup,
                           const hosting_parts& parts) {
   auto router = system.spawn<router_shell>(std::move(setup), parts);
-  parts.box->open(router);
+  parts.inbox->open(router);
   return router;
 }
 

@@ -5,25 +5,25 @@
 
 namespace althing::detail {
 
-locator post_box::locator() {
+locator router_inbox::locator() {
   althing::locator result;
-  result.box_ = shared_from_this();
+  result.inbox_ = shared_from_this();
   return result;
 }
 
-void post_box::open(router_actor router) {
+void router_inbox::open(router_actor router) {
   std::lock_guard lock{mutex_};
   router_ = std::move(router);
 }
 
-post_box::contents post_box::close() {
+router_inbox::contents router_inbox::close() {
   std::lock_guard lock{mutex_};
   router_ = nullptr;
   return std::exchange(contents_, {});
 }
 
-rejection post_box::post(const parcel_ptr& item, timespan timeout) {
-  if (*weight_ + item->weight() > max_parcel_weight)
+rejection router_inbox::post(const pending_send_ptr& item, timespan timeout) {
+  if (*weight_ + item->weight() > max_send_weight)
     return reject::with(errc::overloaded,
                         "too many messages of this node are unanswered");
   item->cost.emplace(weight_, item->weight());
@@ -32,12 +32,12 @@ rejection post_box::post(const parcel_ptr& item, timespan timeout) {
   std::unique_lock lock{mutex_};
   if (!router_)
     return reject::with(errc::node_failed, "the node has stopped");
-  contents_.parcels.push_back(item);
+  contents_.sends.push_back(item);
   wake(lock);
   return std::nullopt;
 }
 
-void post_box::post_answer(uint64_t delivery, caf::message answer) {
+void router_inbox::post_answer(uint64_t delivery, caf::message answer) {
   std::unique_lock lock{mutex_};
   if (!router_)
     return;
@@ -45,20 +45,20 @@ void post_box::post_answer(uint64_t delivery, caf::message answer) {
   wake(lock);
 }
 
-void post_box::wake(std::unique_lock<std::mutex>& lock) {
-  if (contents_.parcels.size() + contents_.answers.size() > 1)
+void router_inbox::wake(std::unique_lock<std::mutex>& lock) {
+  if (contents_.sends.size() + contents_.answers.size() > 1)
     return;
   auto router = router_;
   lock.unlock();
   shim::anon_send(router, run_now{});
 }
 
-post_box::contents post_box::take() {
+router_inbox::contents router_inbox::take() {
   std::lock_guard lock{mutex_};
   return std::exchange(contents_, {});
 }
 
-void post_box::report_loss(const caf::error& reason) {
+void router_inbox::report_loss(const caf::error& reason) {
   std::lock_guard lock{mutex_};
   ++unreported_losses_;
   if (auto now = node_->now(); now >= quiet_until_) {

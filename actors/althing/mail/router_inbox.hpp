@@ -13,15 +13,16 @@ namespace althing::detail {
 
 /// Where other threads leave things for the router actor. Only the first wakes
 /// it, so a message costs no turn of an actor on its way.
-class post_box : public std::enable_shared_from_this<post_box> {
+class router_inbox : public std::enable_shared_from_this<router_inbox> {
 public:
   struct contents {
-    std::vector<parcel_ptr> parcels;
+    std::vector<pending_send_ptr> sends;
     /// Of hosted actors, by the number of the delivery.
     std::vector<std::pair<uint64_t, caf::message>> answers;
   };
 
-  post_box(caf::actor_system& system, std::shared_ptr<const node_context> node)
+  router_inbox(caf::actor_system& system,
+               std::shared_ptr<const node_context> node)
     : system_(system), node_(std::move(node)) {
   }
 
@@ -29,7 +30,7 @@ public:
     return system_;
   }
 
-  /// Of the parcels that are not yet answered.
+  /// Of the pending sends that are not yet answered.
   const std::shared_ptr<byte_gauge>& weight() const {
     return weight_;
   }
@@ -41,7 +42,7 @@ public:
   /// Returns what was left.
   contents close();
 
-  rejection post(const parcel_ptr& item, timespan timeout);
+  rejection post(const pending_send_ptr& item, timespan timeout);
 
   void post_answer(uint64_t delivery, caf::message answer);
 

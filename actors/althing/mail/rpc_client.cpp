@@ -11,33 +11,33 @@ constexpr timespan redial_delay = 50ms;
 constexpr timespan opening_time = 250ms;
 constexpr timespan idle_limit = 60s;
 
-/// A sweep visits every letter, so they are spaced out.
-constexpr timespan letter_sweep_interval = 5ms;
+/// A sweep visits every envelope, so they are spaced out.
+constexpr timespan envelope_sweep_interval = 5ms;
 
 } // namespace
 
-pb::Reply reply_from(pb::Receipt& receipt) {
+pb::Reply reply_from(pb::Receipt& response) {
   pb::Reply reply;
-  if (receipt.has_error())
-    reply = refusal(std::move(*receipt.mutable_error()));
-  else if (receipt.has_collected())
-    *reply.mutable_collected() = std::move(*receipt.mutable_collected());
-  else if (receipt.has_health())
-    *reply.mutable_health() = std::move(*receipt.mutable_health());
-  else if (receipt.has_pulled())
-    *reply.mutable_pulled() = std::move(*receipt.mutable_pulled());
-  else if (receipt.payload().form() == pb::Payload::CAF)
+  if (response.has_error())
+    reply = refusal(std::move(*response.mutable_error()));
+  else if (response.has_collected())
+    *reply.mutable_collected() = std::move(*response.mutable_collected());
+  else if (response.has_health())
+    *reply.mutable_health() = std::move(*response.mutable_health());
+  else if (response.has_pulled())
+    *reply.mutable_pulled() = std::move(*response.mutable_pulled());
+  else if (response.payload().form() == pb::Payload::CAF)
     reply = refusal(reject::with(errc::node_failed,
                                  "the call has run, but its reply is neither a "
                                  "string nor a Protobuf message"));
   else
-    reply.set_answer(std::move(*receipt.mutable_payload()->mutable_data()));
+    reply.set_answer(std::move(*response.mutable_payload()->mutable_data()));
   return reply;
 }
 
-exchange::line& exchange::line_to(const std::string& address) {
+rpc_client::connection& rpc_client::connection_to(const std::string& address) {
   auto now = node_.now();
-  auto [at, is_new] = lines_.try_emplace(address);
+  auto [at, is_new] = connections_.try_emplace(address);
   auto& found = at->second;
   found.used_at = now;
   if (!found.id && !is_closed_
@@ -50,8 +50,8 @@ exchange::line& exchange::line_to(const std::string& address) {
   return found;
 }
 
-exchange::reach exchange::reach_of(const std::string& address) {
-  const auto& found = line_to(address);
+rpc_client::reach rpc_client::reach_of(const std::string& address) {
+  const auto& found = connection_to(address);
   if (found.link)
     return reach::open;
   return found.has_failed || found.used_at >= found.dialed_at + opening_time
@@ -59,100 +59,102 @@ exchange::reach exchange::reach_of(const std::string& address) {
            : reach::opening;
 }
 
-void exchange::send(const std::string& address, pb::Letter&& letter,
-                    instant deadline, handler on_receipt) {
-  auto& to = line_to(address);
-  auto is_taken = to.id && awaited_.size() < max_letters;
+void rpc_client::send(const std::string& address, pb::Letter&& envelope,
+                      instant deadline, handler on_response) {
+  auto& to = connection_to(address);
+  auto is_taken = to.id && awaited_.size() < max_envelopes;
   if (!is_taken)
     deadline = to.used_at;
-  letter.set_id(++last_id_);
-  letter.set_timeout_ms(static_cast<uint32_t>(to_milliseconds(
+  envelope.set_id(++last_id_);
+  envelope.set_timeout_ms(static_cast<uint32_t>(to_milliseconds(
     std::min<timespan>(deadline - to.used_at, limits::max_timeout))));
   awaited_.emplace_hint(
     awaited_.end(), last_id_,
-    awaited{std::move(on_receipt), deadline, to.id, is_taken && to.link});
+    awaited{std::move(on_response), deadline, to.id, is_taken && to.link});
   sweep_at_ = std::min(sweep_at_, deadline);
   if (is_taken && to.link)
-    post(to.link, std::move(letter));
+    post(to.link, std::move(envelope));
   else if (is_taken)
-    to.unsent.push_back(std::move(letter));
+    to.unsent.push_back(std::move(envelope));
 }
 
-void exchange::post(const link_ptr& to, pb::Letter&& letter) {
-  *make_room(to, letter.payload().data().size()).add_letters()
-    = std::move(letter);
+void rpc_client::post(const link_ptr& to, pb::Letter&& envelope) {
+  *make_room(to, envelope.payload().data().size()).add_letters()
+    = std::move(envelope);
 }
 
-void exchange::answer(const link_ptr& to, uint64_t id, pb::Receipt&& receipt) {
-  receipt.set_id(id);
-  *make_room(to, receipt.ByteSizeLong()).add_receipts() = std::move(receipt);
+void rpc_client::answer(const link_ptr& to, uint64_t id,
+                        pb::Receipt&& response) {
+  response.set_id(id);
+  *make_room(to, response.ByteSizeLong()).add_receipts() = std::move(response);
 }
 
-pb::Mail& exchange::make_room(const link_ptr& to, size_t bytes) {
+pb::Mail& rpc_client::make_room(const link_ptr& to, size_t bytes) {
   constexpr size_t overhead = 64;
   return *drafts_.with_room(to, bytes + overhead).mutable_mail();
 }
 
-void exchange::on_line(link_id id, link_ptr opened) {
-  auto found = std::find_if(lines_.begin(), lines_.end(),
+void rpc_client::on_connection(link_id id, link_ptr opened) {
+  auto found = std::find_if(connections_.begin(), connections_.end(),
                             [id](const auto& x) { return x.second.id == id; });
-  if (found == lines_.end())
+  if (found == connections_.end())
     return;
   auto& target = found->second;
   target.link = std::move(opened);
   target.has_failed = !target.link;
-  for (auto& letter : std::exchange(target.unsent, {})) {
-    if (auto waiting = awaited_.find(letter.id());
+  for (auto& envelope : std::exchange(target.unsent, {})) {
+    if (auto waiting = awaited_.find(envelope.id());
         waiting != awaited_.end() && target.link) {
       waiting->second.has_left = true;
-      post(target.link, std::move(letter));
+      post(target.link, std::move(envelope));
     }
   }
   if (target.link)
     return;
   target.id = link_id{};
-  end_all([id](const awaited& x) { return x.line == id; },
+  end_all([id](const awaited& x) { return x.connection == id; },
           "the connection to the member was lost; the call may have run");
 }
 
-void exchange::on_receipt(pb::Receipt& receipt) {
-  auto found = awaited_.find(receipt.id());
+void rpc_client::on_response(pb::Receipt& response) {
+  auto found = awaited_.find(response.id());
   if (found == awaited_.end())
     return;
-  auto handle = std::move(found->second.on_receipt);
+  auto handle = std::move(found->second.on_response);
   awaited_.erase(found);
-  handle(receipt);
+  handle(response);
 }
 
-void exchange::end_all(const std::function<bool(const awaited&)>& is_over,
-                       std::string_view reason) {
+void rpc_client::end_all(const std::function<bool(const awaited&)>& is_over,
+                         std::string_view reason) {
   std::vector<std::pair<uint64_t, bool>> ended;
   for (const auto& [id, each] : awaited_)
     if (is_over(each))
       ended.emplace_back(id, each.has_left);
   for (auto [id, has_left] : ended) {
-    auto receipt = has_left ? receipt_with(reject::with(errc::timeout, reason))
-                            : pb::Receipt{};
-    receipt.set_id(id);
-    receipt.set_returned(!has_left);
-    on_receipt(receipt);
+    auto response = has_left
+                      ? response_with(reject::with(errc::timeout, reason))
+                      : pb::Receipt{};
+    response.set_id(id);
+    response.set_returned(!has_left);
+    on_response(response);
   }
 }
 
-void exchange::tick() {
+void rpc_client::tick() {
   auto now = node_.now();
   if (now < sweep_at_)
     return;
   end_all([now](const awaited& x) { return now >= x.deadline; },
           "no answer came in time; the call may have run");
-  sweep_at_ = lines_.empty() ? never : now + idle_limit;
+  sweep_at_ = connections_.empty() ? never : now + idle_limit;
   std::set<link_id> busy;
   for (const auto& [id, each] : awaited_) {
     sweep_at_ = std::min(sweep_at_, each.deadline);
-    busy.insert(each.line);
+    busy.insert(each.connection);
   }
-  sweep_at_ = std::max(sweep_at_, now + letter_sweep_interval);
-  std::erase_if(lines_, [&](const auto& x) {
+  sweep_at_ = std::max(sweep_at_, now + envelope_sweep_interval);
+  std::erase_if(connections_, [&](const auto& x) {
     auto is_idle
       = now >= x.second.used_at + idle_limit && !busy.contains(x.second.id);
     if (is_idle && x.second.id)
@@ -161,14 +163,14 @@ void exchange::tick() {
   });
 }
 
-instant exchange::flush() {
+instant rpc_client::flush() {
   drafts_.flush();
   return sweep_at_;
 }
 
-void exchange::close() {
+void rpc_client::close() {
   is_closed_ = true;
-  lines_.clear();
+  connections_.clear();
   // A handler may send once more, which is returned.
   while (!awaited_.empty())
     end_all([](const awaited&) { return true; },

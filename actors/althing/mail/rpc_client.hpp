@@ -8,21 +8,21 @@
 
 namespace althing::detail {
 
-inline pb::Receipt receipt_with(pb::Error error) {
-  pb::Receipt receipt;
-  *receipt.mutable_error() = std::move(error);
-  return receipt;
+inline pb::Receipt response_with(pb::Error error) {
+  pb::Receipt response;
+  *response.mutable_error() = std::move(error);
+  return response;
 }
 
 /// For a caller that is no actor.
-pb::Reply reply_from(pb::Receipt& receipt);
+pb::Reply reply_from(pb::Receipt& response);
 
-/// One actor's direct connections to other members. It sends each letter once,
-/// and gives it exactly one receipt: the other side's, `returned` if it never
-/// left, or `timeout` if it may have arrived.
-class exchange {
+/// One actor's direct connections to other members. It sends each envelope
+/// once, and gives it exactly one response: the other side's, `returned` if it
+/// never left, or `timeout` if it may have arrived.
+class rpc_client {
 public:
-  static constexpr size_t max_letters = 524'288;
+  static constexpr size_t max_envelopes = 524'288;
 
   using handler = std::function<void(pb::Receipt&)>;
 
@@ -30,7 +30,7 @@ public:
   public:
     virtual ~dialer() = default;
 
-    /// Leads to `on_line`, but not from within.
+    /// Leads to `on_connection`, but not from within.
     virtual void open(link_id id, const std::string& address) = 0;
 
     virtual void close(link_id id) = 0;
@@ -43,7 +43,7 @@ public:
     failing,
   };
 
-  exchange(const node_context& node, dialer& transport)
+  rpc_client(const node_context& node, dialer& transport)
     : node_(node), dialer_(transport) {
   }
 
@@ -51,28 +51,28 @@ public:
   reach reach_of(const std::string& address);
 
   /// The handler is never called from within.
-  void send(const std::string& address, pb::Letter&& letter, instant deadline,
-            handler on_receipt);
+  void send(const std::string& address, pb::Letter&& envelope, instant deadline,
+            handler on_response);
 
-  /// Answers a letter that has come in.
-  void answer(const link_ptr& to, uint64_t id, pb::Receipt&& receipt);
+  /// Answers an envelope that has come in.
+  void answer(const link_ptr& to, uint64_t id, pb::Receipt&& response);
 
-  /// Null once the line has failed or was lost.
-  void on_line(link_id id, link_ptr opened);
+  /// Null once the connection has failed or was lost.
+  void on_connection(link_id id, link_ptr opened);
 
-  void on_receipt(pb::Receipt& receipt);
+  void on_response(pb::Receipt& response);
 
-  /// Ends the letters that are late.
+  /// Ends the envelopes that are late.
   void tick();
 
   /// Sends what is queued, and says when to `tick` next.
   instant flush();
 
-  /// Ends all letters, and sends no more.
+  /// Ends all envelopes, and sends no more.
   void close();
 
 private:
-  struct line {
+  struct connection {
     /// 0 while it waits to be dialed again.
     link_id id;
     link_ptr link;
@@ -84,22 +84,22 @@ private:
   };
 
   struct awaited {
-    handler on_receipt;
+    handler on_response;
     instant deadline;
     /// 0 if there was none to take it.
-    link_id line;
+    link_id connection;
     bool has_left = false;
   };
 
-  line& line_to(const std::string& address);
-  void post(const link_ptr& to, pb::Letter&& letter);
+  connection& connection_to(const std::string& address);
+  void post(const link_ptr& to, pb::Letter&& envelope);
   pb::Mail& make_room(const link_ptr& to, size_t bytes);
   void end_all(const std::function<bool(const awaited&)>& is_over,
                std::string_view reason);
 
   const node_context& node_;
   dialer& dialer_;
-  std::map<std::string, line> lines_;
+  std::map<std::string, connection> connections_;
   absl::btree_map<uint64_t, awaited> awaited_;
   frame_drafts drafts_;
   uint64_t last_id_ = 0;

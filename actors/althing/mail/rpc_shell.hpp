@@ -6,45 +6,45 @@
 
 namespace althing::detail {
 
-/// The base of the actors that exchange letters with other members, each on a
+/// The base of the actors that exchange envelopes with other members, each on a
 /// lane of its own.
 template <class Base>
-class line_shell : public linked_shell<Base>, private exchange::dialer {
+class rpc_shell : public linked_shell<Base>, private rpc_client::dialer {
 public:
-  line_shell(caf::actor_config& config, actor_setup setup, pb::Lane lane)
-    : linked_shell<Base>(config, std::move(setup)), lines_(this->node(), *this),
+  rpc_shell(caf::actor_config& config, actor_setup setup, pb::Lane lane)
+    : linked_shell<Base>(config, std::move(setup)), rpc_(this->node(), *this),
       lane_(lane) {
   }
 
 protected:
-  using errand_answer = std::function<void(pb::Receipt&)>;
+  using delegated_answer = std::function<void(pb::Receipt&)>;
 
-  /// The handlers of `line_user`, followed by `more`.
+  /// The handlers of `rpc_actor`, followed by `more`.
   template <class... Handlers>
   typename Base::behavior_type behavior_with(Handlers... more) {
     return {
       [this](run_now) { this->run_and_rearm(); },
       [this](const alarm& rung) { this->on_alarm(rung); },
       [this](link_frame& received) { on_frame(received); },
-      [this](line_changed& x) {
-        this->touch();
-        lines_.on_line(x.id, std::move(x.link));
+      [this](connection_changed& x) {
+        this->schedule_run();
+        rpc_.on_connection(x.id, std::move(x.link));
       },
-      [this](errand& x) { return begin_errand(x.request); },
+      [this](delegated_request& x) { return begin_delegated(x.request); },
       std::move(more)...,
     };
   }
 
-  /// Must lead to one `lines_.answer`, unless the deadline passes.
-  virtual void on_letter(const link_ptr& from, pb::Letter& letter,
-                         instant deadline)
+  /// Must lead to one `rpc_.answer`, unless the deadline passes.
+  virtual void on_envelope(const link_ptr& from, pb::Letter& envelope,
+                           instant deadline)
     = 0;
 
-  virtual void on_errand(pb::Request& request, timespan timeout,
-                         errand_answer done)
+  virtual void on_delegated(pb::Request& request, timespan timeout,
+                            delegated_answer done)
     = 0;
 
-  exchange lines_;
+  rpc_client rpc_;
 
 private:
   void on_frame(link_frame& received) {
@@ -52,26 +52,26 @@ private:
       this->on_registry_frame(received.frame);
       return;
     }
-    this->touch();
+    this->schedule_run();
     auto& mail = *received.frame.mutable_mail();
     auto now = this->node().now();
-    for (auto& letter : *mail.mutable_letters())
-      on_letter(received.from, letter,
-                now
-                  + std::min(std::chrono::milliseconds{letter.timeout_ms()},
-                             limits::max_timeout));
-    for (auto& receipt : *mail.mutable_receipts())
-      lines_.on_receipt(receipt);
+    for (auto& envelope : *mail.mutable_letters())
+      on_envelope(received.from, envelope,
+                  now
+                    + std::min(std::chrono::milliseconds{envelope.timeout_ms()},
+                               limits::max_timeout));
+    for (auto& response : *mail.mutable_receipts())
+      rpc_.on_response(response);
   }
 
-  caf::result<errand_done> begin_errand(pb::Request& request) {
-    this->touch();
-    auto promise = this->template make_response_promise<errand_done>();
+  caf::result<delegated_reply> begin_delegated(pb::Request& request) {
+    this->schedule_run();
+    auto promise = this->template make_response_promise<delegated_reply>();
     auto timeout = timeout_of(request);
     // Waits end a little late, and the caller should get their exact error.
     timeout -= std::min<std::chrono::milliseconds>(timeout / 10, 50ms);
-    on_errand(request, timeout, [promise](pb::Receipt& receipt) mutable {
-      promise.deliver(errand_done{reply_from(receipt)});
+    on_delegated(request, timeout, [promise](pb::Receipt& response) mutable {
+      promise.deliver(delegated_reply{reply_from(response)});
     });
     return promise;
   }
@@ -80,16 +80,18 @@ private:
     if (address == this->node().self.address())
       shim::anon_send(
         this->handle(),
-        line_changed{id, loop(id, loop(this->node().new_link_id(), nullptr))});
+        connection_changed{
+          id, loop(id, loop(this->node().new_link_id(), nullptr))});
     else
-      shim::anon_send(this->actors().transport, open_line{id, lane_, address});
+      shim::anon_send(this->actors().transport,
+                      open_connection{id, lane_, address});
   }
 
   void close(link_id id) override {
-    shim::anon_send(this->actors().transport, close_line{id});
+    shim::anon_send(this->actors().transport, close_connection{id});
   }
 
-  /// A line to this very actor, whose frames arrive as from `back`.
+  /// A connection to this very actor, whose frames arrive as from `back`.
   link_ptr loop(link_id id, link_ptr back) {
     const auto& self = this->node();
     auto result = std::make_shared<link>(
@@ -97,7 +99,7 @@ private:
            [to = this->handle(), back = std::move(back)](pb::Frame frame) {
              shim::anon_send(to, link_frame{back, std::move(frame), {}});
            }});
-    result->incarnation = self.incarnation;
+    result->process = self.process;
     return result;
   }
 

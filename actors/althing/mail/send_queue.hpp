@@ -7,9 +7,9 @@
 
 namespace althing::detail {
 
-/// The parcels for one place, in order, across the actors that follow each
-/// other there. It must outlive its letters.
-class lane {
+/// The pending sends for one place, in order, across the actors that follow
+/// each other there. It must outlive its envelopes.
+class send_queue {
 public:
   /// Of what is sent and not yet answered. The rest waits at the sender.
   static constexpr size_t window_weight = 2 * limits::mib;
@@ -18,19 +18,20 @@ public:
   /// A predecessor that does not answer within this is given up on.
   static constexpr timespan hand_over_patience = 100ms;
 
-  using waker = std::function<void(const parcel&)>;
+  using waker = std::function<void(const pending_send&)>;
 
-  /// `wake` is told of each parcel that begins to wait, and leads to `pump`.
-  lane(const destination_name& of, waker wake)
+  /// `wake` is told of each pending send that begins to wait, and leads to
+  /// `pump`.
+  send_queue(const destination_name& of, waker wake)
     : name_(of), wake_(std::move(wake)) {
   }
 
-  /// Taking it would not put it behind a parcel that was sent after it.
-  bool keeps_order_of(const parcel& item) const {
+  /// Taking it would not put it behind a pending send that was sent after it.
+  bool keeps_order_of(const pending_send& item) const {
     return !item.is_ordered || item.sequence > last_sequence_;
   }
 
-  void add(parcel_ptr item);
+  void add(pending_send_ptr item);
 
   /// The actor has not returned anything.
   bool trusts(const target_mirror::target& target) const {
@@ -38,10 +39,10 @@ public:
   }
 
   /// Sends what it can to a target that it trusts and can reach.
-  void pump(const target_mirror::target& target, exchange& lines, instant now);
+  void pump(const target_mirror::target& target, rpc_client& rpc, instant now);
 
   /// What has not been sent, or has come back.
-  std::deque<parcel_ptr>& waiting() {
+  std::deque<pending_send_ptr>& waiting() {
     return waiting_;
   }
 
@@ -50,12 +51,12 @@ public:
   }
 
 private:
-  void on_receipt(const parcel_ptr& item, uint64_t actor, uint64_t turn,
-                  pb::Receipt& receipt);
+  void on_response(const pending_send_ptr& item, uint64_t actor, uint64_t turn,
+                   pb::Receipt& response);
 
   const destination_name& name_;
   waker wake_;
-  std::deque<parcel_ptr> waiting_;
+  std::deque<pending_send_ptr> waiting_;
   uint64_t last_sequence_ = 0;
   uint64_t actor_ = 0;
   uint64_t refused_by_ = 0;

@@ -8,13 +8,13 @@ namespace althing::detail {
 
 target_mirror::target_mirror(caller& registry, const destination_name& name)
   : env_(registry.env()), is_job_(name.is_job),
-    follower_(follower::start(
+    watch_(resuming_watch::start(
       registry,
-      follower::listing_of(is_job_ ? job_key(name.text) : name_key(name.text),
-                           pb::Watch::TREE),
-      follower::handlers{.changed
-                         = [this](const auto& batch) { on_batch(batch); },
-                         .relists = true})) {
+      resuming_watch::listing_of(
+        is_job_ ? job_key(name.text) : name_key(name.text), pb::Watch::TREE),
+      resuming_watch::handlers{.changed
+                               = [this](const auto& batch) { on_batch(batch); },
+                               .relists = true})) {
 }
 
 const target_mirror::target* target_mirror::running_at(uint64_t place) const {

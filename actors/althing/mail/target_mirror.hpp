@@ -61,7 +61,7 @@ private:
   std::optional<uint64_t> places_;
   uint64_t job_ = 0;
   instant lost_at_ = instant::min();
-  std::shared_ptr<follower> follower_;
+  std::shared_ptr<resuming_watch> watch_;
 };
 
 } // namespace althing::detail

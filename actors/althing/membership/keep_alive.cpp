@@ -8,29 +8,30 @@
 
 namespace althing::detail {
 
-presence::presence(const node_context& node, caller& registry, observer renewed)
+keep_alive::keep_alive(const node_context& node, caller& registry,
+                       observer renewed)
   : node_(node), registry_(registry), renewed_(std::move(renewed)),
-    incarnation_(node.incarnation), salt_(new_salt(*node.env)) {
+    incarnation_(node.process.value), salt_(new_salt(*node.env)) {
 }
 
-void presence::set_job_types(std::vector<std::string> types) {
+void keep_alive::set_job_types(std::vector<std::string> types) {
   job_types_ = std::move(types);
   join_soon();
 }
 
-void presence::begin_leaving() {
+void keep_alive::begin_leaving() {
   is_leaving_ = !job_types_.empty();
   if (is_leaving_ && session_)
     join_soon();
 }
 
-void presence::join_soon() {
+void keep_alive::join_soon() {
   has_news_ = true;
   if (next_at_ != never)
     next_at_ = node_.now();
 }
 
-void presence::run() {
+void keep_alive::run() {
   if (node_.now() < next_at_)
     return;
   next_at_ = never;
@@ -40,12 +41,12 @@ void presence::run() {
     close_session();
 }
 
-instant presence::deadline() const {
+instant keep_alive::deadline() const {
   return std::min(next_at_, leave_by_);
 }
 
-void presence::join() {
-  node_.member_incarnation = incarnation_.value;
+void keep_alive::join() {
+  node_.incarnation = incarnation_.value;
   pb::Request request;
   if (session_)
     request.set_session(make_secret(session_, salt_));
@@ -57,7 +58,7 @@ void presence::join() {
   member.set_address(node_.self.address());
   member.set_http(node_.self.http());
   *member.mutable_labels() = to_pb(node_.labels);
-  member.set_process(node_.incarnation.value);
+  member.set_process(node_.process.value);
   for (const auto& type : job_types_)
     member.add_job_types(type);
   join.set_leaving(is_leaving_);
@@ -71,8 +72,8 @@ void presence::join() {
                  });
 }
 
-void presence::on_joined(const pb::Reply& reply, instant sent_at,
-                         instant sent_at_boot_time) {
+void keep_alive::on_joined(const pb::Reply& reply, instant sent_at,
+                           instant sent_at_boot_time) {
   if (!reply.has_error()) {
     session_ = session_id{reply.session().id()};
     next_at_ = sent_at + node_.member_ttl / 3;
@@ -103,14 +104,14 @@ void presence::on_joined(const pb::Reply& reply, instant sent_at,
   }
 }
 
-void presence::leave(bool closes_session) {
+void keep_alive::leave(bool closes_session) {
   closes_session_ = closes_session;
   leave_by_ = std::min(leave_by_, node_.now() + leave_limit);
   if (next_at_ != never)
     next_at_ = node_.now();
 }
 
-void presence::close_session() {
+void keep_alive::close_session() {
   if (!session_ || !closes_session_) {
     hand_over();
     return;
@@ -120,7 +121,7 @@ void presence::close_session() {
                  [this](pb::Reply&) { hand_over(); });
 }
 
-void presence::hand_over() {
+void keep_alive::hand_over() {
   // A node that does not lead is refused at once.
   registry_.call(to_pb(transfer_request{.options = {.forward = false}}),
                  [this](pb::Reply&) { has_left_ = true; });

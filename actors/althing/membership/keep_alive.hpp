@@ -7,7 +7,7 @@
 namespace althing::detail {
 
 /// Keeps this node a member: joins, renews, joins again after expiry, leaves.
-class presence {
+class keep_alive {
 public:
   /// A clean stop waits no longer than this for the cluster.
   static constexpr timespan leave_limit = 1500ms;
@@ -15,7 +15,7 @@ public:
   /// Gets the session, and until when it is sure to last on `boot_time`.
   using observer = std::function<void(const session&, instant valid_until)>;
 
-  presence(const node_context& node, caller& registry, observer renewed);
+  keep_alive(const node_context& node, caller& registry, observer renewed);
 
   void set_job_types(std::vector<std::string> types);
 

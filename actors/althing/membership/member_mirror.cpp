@@ -13,9 +13,10 @@ void member_mirror::start(caller& registry,
     if (batch.synced() || !batch.events().empty())
       share(batch);
   };
-  follower_ = follower::start(
-    registry, follower::listing_of(std::string{members_key}, pb::Watch::TREE),
-    follower::handlers{.changed = changed, .relists = true});
+  watch_ = resuming_watch::start(
+    registry,
+    resuming_watch::listing_of(std::string{members_key}, pb::Watch::TREE),
+    resuming_watch::handlers{.changed = changed, .relists = true});
 }
 
 void member_mirror::on_batch(const pb::WatchBatch& batch) {

@@ -47,7 +47,7 @@ private:
   member_table table_;
   althing::revision revision_;
   althing::revision changed_at_;
-  std::shared_ptr<follower> follower_;
+  std::shared_ptr<resuming_watch> watch_;
 };
 
 } // namespace althing::detail

@@ -15,11 +15,11 @@ class membership_shell : public linked_shell<internal_membership::base> {
 public:
   membership_shell(caf::actor_config& config, actor_setup setup)
     : linked_shell(config, std::move(setup)),
-      presence_(node(), registry_,
-                [this](const session& current, instant valid_until) {
-                  shim::send(this, actors().host,
-                             standing_changed{current, valid_until});
-                }),
+      keep_alive_(
+        node(), registry_,
+        [this](const session& current, instant valid_until) {
+          shim::send(this, actors().host, lease_changed{current, valid_until});
+        }),
       mirror_([this](const member_table::turnover& change, revision at) {
         on_turnover(change, at);
       }),
@@ -49,8 +49,8 @@ public:
       [this](link_frame& received) { on_registry_frame(received.frame); },
       [this](const leave_cluster& x) { leave(x.notice); },
       [this](job_types_changed& changed) {
-        presence_.set_job_types(std::move(changed.types));
-        touch();
+        keep_alive_.set_job_types(std::move(changed.types));
+        schedule_run();
       },
     };
   }
@@ -71,11 +71,11 @@ private:
         shim::send(this, actors().metrics, members_changed{batch});
       });
     // Without a leader there is nobody to take leave of.
-    if (is_leaving_ && (presence_.has_left() || !has_had_leader()))
+    if (is_leaving_ && (keep_alive_.has_left() || !has_had_leader()))
       quit(exit_reason_);
-    presence_.run();
+    keep_alive_.run();
     return std::min(
-      {registry_.run(), presence_.deadline(), answer_waiters(), log_.run()});
+      {registry_.run(), keep_alive_.deadline(), answer_waiters(), log_.run()});
   }
 
   void stop() override {
@@ -95,14 +95,14 @@ private:
       return;
     if (!notice.empty())
       exit_reason_ = to_caf_error(reject::with(errc::node_failed, notice));
-    presence_.begin_leaving();
-    touch();
+    keep_alive_.begin_leaving();
+    schedule_run();
     ask(actors().host, wind_down{}, [this](wound_down result) {
       if (!result.is_empty)
         node().log->warn("an instance does not stop, so its successor must "
                          "wait for this member to expire");
       is_leaving_ = true;
-      presence_.leave(result.is_empty);
+      keep_alive_.leave(result.is_empty);
     });
   }
 
@@ -153,7 +153,7 @@ private:
     auto found = mirror_.table().live().find(node().self.name());
     auto is_own
       = found != mirror_.table().live().end()
-        && found->second.incarnation() == presence_.incarnation().value;
+        && found->second.incarnation() == keep_alive_.incarnation().value;
     return is_own ? &found->second : nullptr;
   }
 
@@ -196,7 +196,7 @@ private:
     };
     auto bounded = std::min<timespan>(timeout, limits::max_timeout);
     waiters_.push_back({node().now() + bounded, std::move(is_ready), answer});
-    touch();
+    schedule_run();
     return promise;
   }
 
@@ -214,7 +214,7 @@ private:
     return next;
   }
 
-  presence presence_;
+  keep_alive keep_alive_;
   member_mirror mirror_;
   operator_log log_;
   pb::ClusterView view_;

@@ -46,25 +46,25 @@ void collector::collect(const pb::MetricsQuery& query, instant deadline,
                         answer done) {
   if (!node_.leads_in(view_) || rounds_ >= max_rounds) {
     auto refused
-      = receipt_with(rounds_ >= max_rounds ? reject::with(errc::overloaded)
-                                           : reject::not_leader(view_));
+      = response_with(rounds_ >= max_rounds ? reject::with(errc::overloaded)
+                                            : reject::not_leader(view_));
     done(refused);
     return;
   }
   auto finish = [this, done = std::move(done)](round& work, pb::Reply& saved) {
-    pb::Receipt receipt;
+    pb::Receipt response;
     if (saved.has_error()) {
-      *receipt.mutable_error() = std::move(*saved.mutable_error());
+      *response.mutable_error() = std::move(*saved.mutable_error());
     } else {
-      auto& result = *receipt.mutable_collected()
+      auto& result = *response.mutable_collected()
         = assemble(work.query, std::move(work.pulled), saved.saved(), history_);
       for (const auto& name : work.missing)
         result.add_missing(name);
       if (work.bytes > limits::metrics_bytes
           || result.ByteSizeLong() > limits::metrics_bytes)
-        receipt = receipt_with(too_many_metrics());
+        response = response_with(too_many_metrics());
     }
-    done(receipt);
+    done(response);
   };
   begin(std::make_shared<round>(
     round{query, deadline, view_.epoch(), std::move(finish)}));
@@ -79,18 +79,18 @@ void collector::begin(const std::shared_ptr<round>& work) {
                           std::max<timespan>(1s, 3 * node_.election_timeout));
   for (const auto& [name, member] : members_.table().live()) {
     ++work->unanswered;
-    lines_.send(
-      member.address(), letter_for(work->query), until,
-      [this, work, asked = name](pb::Receipt& receipt) {
-        work->bytes += code_of(receipt.error()) == errc::too_large
-                         ? limits::metrics_bytes + 1
-                         : receipt.ByteSizeLong();
-        if (receipt.has_pulled() && work->bytes <= limits::metrics_bytes)
-          work->pulled.push_back(std::move(*receipt.mutable_pulled()));
-        else
-          work->missing.insert(asked);
-        on_answer(work);
-      });
+    rpc_.send(member.address(), envelope_for(work->query), until,
+              [this, work, asked = name](pb::Receipt& response) {
+                work->bytes += code_of(response.error()) == errc::too_large
+                                 ? limits::metrics_bytes + 1
+                                 : response.ByteSizeLong();
+                if (response.has_pulled()
+                    && work->bytes <= limits::metrics_bytes)
+                  work->pulled.push_back(std::move(*response.mutable_pulled()));
+                else
+                  work->missing.insert(asked);
+                on_answer(work);
+              });
   }
   on_answer(work);
 }
@@ -126,15 +126,15 @@ void collector::confirm(pb::Request read, uint64_t epoch, instant deadline,
 
 void collector::collect_anywhere(const pb::MetricsQuery& query,
                                  instant deadline, answer done) {
-  auto on_receipt
-    = [this, query, deadline, done = std::move(done)](pb::Receipt& receipt) {
-        auto code = code_of(receipt.error());
-        if (!receipt.returned() && code != errc::not_leader
-            && !is_unreachable(receipt.error())) {
-          done(receipt);
+  auto on_response
+    = [this, query, deadline, done = std::move(done)](pb::Receipt& response) {
+        auto code = code_of(response.error());
+        if (!response.returned() && code != errc::not_leader
+            && !is_unreachable(response.error())) {
+          done(response);
         } else if (node_.now() + task_retry_delay >= deadline
                    || retrying_ >= max_rounds || registry_.is_closed()) {
-          auto failed = receipt_with(
+          auto failed = response_with(
             reject::with(view_.has_leader() ? errc::timeout : errc::no_leader));
           done(failed);
         } else {
@@ -146,53 +146,52 @@ void collector::collect_anywhere(const pb::MetricsQuery& query,
         }
       };
   if (!view_.has_leader() || node_.leads_in(view_)) {
-    collect(query, deadline, std::move(on_receipt));
+    collect(query, deadline, std::move(on_response));
     return;
   }
-  pb::Letter letter;
-  *letter.mutable_collect() = query;
+  pb::Letter envelope;
+  *envelope.mutable_collect() = query;
   // A frozen leader is soon replaced, and must not use up all the time.
   auto patience = 3 * std::max<timespan>(800ms, 3 * node_.election_timeout);
-  lines_.send(view_.leader().address(), std::move(letter),
-              std::min(deadline, node_.now() + patience),
-              std::move(on_receipt));
+  rpc_.send(view_.leader().address(), std::move(envelope),
+            std::min(deadline, node_.now() + patience), std::move(on_response));
 }
 
 void collector::pull(const pb::Pull& request, instant deadline, answer done) {
   auto member = members_.table().live().find(request.member());
   if (member == members_.table().live().end()) {
-    auto unknown = receipt_with(members_.is_synced()
-                                  ? reject::no_such_member(request.member())
-                                  : reject::with(errc::no_leader));
+    auto unknown = response_with(members_.is_synced()
+                                   ? reject::no_such_member(request.member())
+                                   : reject::with(errc::no_leader));
     done(unknown);
     return;
   }
-  auto on_receipt = [this, deadline, epoch = view_.epoch(),
-                     done = std::move(done)](pb::Receipt& receipt) {
-    if (receipt.returned())
-      receipt = receipt_with(
+  auto on_response = [this, deadline, epoch = view_.epoch(),
+                      done = std::move(done)](pb::Receipt& response) {
+    if (response.returned())
+      response = response_with(
         reject::with(errc::timeout, "the member is out of reach"));
-    if (receipt.has_error()) {
-      done(receipt);
+    if (response.has_error()) {
+      done(response);
       return;
     }
     confirm(to_pb(ready_request{}), epoch, deadline,
-            [done, receipt](pb::Reply& reply) mutable {
+            [done, response](pb::Reply& reply) mutable {
               if (reply.has_error())
-                receipt = receipt_with(reply.error());
-              done(receipt);
+                response = response_with(reply.error());
+              done(response);
             });
   };
-  lines_.send(member->second.address(), letter_for(request.query()), deadline,
-              std::move(on_receipt));
+  rpc_.send(member->second.address(), envelope_for(request.query()), deadline,
+            std::move(on_response));
 }
 
-pb::Letter collector::letter_for(const pb::MetricsQuery& query) const {
-  pb::Letter letter;
-  *letter.mutable_pull()->mutable_query() = query;
-  letter.mutable_pull()->set_epoch(view_.epoch());
-  letter.mutable_pull()->set_revision(members_.changed_at().value);
-  return letter;
+pb::Letter collector::envelope_for(const pb::MetricsQuery& query) const {
+  pb::Letter envelope;
+  *envelope.mutable_pull()->mutable_query() = query;
+  envelope.mutable_pull()->set_epoch(view_.epoch());
+  envelope.mutable_pull()->set_revision(members_.changed_at().value);
+  return envelope;
 }
 
 } // namespace althing::detail

@@ -11,11 +11,11 @@ class collector {
 public:
   static constexpr size_t max_rounds = 64;
 
-  using answer = exchange::handler;
+  using answer = rpc_client::handler;
 
-  collector(const node_context& node, caller& registry, exchange& lines,
+  collector(const node_context& node, caller& registry, rpc_client& rpc,
             const member_mirror& members)
-    : node_(node), registry_(registry), lines_(lines), members_(members) {
+    : node_(node), registry_(registry), rpc_(rpc), members_(members) {
   }
 
   void on_view(const pb::ClusterView& view);
@@ -45,7 +45,7 @@ private:
   void begin(const std::shared_ptr<round>& work);
   void on_answer(const std::shared_ptr<round>& work);
   void sample();
-  pb::Letter letter_for(const pb::MetricsQuery& query) const;
+  pb::Letter envelope_for(const pb::MetricsQuery& query) const;
 
   /// A read that fails unless this node has held the token all along.
   void confirm(pb::Request read, uint64_t epoch, instant deadline,
@@ -53,7 +53,7 @@ private:
 
   const node_context& node_;
   caller& registry_;
-  exchange& lines_;
+  rpc_client& rpc_;
   const member_mirror& members_;
   pb::ClusterView view_;
   rate_history history_;

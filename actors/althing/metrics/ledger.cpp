@@ -31,7 +31,7 @@ double value_of(const metric_scope::entry& entry) {
 } // namespace
 
 recorder ledger::for_job(job_id job) {
-  return recorder_for({job, std::nullopt, node_->incarnation.value});
+  return recorder_for({job, std::nullopt, node_->process.value});
 }
 
 recorder ledger::for_instance(job_id job, uint64_t index, revision token) {

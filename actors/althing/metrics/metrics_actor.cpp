@@ -8,35 +8,35 @@ namespace althing::detail {
 
 namespace {
 
-class metrics_shell : public line_shell<metrics_actor::base> {
+class metrics_shell : public rpc_shell<metrics_actor::base> {
 public:
   metrics_shell(caf::actor_config& config, actor_setup setup,
                 std::shared_ptr<ledger> counts)
-    : line_shell(config, std::move(setup), pb::METRICS),
+    : rpc_shell(config, std::move(setup), pb::METRICS),
       ledger_(std::move(counts)),
       members_([](const member_table::turnover&, revision) {}),
       gate_(node(), members_, *ledger_),
-      collector_(node(), registry_, lines_, members_) {
+      collector_(node(), registry_, rpc_, members_) {
   }
 
   behavior_type make_behavior() override {
     return behavior_with([this](const members_changed& changed) {
       members_.on_batch(changed.batch);
-      touch();
+      schedule_run();
     });
   }
 
 private:
   instant run() override {
     connect();
-    lines_.tick();
-    return std::min({gate_.run(), registry_.run(), lines_.flush()});
+    rpc_.tick();
+    return std::min({gate_.run(), registry_.run(), rpc_.flush()});
   }
 
   void stop() override {
     registry_.close();
     registry_.fail_all(reject::with(errc::no_leader, "this node is stopping"));
-    lines_.close();
+    rpc_.close();
     gate_.clear();
   }
 
@@ -45,22 +45,22 @@ private:
     collector_.on_view(view);
   }
 
-  void on_letter(const link_ptr& from, pb::Letter& letter,
-                 instant deadline) override {
-    auto answer = [this, from, id = letter.id()](pb::Receipt& receipt) {
-      lines_.answer(from, id, std::move(receipt));
+  void on_envelope(const link_ptr& from, pb::Letter& envelope,
+                   instant deadline) override {
+    auto answer = [this, from, id = envelope.id()](pb::Receipt& response) {
+      rpc_.answer(from, id, std::move(response));
     };
-    if (letter.has_collect())
-      collector_.collect(letter.collect(), deadline, answer);
-    else if (letter.has_diagnose())
-      lines_.answer(from, letter.id(), own_diagnosis());
+    if (envelope.has_collect())
+      collector_.collect(envelope.collect(), deadline, answer);
+    else if (envelope.has_diagnose())
+      rpc_.answer(from, envelope.id(), own_diagnosis());
     else
-      gate_.pull(from, letter.pull(), deadline,
-                 [answer](pb::Receipt&& receipt) { answer(receipt); });
+      gate_.pull(from, envelope.pull(), deadline,
+                 [answer](pb::Receipt&& response) { answer(response); });
   }
 
-  void on_errand(pb::Request& request, timespan timeout,
-                 errand_answer done) override {
+  void on_delegated(pb::Request& request, timespan timeout,
+                    delegated_answer done) override {
     auto deadline = node().now() + timeout;
     if (request.has_metrics()) {
       collector_.collect_anywhere(request.metrics(), deadline, std::move(done));
@@ -73,37 +73,37 @@ private:
         = std::make_shared<link>(link{{}, "a client", pb::CLIENT, {}});
       gate_.pull(
         client, {}, deadline,
-        [done = std::move(done)](pb::Receipt&& receipt) { done(receipt); });
+        [done = std::move(done)](pb::Receipt&& response) { done(response); });
     }
   }
 
   pb::Receipt own_diagnosis() const {
-    pb::Receipt receipt;
-    *receipt.mutable_health() = diagnose(node(), members_.table());
-    return receipt;
+    pb::Receipt response;
+    *response.mutable_health() = diagnose(node(), members_.table());
+    return response;
   }
 
-  void ask_leader_for_diagnosis(timespan timeout, errand_answer done) {
+  void ask_leader_for_diagnosis(timespan timeout, delegated_answer done) {
     auto view = node().stats->view.get();
     if (!view.has_leader() || node().leads_in(view)) {
       auto own = own_diagnosis();
       done(own);
       return;
     }
-    pb::Letter letter;
-    letter.mutable_diagnose();
+    pb::Letter envelope;
+    envelope.mutable_diagnose();
     auto patience = std::min(timeout / 2, 3 * node().election_timeout);
-    lines_.send(view.leader().address(), std::move(letter),
-                node().now() + patience,
-                [this, view, done = std::move(done)](pb::Receipt& receipt) {
-                  if (!receipt.has_health()) {
-                    receipt = own_diagnosis();
-                    receipt.mutable_health()->add_problems(
-                      fmt::format("the leader {} does not answer {}",
-                                  view.leader().name(), node().self.name()));
-                  }
-                  done(receipt);
-                });
+    rpc_.send(view.leader().address(), std::move(envelope),
+              node().now() + patience,
+              [this, view, done = std::move(done)](pb::Receipt& response) {
+                if (!response.has_health()) {
+                  response = own_diagnosis();
+                  response.mutable_health()->add_problems(
+                    fmt::format("the leader {} does not answer {}",
+                                view.leader().name(), node().self.name()));
+                }
+                done(response);
+              });
   }
 
   std::shared_ptr<ledger> ledger_;

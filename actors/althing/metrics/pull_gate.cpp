@@ -13,7 +13,7 @@ void pull_gate::on_view(const pb::ClusterView& view) {
 void pull_gate::pull(link_ptr caller, pb::Pull request, instant deadline,
                      answer done) {
   if (waiting_.size() >= max_waiting)
-    done(receipt_with(reject::with(errc::overloaded)));
+    done(response_with(reject::with(errc::overloaded)));
   else
     waiting_.push_back(
       {std::move(caller), std::move(request), deadline, std::move(done)});
@@ -25,7 +25,7 @@ instant pull_gate::run() {
     if (has_caught_up(each.request)) {
       each.done(decide(each));
     } else if (now >= each.deadline) {
-      each.done(receipt_with(
+      each.done(response_with(
         reject::with(errc::timeout, node_.self.name()
                                       + " has not caught up with the caller")));
     } else {
@@ -47,16 +47,16 @@ pb::Receipt pull_gate::decide(const waiting& pull) const {
   const auto& caller = *pull.caller;
   auto listed = members_.table().live().find(caller.name);
   if (listed == members_.table().live().end()
-      || listed->second.process() != caller.incarnation.value)
-    return receipt_with(reject::not_a_member(caller.name));
+      || listed->second.process() != caller.process.value)
+    return response_with(reject::not_a_member(caller.name));
   if (newest_.leader().name() != caller.name
       || newest_.epoch() != pull.request.epoch())
-    return receipt_with(reject::caller_not_leader(caller.name, newest_));
-  pb::Receipt receipt;
+    return response_with(reject::caller_not_leader(caller.name, newest_));
+  pb::Receipt response;
   if (auto refused
-      = ledger_.report(pull.request.query(), *receipt.mutable_pulled()))
-    return receipt_with(std::move(*refused));
-  return receipt;
+      = ledger_.report(pull.request.query(), *response.mutable_pulled()))
+    return response_with(std::move(*refused));
+  return response;
 }
 
 } // namespace althing::detail

@@ -12,6 +12,9 @@ namespace althing::detail {
 
 using link_id = strong_id<struct link_id_tag>;
 
+/// Random, and new with each start of a node. `Hello` calls it the incarnation.
+using process_id = strong_id<struct process_id_tag>;
+
 /// Counts bytes that wait in mailboxes, which CAF itself does not bound.
 using byte_gauge = std::atomic<size_t>;
 
@@ -47,8 +50,7 @@ struct link {
   /// Bytes sent and not yet taken by the other end.
   std::shared_ptr<byte_gauge> backlog = std::make_shared<byte_gauge>(0);
 
-  /// Of the process at the other end.
-  althing::incarnation incarnation{};
+  process_id process{};
   pb::Lane lane = pb::CONTROL;
   /// Of a voter.
   uint64_t directory = 0;

@@ -17,8 +17,7 @@ namespace althing::detail {
 struct node_context {
   pb::NodeAddress self;
   pb::Role role = pb::CLIENT;
-  /// Of this start.
-  althing::incarnation incarnation;
+  process_id process;
   label_map labels;
   timespan member_ttl{};
   timespan election_timeout{};
@@ -29,8 +28,8 @@ struct node_context {
   std::shared_ptr<spdlog::logger> log;
   std::shared_ptr<node_stats> stats = std::make_shared<node_stats>();
 
-  /// As a member. It differs from `incarnation` once the node has joined again.
-  mutable std::atomic<uint64_t> member_incarnation = 0;
+  /// Of the membership. It changes when the node joins again after an expiry.
+  mutable std::atomic<uint64_t> incarnation = 0;
 
   instant now() const {
     return env->now();

@@ -86,7 +86,7 @@ struct peer_lost {
 };
 
 struct cluster_founded {
-  pb::Charter charter;
+  pb::Charter bootstrap;
 };
 
 struct view_changed {
@@ -94,12 +94,12 @@ struct view_changed {
 };
 
 /// From the registry actor of the same node.
-struct local_petition {
-  pb::Petition petition;
+struct local_proposal {
+  pb::Petition proposal;
 };
 
-struct local_verdict {
-  pb::Verdict verdict;
+struct local_response {
+  pb::Verdict response;
 };
 
 struct index_reply {
@@ -120,7 +120,7 @@ struct leave_cluster {
 };
 
 /// The member's session, each time that it is opened, renewed or lost.
-struct standing_changed {
+struct lease_changed {
   /// Its id is 0 while there is none.
   althing::session session;
   /// On `environment::boot_time`.
@@ -150,26 +150,27 @@ struct members_changed {
 };
 
 /// A caller's request that the registry cannot answer.
-struct errand {
+struct delegated_request {
   pb::Request request;
 };
 
-struct errand_done {
+struct delegated_reply {
   pb::Reply reply;
 };
 
-/// Asks for a direct connection to a member, which `line_changed` reports on.
-struct open_line {
+/// Asks for a direct connection to a member, which `connection_changed` reports
+/// on.
+struct open_connection {
   link_id id;
   pb::Lane lane = pb::MAIL;
   std::string address;
 };
 
-struct close_line {
+struct close_connection {
   link_id id;
 };
 
-struct line_changed {
+struct connection_changed {
   link_id id;
   /// Null once it has failed or was lost.
   link_ptr link;
@@ -189,7 +190,8 @@ using blocking_actor
 using transport_actor
   = caf::typed_actor<takes<run_now>, takes<send_on_link>, takes<send_to_peers>,
                      takes<cluster_founded>, takes<view_changed>,
-                     takes<voter_roll>, takes<open_line>, takes<close_line>>;
+                     takes<voter_update>, takes<open_connection>,
+                     takes<close_connection>>;
 
 /// All that the leader actor can ask of a journal, whichever it is. A journal
 /// in turn sends `token_granted` and `token_revoked` to the leader actor, and
@@ -209,12 +211,12 @@ using internal_leader
   = leader_actor::extend<takes<run_now>, takes<alarm>, takes<token_granted>,
                          takes<token_revoked>, takes<voters_committed>,
                          takes<view_changed>, takes<registry_progress>,
-                         takes<local_petition>, takes<link_frame>>;
+                         takes<local_proposal>, takes<link_frame>>;
 
 using internal_registry = registry_actor::extend<
   takes<thread_call>, takes<run_now>, takes<alarm>, takes<link_opened>,
   takes<link_closed>, takes<link_frame>, takes<uplink_changed>,
-  takes<view_changed>, takes<peer_linked>, takes<local_verdict>,
+  takes<view_changed>, takes<peer_linked>, takes<local_response>,
   shim::signature<empty_result, committed_entries>,
   shim::signature<empty_result, snapshot_part>,
   shim::signature<snapshot_part, capture_part>>;
@@ -226,17 +228,18 @@ using internal_membership
 /// Hosts instances and named actors.
 using internal_host
   = names_actor::extend<takes<run_now>, takes<alarm>, takes<link_frame>,
-                        takes<standing_changed>, takes<declare_singleton>,
+                        takes<lease_changed>, takes<declare_singleton>,
                         shim::signature<wound_down, wind_down>>;
 
 /// What the actors have in common that talk straight to other members.
-using line_user
+using rpc_actor
   = caf::typed_actor<takes<run_now>, takes<alarm>, takes<link_frame>,
-                     takes<line_changed>, shim::signature<errand_done, errand>>;
+                     takes<connection_changed>,
+                     shim::signature<delegated_reply, delegated_request>>;
 
-using router_actor = line_user::extend<takes<actor_ended>>;
+using router_actor = rpc_actor::extend<takes<actor_ended>>;
 
-using metrics_actor = line_user::extend<takes<members_changed>>;
+using metrics_actor = rpc_actor::extend<takes<members_changed>>;
 
 /// Filled in before any actor gets its first message.
 struct wiring {
@@ -261,13 +264,13 @@ struct wiring {
   X(run_now) X(alarm) X(blocking_task) X(link_opened) X(link_closed)           \
   X(link_frame) X(uplink_changed) X(send_on_link) X(send_to_peers) X(peer_met) \
   X(peer_linked) X(peer_lost) X(cluster_founded) X(view_changed)               \
-  X(local_petition) X(local_verdict) X(index_reply) X(registry_progress)       \
+  X(local_proposal) X(local_response) X(index_reply) X(registry_progress)       \
   X(leave_cluster) X(append_request) X(confirm_request) X(hand_over_request)   \
   X(token_granted) X(token_revoked) X(committed_entries) X(capture_part)       \
-  X(snapshot_part) X(thread_call) X(standing_changed) X(job_types_changed)     \
-  X(declare_singleton) X(wind_down) X(wound_down) X(members_changed) X(errand) \
-  X(errand_done) X(open_line) X(close_line) X(line_changed) X(actor_ended)   \
-  X(voter_roll) X(voters_committed) X(voter_change_request)
+  X(snapshot_part) X(thread_call) X(lease_changed) X(job_types_changed)     \
+  X(declare_singleton) X(wind_down) X(wound_down) X(members_changed) X(delegated_request) \
+  X(delegated_reply) X(open_connection) X(close_connection) X(connection_changed) X(actor_ended)   \
+  X(voter_update) X(voters_committed) X(voter_change_request)
 
 #define ALTHING_ALLOW(name) CAF_ALLOW_UNSAFE_MESSAGE_TYPE(althing::detail::name)
 #define ALTHING_ADD(name) CAF_ADD_TYPE_ID(althing_local, (althing::detail::name))

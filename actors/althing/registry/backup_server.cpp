@@ -4,9 +4,9 @@
 
 namespace althing::detail {
 
-pb::Reply backup_desk::serve(const registry_state& state,
-                             const pb::ClusterView& view,
-                             const pb::Backup& request) {
+pb::Reply backup_server::serve(const registry_state& state,
+                               const pb::ClusterView& view,
+                               const pb::Backup& request) {
   auto found = backups_.find(request.id());
   if (request.id() == 0) {
     // Nobody says when a caller has left, but one that is there keeps asking.
@@ -45,12 +45,12 @@ pb::Reply backup_desk::serve(const registry_state& state,
   return reply;
 }
 
-void backup_desk::tick() {
+void backup_server::tick() {
   std::erase_if(
     backups_, [this](const auto& x) { return env_.now() >= x.second.drop_at; });
 }
 
-instant backup_desk::deadline() const {
+instant backup_server::deadline() const {
   auto next = never;
   for (const auto& [id, each] : backups_)
     next = std::min(next, each.drop_at);

@@ -9,12 +9,12 @@ namespace althing::detail {
 
 /// Hands out backups part by part. Each keeps the versions of the keys that it
 /// began with, and nothing else waits for it.
-class backup_desk {
+class backup_server {
 public:
   static constexpr size_t max_backups = 4;
   static constexpr timespan idle_limit = 30s;
 
-  explicit backup_desk(environment& env) : env_(env) {
+  explicit backup_server(environment& env) : env_(env) {
   }
 
   pb::Reply serve(const registry_state& state, const pb::ClusterView& view,

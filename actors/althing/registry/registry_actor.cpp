@@ -22,16 +22,17 @@ public:
         [this](pb::Frame frame) {
           service_->receive(own_link_, *frame.mutable_requests());
         },
-        [this] { touch(); }),
-      monitors_(this), watches_(caller_, monitors_, courier_of<watch_update>()),
+        [this] { schedule_run(); }),
+      monitors_(this),
+      watches_(caller_, monitors_, update_sender_of<watch_update>()),
       tasks_(caller_, monitors_),
-      lock_observers_(caller_, monitors_, courier_of<lock_info>()),
-      name_observers_(caller_, monitors_, courier_of<name_info>()),
+      lock_observers_(caller_, monitors_, update_sender_of<lock_info>()),
+      name_observers_(caller_, monitors_, update_sender_of<name_info>()),
       scheduler_(node(), caller_) {
     if (node().role == pb::VOTER)
       service_ = std::make_unique<detail::replica>(
-        node(), bounds, [this](const std::string& to, pb::Petition petition) {
-          send_petition(to, std::move(petition));
+        node(), bounds, [this](const std::string& to, pb::Petition proposal) {
+          send_proposal(to, std::move(proposal));
         });
     else
       service_ = std::make_unique<detail::relay>(node());
@@ -43,9 +44,9 @@ public:
            }});
     service_->open(own_link_);
     if (node().role != pb::CLIENT)
-      service_->set_errand_runner(
+      service_->set_delegate(
         [this](pb::Request request, std::function<void(pb::Reply &&)> done) {
-          run_errand(std::move(request), std::move(done));
+          pass_on(std::move(request), std::move(done));
         });
   }
 
@@ -60,7 +61,7 @@ public:
         report_progress();
         return empty_result{};
       },
-      [this](const local_verdict& x) { replica().on_verdict(x.verdict); },
+      [this](const local_response& x) { replica().on_response(x.response); },
       [this](put_request& x) { return call(x); },
       [this](get_request& x) { return call(x); },
       [this](exists_request& x) { return call(x); },
@@ -171,7 +172,7 @@ public:
 
 private:
   detail::service& service() {
-    touch();
+    schedule_run();
     return *service_;
   }
 
@@ -224,7 +225,7 @@ private:
 
   /// The wait has no timeout, but the receiver is monitored.
   template <class Update>
-  courier<Update> courier_of() {
+  update_sender<Update> update_sender_of() {
     return [this](const caf::actor& to, Update update,
                   const std::function<void(bool)>& then) {
       shim::request(this, caf::actor_cast<caf::typed_actor<takes<Update>>>(to),
@@ -239,7 +240,7 @@ private:
     if (frame.has_requests()) {
       service().receive(received.from, *frame.mutable_requests());
     } else if (frame.has_verdict()) {
-      replica().on_verdict(frame.verdict());
+      replica().on_response(frame.verdict());
     } else {
       auto is_view = frame.has_view();
       relay().receive_from_uplink(*received.from, frame);
@@ -248,20 +249,22 @@ private:
     }
   }
 
-  void run_errand(pb::Request request, std::function<void(pb::Reply&&)> done) {
-    auto runner = request.has_call() ? line_user{actors().router}
-                                     : line_user{actors().metrics};
-    ask(runner, errand{std::move(request)},
-        [done = std::move(done)](errand_done& x) { done(std::move(x.reply)); });
+  void pass_on(pb::Request request, std::function<void(pb::Reply&&)> done) {
+    auto runner = request.has_call() ? rpc_actor{actors().router}
+                                     : rpc_actor{actors().metrics};
+    ask(runner, delegated_request{std::move(request)},
+        [done = std::move(done)](delegated_reply& x) {
+          done(std::move(x.reply));
+        });
   }
 
-  void send_petition(const std::string& to, pb::Petition petition) {
+  void send_proposal(const std::string& to, pb::Petition proposal) {
     if (to == node().self.name()) {
-      shim::send(this, actors().leader, local_petition{std::move(petition)});
+      shim::send(this, actors().leader, local_proposal{std::move(proposal)});
       return;
     }
     send_to_peers message{{{to, {}}}};
-    *message.frames[0].second.mutable_petition() = std::move(petition);
+    *message.frames[0].second.mutable_petition() = std::move(proposal);
     shim::send(this, actors().transport, std::move(message));
   }
 

@@ -66,7 +66,7 @@ void relay::dispatch(const std::vector<pending_request*>& due) {
     auto is_unstamped
       = pending->is_own_write && !pending->request.has_write_id();
     if (is_too_late || is_unstamped
-        || (uplink_->is_congested() && !is_vital(pending->request))) {
+        || (uplink_->is_congested() && !has_high_priority(pending->request))) {
       requests_.postpone(*pending);
       continue;
     }

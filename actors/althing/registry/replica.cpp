@@ -21,8 +21,8 @@ constexpr timespan congestion_poll = 10ms;
 } // namespace
 
 replica::replica(const node_context& node, const registry_bounds& bounds,
-                 petitioner petition)
-  : service(node, 3 * node.election_timeout), petition_(std::move(petition)),
+                 proposer proposal)
+  : service(node, 3 * node.election_timeout), propose_(std::move(proposal)),
     state_(bounds), watches_(state_, out_), backups_(*node.env) {
 }
 
@@ -38,11 +38,12 @@ void replica::on_peer_linked(const std::string& name) {
 
 void replica::dispatch(const std::vector<pending_request*>& due) {
   pb::Petition writes;
-  pb::Petition vital;
+  pb::Petition high_priority;
   pb::Petition reads;
   for (auto* pending : due) {
     auto& request = pending->request;
-    auto has_begun = pending->doubts > 0 || request.transfer().epoch() != 0
+    auto has_begun = pending->attempts_in_doubt > 0
+                     || request.transfer().epoch() != 0
                      || (request.has_change_voters() && pending->was_sent);
     if (request.stale()) {
       serve(*pending);
@@ -71,7 +72,7 @@ void replica::dispatch(const std::vector<pending_request*>& due) {
       // before.
       auto goes_ahead = request.has_renew_session() || request.has_join()
                         || request.has_register_client();
-      auto& batch = goes_ahead ? vital : writes;
+      auto& batch = goes_ahead ? high_priority : writes;
       append_field(*batch.mutable_append(), pb::Batch::kRequestsFieldNumber,
                    request);
       batch.add_tickets(pending->id());
@@ -83,7 +84,7 @@ void replica::dispatch(const std::vector<pending_request*>& due) {
       reads.add_tickets(pending->id());
     }
   }
-  send(vital);
+  send(high_priority);
   send(writes);
   send(reads);
 }
@@ -98,41 +99,41 @@ void replica::send_voter_change(pending_request& pending) {
     requests_.answer(pending, refusal(std::move(taken)));
     return;
   }
-  pb::Petition petition;
-  *petition.mutable_change_voters() = change;
-  petition.add_tickets(pending.id());
-  send(petition);
+  pb::Petition proposal;
+  *proposal.mutable_change_voters() = change;
+  proposal.add_tickets(pending.id());
+  send(proposal);
 }
 
-void replica::send(pb::Petition& petition) {
-  if (petition.tickets().empty())
+void replica::send(pb::Petition& proposal) {
+  if (proposal.tickets().empty())
     return;
-  petition.set_origin(node_.incarnation.value);
-  if (petition.has_append()) {
+  proposal.set_origin(node_.process.value);
+  if (proposal.has_append()) {
     pb::Batch origin;
-    origin.set_origin(node_.incarnation.value);
-    origin.AppendToString(petition.mutable_append());
+    origin.set_origin(node_.process.value);
+    origin.AppendToString(proposal.mutable_append());
   }
-  petition_(view_.leader().name(), std::exchange(petition, {}));
+  propose_(view_.leader().name(), std::exchange(proposal, {}));
 }
 
-void replica::on_verdict(const pb::Verdict& verdict) {
+void replica::on_response(const pb::Verdict& response) {
   // An earlier run of this node used the same tickets.
-  if (verdict.origin() != node_.incarnation.value)
+  if (response.origin() != node_.process.value)
     return;
-  for (auto id : verdict.tickets()) {
-    if (verdict.has_read_index()) {
-      confirmed_.emplace(log_index{verdict.read_index()}, id);
-    } else if (verdict.has_transferred()) {
+  for (auto id : response.tickets()) {
+    if (response.has_read_index()) {
+      confirmed_.emplace(log_index{response.read_index()}, id);
+    } else if (response.has_transferred()) {
       pb::Reply reply;
-      *reply.mutable_view() = verdict.transferred();
+      *reply.mutable_view() = response.transferred();
       requests_.settle(id, std::move(reply));
-    } else if (verdict.has_voters_changed()) {
+    } else if (response.has_voters_changed()) {
       pb::Reply reply;
       reply.set_revision(state_.revision.value);
       requests_.settle(id, std::move(reply));
-    } else if (verdict.has_refusal()) {
-      requests_.settle(id, refusal(verdict.refusal()));
+    } else if (response.has_refusal()) {
+      requests_.settle(id, refusal(response.refusal()));
     }
   }
   serve_confirmed_reads();
@@ -193,7 +194,7 @@ void replica::apply_entry(const std::string& bytes) {
     ALTHING_CHECK(batch.ParseFromString(serialized));
     for (auto& request : *batch.mutable_requests()) {
       auto reply = apply_write(state_, request);
-      if (batch.origin() == node_.incarnation.value)
+      if (batch.origin() == node_.process.value)
         requests_.settle(request.id(), std::move(reply));
     }
   }

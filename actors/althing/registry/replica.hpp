@@ -8,22 +8,22 @@
 
 namespace althing::detail {
 
-/// A voter's registry. It petitions the leader for writes and read indexes, and
+/// A voter's registry. It proposals the leader for writes and read indexes, and
 /// answers its callers from its own copy of the state.
 class replica : public service {
 public:
-  /// Delivers to the leader actor of the named voter, or drops the petition.
-  using petitioner = std::function<void(const std::string&, pb::Petition)>;
+  /// Delivers to the leader actor of the named voter, or drops the proposal.
+  using proposer = std::function<void(const std::string&, pb::Petition)>;
 
   replica(const node_context& node, const registry_bounds& bounds,
-          petitioner petition);
+          proposer proposal);
 
   void on_view(const pb::ClusterView& view);
 
   /// Anything sent to this voter before may have been lost.
   void on_peer_linked(const std::string& name);
 
-  void on_verdict(const pb::Verdict& verdict);
+  void on_response(const pb::Verdict& response);
 
   void apply(const committed_entries& committed);
 
@@ -51,18 +51,18 @@ private:
   void end_watches(const pb::Error& reason) override;
   void run_watches() override;
 
-  void send(pb::Petition& petition);
+  void send(pb::Petition& proposal);
   void send_voter_change(pending_request& pending);
   void publish_stats();
   void apply_entry(const std::string& bytes);
   void serve_confirmed_reads();
   void serve(pending_request& read);
 
-  petitioner petition_;
+  proposer propose_;
   registry_state state_;
   log_index applied_;
   watch_hub watches_;
-  backup_desk backups_;
+  backup_server backups_;
   instant progress_at_;
   /// Reads that may be served once their index is applied.
   std::set<std::pair<log_index, ticket>> confirmed_;

@@ -41,27 +41,27 @@ void service::admit(const link_ptr& caller, pb::Request&& request) {
   } else if (request.no_forward() && !request.stale()
              && node_.role != pb::CLIENT && !node_.leads_in(view_)) {
     out_.add(caller, request.id(), refusal(reject::not_leader(view_)));
-  } else if (is_errand(request) && run_errand_) {
-    begin_errand(caller, std::move(request));
+  } else if (is_delegated(request) && delegate_) {
+    begin_delegated(caller, std::move(request));
   } else {
     requests_.admit(caller, std::move(request));
   }
 }
 
-void service::begin_errand(const link_ptr& caller, pb::Request&& request) {
+void service::begin_delegated(const link_ptr& caller, pb::Request&& request) {
   auto weight = request.ByteSizeLong();
-  if (errands_.size() >= request_table::max_requests
-      || errand_weight_ >= request_table::max_weight
+  if (delegated_.size() >= request_table::max_requests
+      || delegated_weight_ >= request_table::max_weight
       || caller->is_congested()) {
     out_.add(caller, request.id(), refusal(reject::with(errc::overloaded)));
     return;
   }
   auto id = requests_.new_ticket();
-  errands_[id] = {caller, request.id()};
-  errand_weight_ += weight;
-  run_errand_(std::move(request), [this, id, weight](pb::Reply&& reply) {
-    errand_weight_ -= weight;
-    auto asker = errands_.extract(id).mapped();
+  delegated_[id] = {caller, request.id()};
+  delegated_weight_ += weight;
+  delegate_(std::move(request), [this, id, weight](pb::Reply&& reply) {
+    delegated_weight_ -= weight;
+    auto asker = delegated_.extract(id).mapped();
     out_.add(asker.first, asker.second, std::move(reply));
   });
 }
@@ -95,7 +95,7 @@ instant service::watches_end_at() const {
 
 void service::stop() {
   requests_.fail_all();
-  for (const auto& [id, asker] : errands_)
+  for (const auto& [id, asker] : delegated_)
     out_.add(asker.first, asker.second,
              refusal(reject::with(errc::timeout, "this node is stopping")));
   end_watches(reject::with(errc::no_leader, "this node is stopping"));

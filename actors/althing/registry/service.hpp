@@ -15,13 +15,13 @@ public:
 
   virtual ~service() = default;
 
-  /// Gets the requests for which `is_errand` holds. It must not answer from
+  /// Gets the requests for which `is_delegated` holds. It must not answer from
   /// within, and must answer by the deadline.
-  using errand_runner
+  using delegate
     = std::function<void(pb::Request, std::function<void(pb::Reply&&)>)>;
 
-  void set_errand_runner(errand_runner runner) {
-    run_errand_ = std::move(runner);
+  void set_delegate(delegate runner) {
+    delegate_ = std::move(runner);
   }
 
   /// The caller is told of the leader now, and at each change.
@@ -79,12 +79,12 @@ private:
   void admit(const link_ptr& caller, pb::Request&& request);
   void send_view(const link& to) const;
 
-  void begin_errand(const link_ptr& caller, pb::Request&& request);
+  void begin_delegated(const link_ptr& caller, pb::Request&& request);
 
-  errand_runner run_errand_;
+  delegate delegate_;
   /// The callers and their ids, by ticket.
-  std::map<ticket, std::pair<link_ptr, uint64_t>> errands_;
-  size_t errand_weight_ = 0;
+  std::map<ticket, std::pair<link_ptr, uint64_t>> delegated_;
+  size_t delegated_weight_ = 0;
   std::map<link_id, link_ptr> callers_;
   instant leaderless_since_;
   uint64_t last_led_epoch_ = 0;

@@ -29,12 +29,12 @@ bool is_write(const pb::Request& request) {
   }
 }
 
-bool is_errand(const pb::Request& request) {
+bool is_delegated(const pb::Request& request) {
   return request.has_call() || request.has_metrics() || request.has_pull()
          || request.has_health();
 }
 
-bool is_vital(const pb::Request& request) {
+bool has_high_priority(const pb::Request& request) {
   return request.has_renew_session() || request.has_join()
          || request.has_withdraw() || request.has_close_session()
          || request.change_instance().has_vacate()

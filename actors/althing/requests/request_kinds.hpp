@@ -9,11 +9,11 @@ namespace althing::detail {
 bool is_write(const pb::Request& request);
 
 /// The first member that gets the request sees to it, and not its registry.
-bool is_errand(const pb::Request& request);
+bool is_delegated(const pb::Request& request);
 
 /// Other callers' load must not end a session, nor keep a lock from being
 /// freed.
-bool is_vital(const pb::Request& request);
+bool has_high_priority(const pb::Request& request);
 
 inline std::chrono::milliseconds timeout_of(const pb::Request& request) {
   return request.timeout_ms() != 0

@@ -55,7 +55,7 @@ bool request_table::has_room(const link& caller,
            || of.weight >= max_weight / 16 * sixteenths;
   };
   load all{pending_.size(), weight_};
-  if (is_vital(request))
+  if (has_high_priority(request))
     return !exceeds(all, 32);
   if (!exceeds(all, 12) || node_.role == pb::CLIENT)
     return !exceeds(all, 16);
@@ -110,11 +110,11 @@ void request_table::enqueue(pending_request& pending) {
     return;
   }
   if (!std::exchange(pending.is_queued, true))
-    (needs_leader(pending) ? queued_ : urgent_).push_back(pending.id());
+    (needs_leader(pending) ? queued_ : leaderless_).push_back(pending.id());
 }
 
 std::vector<pending_request*> request_table::take_due(bool has_leader) {
-  auto tickets = std::exchange(urgent_, {});
+  auto tickets = std::exchange(leaderless_, {});
   if (has_leader) {
     tickets.insert(tickets.end(), queued_.begin(), queued_.end());
     queued_.clear();
@@ -150,8 +150,8 @@ bool request_table::stamp(pending_request& pending) {
     *pending.request.mutable_write_id() = *identity_;
     pending.request.mutable_write_id()->set_sequence(pending.id());
     if (auto undone
-        = doubtful_acquires_.find(pending.request.withdraw().attempt());
-        pending.request.has_withdraw() && undone != doubtful_acquires_.end())
+        = acquires_in_doubt_.find(pending.request.withdraw().attempt());
+        pending.request.has_withdraw() && undone != acquires_in_doubt_.end())
       pending.request.mutable_write_id()->set_barred(undone->second);
   }
   pending.request.mutable_write_id()->set_floor(*own_writes_.begin());
@@ -162,9 +162,10 @@ void request_table::mark_sent(pending_request& pending) {
   pending.was_sent = true;
   pending.is_under_way = true;
   if (is_write(pending.request))
-    ++pending.doubts;
+    ++pending.attempts_in_doubt;
   if (patience_) {
-    pending.resend_at = node_.now() + *patience_ * std::max(pending.doubts, 1U);
+    pending.resend_at
+      = node_.now() + *patience_ * std::max(pending.attempts_in_doubt, 1U);
     sweep_at_ = std::min(sweep_at_, pending.resend_at);
   }
 }
@@ -184,7 +185,7 @@ void request_table::settle(ticket id, pb::Reply&& reply) {
   auto* pending = find(id);
   if (pending == nullptr)
     return;
-  if (reply.replicated() && !is_vital(pending->request)) {
+  if (reply.replicated() && !has_high_priority(pending->request)) {
     answered_ = id;
     answered_at_ = node_.now();
   }
@@ -193,14 +194,15 @@ void request_table::settle(ticket id, pb::Reply&& reply) {
     return;
   }
   const auto& error = reply.error();
-  if (code_of(error) != errc::outcome_unknown && pending->doubts > 0)
-    --pending->doubts;
+  if (code_of(error) != errc::outcome_unknown && pending->attempts_in_doubt > 0)
+    --pending->attempts_in_doubt;
   auto was_misdirected
     = code_of(error) == errc::not_leader
       && (node_.role == pb::VOTER || !pending->request.no_forward());
   if (reply.unknown_client())
     on_unknown_client(*pending, std::move(reply));
-  else if (pending->doubts > 0 || was_misdirected || is_unreachable(error))
+  else if (pending->attempts_in_doubt > 0 || was_misdirected
+           || is_unreachable(error))
     postpone(*pending);
   else
     answer(*pending, std::move(reply));
@@ -211,7 +213,7 @@ void request_table::on_unknown_client(pending_request& pending,
   if (pending.is_own_write && identity_
       && identity_->client() == pending.request.write_id().client())
     identity_.reset();
-  if (pending.doubts > 0) {
+  if (pending.attempts_in_doubt > 0) {
     *reply.mutable_error() = reject::with(errc::outcome_unknown);
   } else if (pending.is_own_write) {
     pending.request.clear_write_id();
@@ -230,11 +232,11 @@ void request_table::answer(pending_request& pending, pb::Reply&& reply) {
       = reject::with(is_write(request) ? errc::outcome_unknown : errc::timeout,
                      "the answer that came does not fit the request");
   if (request.has_withdraw() && reply.replicated())
-    doubtful_acquires_.erase(request.withdraw().attempt());
+    acquires_in_doubt_.erase(request.withdraw().attempt());
   else if (request.has_acquire() && pending.is_own_write
            && !request.has_idempotency()
            && code_of(reply.error()) == errc::outcome_unknown)
-    doubtful_acquires_[request.acquire().attempt()] = pending.id();
+    acquires_in_doubt_[request.acquire().attempt()] = pending.id();
   if (pending.caller) {
     (is_write(request) ? node_.stats->write_latency : node_.stats->read_latency)
       .add(node_.now() - pending.admitted_at);
@@ -300,7 +302,7 @@ void request_table::tick(bool has_leader) {
     sweep_at_ = std::min({sweep_at_, pending.deadline, pending.resend_at});
   }
   sweep_at_ = std::max(sweep_at_, now + min_sweep_interval);
-  for (auto* tickets : {&urgent_, &queued_, &awaiting_identity_})
+  for (auto* tickets : {&leaderless_, &queued_, &awaiting_identity_})
     std::erase_if(*tickets, [this](ticket id) { return find(id) == nullptr; });
 }
 
@@ -308,14 +310,14 @@ void request_table::tick(bool has_leader) {
 /// again would only add to the load that it waits behind.
 bool request_table::is_in_line(const pending_request& pending,
                                instant now) const {
-  return patience_ && pending.is_under_way && pending.doubts > 0
-         && !is_vital(pending.request) && answered_ != 0
+  return patience_ && pending.is_under_way && pending.attempts_in_doubt > 0
+         && !has_high_priority(pending.request) && answered_ != 0
          && answered_ < pending.id() && now < answered_at_ + *patience_;
 }
 
 void request_table::give_up(pending_request& pending, bool has_leader) {
   auto code = errc::no_leader;
-  if (pending.doubts > 0
+  if (pending.attempts_in_doubt > 0
       || (pending.was_sent && pending.request.has_change_voters()))
     code = errc::outcome_unknown;
   else if (!is_write(pending.request) && pending.was_sent

@@ -22,7 +22,7 @@ struct pending_request {
   instant deadline;
   instant resend_at = never;
   /// Attempts at a write that may have reached a leader.
-  uint32_t doubts = 0;
+  uint32_t attempts_in_doubt = 0;
   /// It is retried under this node's client id, not under its caller's.
   bool is_own_write = false;
   bool is_queued = false;
@@ -96,7 +96,7 @@ public:
 
   /// `take_due` has more to give.
   bool has_due(bool has_leader) const {
-    return !urgent_.empty() || (has_leader && !queued_.empty());
+    return !leaderless_.empty() || (has_leader && !queued_.empty());
   }
 
 private:
@@ -127,7 +127,7 @@ private:
   instant answered_at_;
 
   /// These can be answered without a leader.
-  std::vector<ticket> urgent_;
+  std::vector<ticket> leaderless_;
   std::vector<ticket> queued_;
 
   /// Tickets double as sequence numbers, so the lowest here is the floor.
@@ -138,7 +138,7 @@ private:
   /// Acquires that ended in doubt, by attempt, until they are withdrawn. An
   /// older write may keep the floor below them, so the withdrawal bars them by
   /// name.
-  std::map<uint64_t, ticket> doubtful_acquires_;
+  std::map<uint64_t, ticket> acquires_in_doubt_;
 };
 
 } // namespace althing::detail

@@ -291,7 +291,7 @@ rejection validate(pb::Request& request, const link& from) {
   if (milliseconds{request.timeout_ms()} > limits::max_timeout)
     return reject::invalid_argument("timeout_ms", "must be at most one hour");
   if (request.stale()
-      && (is_write(request) || is_errand(request) || request.has_transfer()
+      && (is_write(request) || is_delegated(request) || request.has_transfer()
           || request.has_change_voters()))
     return reject::invalid_argument("stale", "applies only to reads");
   if (const auto& secret = request.session();

@@ -21,9 +21,9 @@ caf::actor make_inline_actor(caf::actor_system& system,
 /// them on until it is cut off. Were they addressed to the actor, the last one
 /// would destroy it on the clock's thread, with all that it holds. If that uses
 /// the clock while its queue is full, CAF 0.17 deadlocks.
-class alarm_bell : public shim::inline_actor {
+class timer_proxy : public shim::inline_actor {
 public:
-  alarm_bell(caf::actor_config& config, caf::strong_actor_ptr owner)
+  timer_proxy(caf::actor_config& config, caf::strong_actor_ptr owner)
     : inline_actor(config), owner_(std::move(owner)) {
   }
 

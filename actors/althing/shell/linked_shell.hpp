@@ -17,7 +17,7 @@ public:
           shim::send(this, this->actors().registry,
                      link_frame{link_, std::move(frame), {}});
         },
-        [this] { this->touch(); }) {
+        [this] { this->schedule_run(); }) {
   }
 
   void on_exit() override {
@@ -41,7 +41,7 @@ protected:
   }
 
   void on_registry_frame(pb::Frame& frame) {
-    this->touch();
+    this->schedule_run();
     if (frame.has_replies())
       registry_.receive(*frame.mutable_replies());
     else

@@ -32,9 +32,9 @@ inline void fail_on_exceptions(caf::scheduled_actor& self) {
   });
 }
 
-/// The base of a node's actors. Handlers only feed a plain class and `touch`
-/// the actor. It then runs once for all the messages that were waiting, which
-/// is how work is batched without a timer.
+/// The base of a node's actors. Handlers only feed a plain class and
+/// `schedule_run` the actor. It then runs once for all the messages that were
+/// waiting, which is how work is batched without a timer.
 template <class Base>
 class shell : public shim::placed_actor<Base> {
 public:
@@ -54,8 +54,8 @@ public:
 
   void on_exit() override {
     has_stopped_ = true;
-    if (bell_)
-      caf::actor_cast<alarm_bell*>(bell_)->cut_off();
+    if (timer_proxy_)
+      caf::actor_cast<timer_proxy*>(timer_proxy_)->cut_off();
     stop();
     // The wiring holds this actor too.
     actors_.reset();
@@ -76,29 +76,29 @@ protected:
     return *actors_;
   }
 
-  void touch() {
-    if (!has_stopped_ && !std::exchange(is_touched_, true))
+  void schedule_run() {
+    if (!has_stopped_ && !std::exchange(is_run_scheduled_, true))
       shim::send(this, handle(), run_now{});
   }
 
   void run_and_rearm() {
-    is_touched_ = false;
+    is_run_scheduled_ = false;
     auto due = run();
-    if (due >= alarm_at_ || is_touched_)
+    if (due >= alarm_at_ || is_run_scheduled_)
       return;
-    if (!bell_)
-      bell_ = make_inline_actor<alarm_bell>(
+    if (!timer_proxy_)
+      timer_proxy_ = make_inline_actor<timer_proxy>(
         this->system(), caf::actor_cast<caf::strong_actor_ptr>(this));
     // An alarm cannot be withdrawn, so distant ones would pile up.
     auto now = node_->now();
     alarm_at_ = std::clamp(due, now + 100us, now + 1s);
-    shim::delayed_anon_send(bell_, alarm_at_ - now, alarm{alarm_at_});
+    shim::delayed_anon_send(timer_proxy_, alarm_at_ - now, alarm{alarm_at_});
   }
 
   void on_alarm(const alarm& rung) {
     if (rung.due == alarm_at_)
       alarm_at_ = never;
-    touch();
+    schedule_run();
   }
 
   /// Runs `work` on the thread of `executor`, then `then` here. If the work
@@ -112,8 +112,9 @@ protected:
   /// For actors of the same node: they answer, or the whole node stops.
   template <class Handle, class Message, class Handler>
   void ask(const Handle& to, Message message, Handler on_result) {
-    touch_after(shim::request(this, to, caf::infinite, std::move(message)),
-                std::move(on_result), &Handler::operator());
+    schedule_run_after(
+      shim::request(this, to, caf::infinite, std::move(message)),
+      std::move(on_result), &Handler::operator());
   }
 
   auto handle() {
@@ -122,20 +123,20 @@ protected:
 
 private:
   template <class Response, class Handler, class Result>
-  void touch_after(Response response, Handler on_result,
-                   void (Handler::*)(Result) const) {
+  void schedule_run_after(Response response, Handler on_result,
+                          void (Handler::*)(Result) const) {
     std::move(response).then(
       [this, on_result = std::move(on_result)](std::decay_t<Result>& result) {
         on_result(result);
-        touch();
+        schedule_run();
       },
       [](const caf::error&) {});
   }
 
   std::shared_ptr<const node_context> node_;
   std::shared_ptr<const wiring> actors_;
-  caf::actor bell_;
-  bool is_touched_ = false;
+  caf::actor timer_proxy_;
+  bool is_run_scheduled_ = false;
   bool has_stopped_ = false;
   instant alarm_at_ = never;
 };

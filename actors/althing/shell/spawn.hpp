@@ -7,17 +7,17 @@
 
 namespace althing::detail {
 
-class door_table;
+class activation_table;
 class factory_table;
 class ledger;
-class post_box;
+class router_inbox;
 
 /// What a member's actors share with each other and with the host's threads.
 struct hosting_parts {
   std::shared_ptr<factory_table> factories;
   std::shared_ptr<ledger> counts;
-  std::shared_ptr<post_box> box;
-  std::shared_ptr<door_table> doors;
+  std::shared_ptr<router_inbox> inbox;
+  std::shared_ptr<activation_table> activations;
 };
 
 /// Beyond their grace, a stop waits this long for instances, and as long again

@@ -56,17 +56,17 @@ void etcd_writer::await(const etcd::client::ticket& request) {
 
 std::optional<std::string>
 etcd_writer::transact(const etcd::transaction& wanted) {
-  std::optional<std::string> charter;
+  std::optional<std::string> bootstrap;
   await(client_.transact(wanted.request(), [&](const auto& response) {
     if (response.succeeded())
       return;
-    charter.emplace();
+    bootstrap.emplace();
     for (const auto& outcome : response.outcomes())
       for (const auto& pair : outcome.range().pairs())
         if (pair.key() == keys_.key_of<pb::etcd::Charter>())
-          charter = pair.value();
+          bootstrap = pair.value();
   }));
-  return charter;
+  return bootstrap;
 }
 
 etcd::transaction etcd_writer::guarded() const {
@@ -84,7 +84,7 @@ void etcd_writer::begin(epoch last) {
   auto claim = [&](etcd::transaction& wanted) {
     return transact(wanted.erase(keys_.chunks()).set(marker)).value_or(own);
   };
-  auto found = claim(etcd::transaction{keys_}.expect_no_charter());
+  auto found = claim(etcd::transaction{keys_}.expect_no_bootstrap());
   if (pb::etcd::Charter other;
       !other.ParseFromString(found) || !other.restoring())
     refuse("a cluster is there already; choose another prefix");
@@ -113,10 +113,10 @@ void etcd_writer::add(std::string part) {
 
 void etcd_writer::finish(const pb::Identity::Restoration& restoration) {
   auto found = transact(guarded().found(restoration.cluster(), snapshot_));
-  if (pb::etcd::Charter charter;
+  if (pb::etcd::Charter bootstrap;
       found
-      && (!charter.ParseFromString(*found)
-          || charter.cluster() != restoration.cluster()))
+      && (!bootstrap.ParseFromString(*found)
+          || bootstrap.cluster() != restoration.cluster()))
     refuse(displaced);
   marker_.clear();
 }

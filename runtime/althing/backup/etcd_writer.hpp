@@ -33,7 +33,7 @@ private:
   void await(const etcd::client::ticket& request);
   etcd::transaction guarded() const;
 
-  /// Returns the stored charter if a condition failed.
+  /// Returns the stored bootstrap record if a condition failed.
   std::optional<std::string> transact(const etcd::transaction& wanted);
 
   [[noreturn]] void refuse(std::string_view reason) const;
@@ -42,8 +42,8 @@ private:
   timespan patience_;
   etcd::layout keys_;
   pb::etcd::Manifest snapshot_;
-  /// The charter that marks the prefix as this restore's. Empty while it is
-  /// not.
+  /// The bootstrap record that marks the prefix as this restore's. Empty while
+  /// it is not.
   std::string marker_;
   std::mutex mutex_;
   std::condition_variable has_events_;

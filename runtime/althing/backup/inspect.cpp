@@ -19,12 +19,12 @@ bool attempt(inspection& report, Step step) {
   }
 }
 
-raft::log survey_log(storage::directory& dir, inspection& report) {
+raft::log scan_log(storage::directory& dir, inspection& report) {
   for (const auto& name : dir.list())
     if (storage::log_store::is_segment(name))
       report.segments.push_back({name, dir.open(name)->size()});
   storage::log_store store{dir, report.identity->directory(), 0};
-  auto found = store.survey();
+  auto found = store.scan();
   report.log = {found.state, found.log.base(), found.log.last()};
   if (store.torn_bytes() > 0)
     report.torn_tail
@@ -63,7 +63,7 @@ inspection inspect(storage::directory& dir) {
   const auto& identity = *report.identity;
   report.cluster = storage::cluster_of(identity);
   raft::log log;
-  auto has_log = attempt(report, [&] { log = survey_log(dir, report); });
+  auto has_log = attempt(report, [&] { log = scan_log(dir, report); });
   storage::snapshot_store snapshots{dir, identity.directory()};
   raft::snapshot_point point;
   auto has_snapshot = attempt(report, [&] {

@@ -114,7 +114,7 @@ restore_report restore_survivor(storage::directory& source, destination& target,
                                 environment& env, uint64_t now_us) {
   restoration result{target, env, now_us};
   auto identity = storage::read_identity(source);
-  auto found = storage::log_store{source, identity.directory(), 0}.survey();
+  auto found = storage::log_store{source, identity.directory(), 0}.scan();
   storage::snapshot_store snapshots{source, identity.directory()};
   storage::continue_from(snapshots.recover(), found.log, source);
   if (!found.log.last().index)

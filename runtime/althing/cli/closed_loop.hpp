@@ -34,12 +34,12 @@ public:
               source next, judge is_right = nullptr)
     : next_(std::move(next)), is_right_(std::move(is_right)),
       running_(in_flight) {
-    lanes_.reserve(in_flight);
+    slots_.reserve(in_flight);
     for (size_t each = 0; each < in_flight; ++each)
-      lanes_.push_back({&connections[each % connections.size()],
+      slots_.push_back({&connections[each % connections.size()],
                         std::minstd_rand{std::random_device{}()},
                         {}});
-    for (auto& each : lanes_)
+    for (auto& each : slots_)
       send(each);
   }
 
@@ -72,13 +72,13 @@ public:
 private:
   using clock = std::chrono::steady_clock;
 
-  struct lane {
+  struct slot {
     const client* connection;
     std::minstd_rand random;
     clock::time_point sent_at;
   };
 
-  void send(lane& on) {
+  void send(slot& on) {
     auto request = is_stopped_ ? std::nullopt : next_(on.random);
     if (!request) {
       std::lock_guard lock{mutex_};
@@ -111,7 +111,7 @@ private:
 
   source next_;
   judge is_right_;
-  std::vector<lane> lanes_;
+  std::vector<slot> slots_;
   std::atomic<bool> is_stopped_ = false;
   std::mutex mutex_;
   std::condition_variable ended_;

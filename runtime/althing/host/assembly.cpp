@@ -18,7 +18,7 @@ namespace {
 
 /// Beyond taking leave, only a hung disk or name server makes a stop slow.
 constexpr timespan stop_limit
-  = presence::leave_limit + 2 * wind_down_step_limit + 10s;
+  = keep_alive::leave_limit + 2 * wind_down_step_limit + 10s;
 
 std::shared_ptr<spdlog::logger> logger_for(const node_options& options) {
   if (options.logger)
@@ -76,7 +76,7 @@ assembly::assembly(std::shared_ptr<environment> env,
   node_->log = logger_for(options);
   node_->self.set_name(options.name);
   node_->self.set_http(options.advertise_http);
-  node_->incarnation = incarnation{node_->env->random_id()};
+  node_->process = process_id{node_->env->random_id()};
   node_->labels = options.labels;
   node_->member_ttl = options.member_ttl;
   node_->election_timeout = options.election_timeout;
@@ -113,8 +113,8 @@ assembly::start_node(platform& machine, node_options options,
     pointer parts{new assembly{machine.make_environment(), options}};
     parts->hosting_
       = {factories, std::make_shared<ledger>(parts->node_),
-         std::make_shared<post_box>(machine.system(), parts->node_),
-         std::make_shared<door_table>()};
+         std::make_shared<router_inbox>(machine.system(), parts->node_),
+         std::make_shared<activation_table>()};
     auto& node = *parts->node_;
     node.role = is_voter(options) ? pb::VOTER : pb::WORKER;
     if (options.tls)
@@ -169,13 +169,13 @@ void assembly::add_raft_journal(platform& machine, const node_options& options,
   if (auto torn = store->log().torn_bytes(); torn > 0)
     node_->log->warn("cut off {} bytes of a write that a crash interrupted",
                      torn);
-  if (!founders.charter() && options.join.empty())
+  if (!founders.bootstrap() && options.join.empty())
     node_->log->info("waiting for all {} voters, to found the cluster",
                      founders.voters().size());
   plan.voters = founders.voters();
   plan.directory = identity.directory();
   if (identity.has_charter())
-    plan.charter = identity.charter();
+    plan.bootstrap = identity.charter();
   add_journal(machine, raft_journal_setup{store, std::move(founders), tuning,
                                           keep(machine.spawn_executor()),
                                           keep(machine.spawn_executor())});
@@ -247,7 +247,7 @@ assembly::pointer assembly::start_inner_client() const {
 }
 
 locator assembly::locator() const {
-  return hosting_.box->locator();
+  return hosting_.inbox->locator();
 }
 
 recorder assembly::metrics(job_id job) const {

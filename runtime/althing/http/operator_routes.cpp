@@ -21,7 +21,7 @@ void get_ready(draft& from) {
   from.result.render = [&node = from.own.node](const pb::Reply& reply) {
     auto is_own = [&node](const pb::Member& x) {
       return x.name() == node.self.name() && x.status() != pb::Member::DOWN
-             && x.incarnation() == node.member_incarnation;
+             && x.incarnation() == node.incarnation;
     };
     if (std::none_of(reply.members().begin(), reply.members().end(), is_own))
       return respond_with(

@@ -35,10 +35,10 @@ public:
         inbox->target->post(std::move(frame));
     });
     for (auto& [fd, family] : sockets.sockets)
-      accept(doors_.emplace_back(
-        door{tcp::acceptor{io_, family == AF_INET ? tcp::v4() : tcp::v6(),
-                           fd.release()},
-             asio::steady_timer{io_}}));
+      accept(open_ports_.emplace_back(
+        open_port{tcp::acceptor{io_, family == AF_INET ? tcp::v4() : tcp::v6(),
+                                fd.release()},
+                  asio::steady_timer{io_}}));
     thread_ = std::thread{[this] { io_.run(); }};
   }
 
@@ -58,7 +58,7 @@ private:
   static constexpr size_t max_connections = 16'384;
   static constexpr int max_drain_steps = 50;
 
-  struct door {
+  struct open_port {
     tcp::acceptor acceptor;
     asio::steady_timer pause;
   };
@@ -88,7 +88,7 @@ private:
     });
   }
 
-  void accept(door& at) {
+  void accept(open_port& at) {
     at.acceptor.async_accept(
       [this, &at](boost::system::error_code failure, tcp::socket socket) {
         if (!failure) {
@@ -105,7 +105,7 @@ private:
   }
 
   void drain(int steps_left) {
-    for (auto& each : doors_)
+    for (auto& each : open_ports_)
       each.acceptor.close();
     shared_.registry.close();
     // Whether such a write reached the registry is not known here.
@@ -128,7 +128,7 @@ private:
   asio::steady_timer drain_timer_{io_};
   std::shared_ptr<inbox> inbox_ = std::make_shared<inbox>();
   std::unique_ptr<channel> channel_;
-  std::list<door> doors_;
+  std::list<open_port> open_ports_;
   std::thread thread_;
 };
 

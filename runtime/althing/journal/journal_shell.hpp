@@ -34,7 +34,7 @@ protected:
 
   /// Null until it is opened.
   Journal* journal() {
-    this->touch();
+    this->schedule_run();
     return journal_.get();
   }
 

@@ -14,7 +14,7 @@ struct etcd_tuning {
   uint64_t snapshot_after_pages = 10'000;
   /// What a page costs etcd beyond its bytes.
   size_t page_weight = limits::kib;
-  /// A silent voter stays on the roster for this, or for twice its TTL.
+  /// A silent voter stays on the voter list for this, or for twice its TTL.
   std::chrono::milliseconds forget_after = std::chrono::minutes{1};
 };
 

@@ -124,7 +124,7 @@ private:
     if (!fd) {
       sockets_.erase(id);
       failed_.push_back(id);
-      touch();
+      schedule_run();
       return;
     }
     attach_socket(id, add_scribe(fd.release()));
@@ -175,7 +175,7 @@ private:
   void set_reading(link_id id, bool enabled) override {
     if (enabled) {
       resumed_.push_back(id);
-      touch();
+      schedule_run();
     } else {
       halt(sockets_.at(id).handle);
     }

@@ -11,20 +11,20 @@ constexpr timespan voter_tick_interval = 500ms;
 /// As many as fit a hello. Only with etcd can there be more.
 constexpr int max_announced_voters = 32;
 
-pb::Hello introduction(const node_context& node, const transport_plan& plan) {
+pb::Hello own_hello(const node_context& node, const transport_plan& plan) {
   pb::Hello hello;
   hello.set_protocol_version(protocol_version);
   *hello.mutable_node() = node.self;
-  hello.set_incarnation(node.incarnation.value);
+  hello.set_incarnation(node.process.value);
   hello.set_role(node.role);
   // Peers are dialed on their own lanes, so this is the lane of an uplink.
   hello.set_lane(node.role == pb::VOTER ? pb::ENLIST : pb::CONTROL);
   hello.set_directory(plan.directory);
   for (const auto& voter : plan.voters)
     *hello.add_voters() = voter;
-  if (plan.charter) {
-    *hello.mutable_charter() = *plan.charter;
-    hello.set_cluster(plan.charter->cluster());
+  if (plan.bootstrap) {
+    *hello.mutable_charter() = *plan.bootstrap;
+    hello.set_cluster(plan.bootstrap->cluster());
   }
   return hello;
 }
@@ -36,32 +36,34 @@ pb::Lane lane_for(const pb::Frame& frame) {
   return is_bulk ? pb::BULK : pb::CONTROL;
 }
 
-bool may_send(const link& guest, const pb::Frame& frame) {
-  if (is_direct(guest.lane))
+bool may_send(const link& inbound, const pb::Frame& frame) {
+  if (is_direct(inbound.lane))
     return frame.has_mail() && frame.mail().receipts().empty();
-  if (is_between_voters(guest.role, guest.lane))
+  if (is_between_voters(inbound.role, inbound.lane))
     return frame.has_raft() || frame.has_beat() || frame.has_petition()
            || frame.has_verdict();
   return frame.has_requests();
 }
 
-bool is_caller(const link& guest) {
-  return !is_direct(guest.lane) && !is_between_voters(guest.role, guest.lane);
+bool is_caller(const link& inbound) {
+  return !is_direct(inbound.lane)
+         && !is_between_voters(inbound.role, inbound.lane);
 }
 
 } // namespace
 
-switchboard::switchboard(const node_context& node, const transport_plan& plan,
-                         socket_layer& sockets, routes& actors)
-  : node_(node), routes_(actors), own_(introduction(node, plan)),
+connection_manager::connection_manager(const node_context& node,
+                                       const transport_plan& plan,
+                                       socket_layer& sockets, routes& actors)
+  : node_(node), routes_(actors), own_(own_hello(node, plan)),
     endpoints_(plan.endpoints),
     connections_(node, sockets, *this, plan.credentials), peers_(node) {
   peers_.set_voters(plan.voters);
-  if (node.role != pb::VOTER || (!plan.charter && !endpoints_.empty()))
+  if (node.role != pb::VOTER || (!plan.bootstrap && !endpoints_.empty()))
     uplink_.emplace(node, endpoints_);
 }
 
-instant switchboard::run() {
+instant connection_manager::run() {
   connections_.flush();
   auto next = connections_.tick(uplink_ ? uplink_dialer::tick_interval
                                         : voter_tick_interval);
@@ -75,50 +77,50 @@ instant switchboard::run() {
   return next;
 }
 
-void switchboard::look_after_peers() {
+void connection_manager::look_after_peers() {
   if (node_.now() < look_after_peers_at_)
     return;
   look_after_peers_at_ = node_.now() + voter_tick_interval / 2;
-  for (const auto& [id, guest] : guests_)
-    if (is_between_voters(guest->role, guest->lane))
-      peers_.keep(guest->name);
+  for (const auto& [id, inbound] : inbound_)
+    if (is_between_voters(inbound->role, inbound->lane))
+      peers_.keep(inbound->name);
   node_.stats->reached.set(peers_.reached());
 }
 
-void switchboard::send_to_peer(const std::string& name,
-                               const pb::Frame& frame) {
+void connection_manager::send_to_peer(const std::string& name,
+                                      const pb::Frame& frame) {
   connections_.send(peers_.route(name, lane_for(frame)), frame);
 }
 
-void switchboard::open_line(link_id id, pb::Lane lane,
-                            const std::string& address) {
+void connection_manager::open_connection(link_id id, pb::Lane lane,
+                                         const std::string& address) {
   auto hello = own_;
   hello.set_lane(lane);
   hello.clear_directory();
   hello.clear_charter();
-  direct_lines_[id] = {lane};
+  direct_connections_[id] = {lane};
   connections_.dial(id, address, hello);
 }
 
-void switchboard::close_line(link_id id) {
-  if (direct_lines_.erase(id) > 0)
+void connection_manager::close_connection(link_id id) {
+  if (direct_connections_.erase(id) > 0)
     connections_.close(id);
 }
 
-void switchboard::on_founded(const pb::Charter& charter) {
-  *own_.mutable_charter() = charter;
-  own_.set_cluster(charter.cluster());
+void connection_manager::on_founded(const pb::Charter& bootstrap) {
+  *own_.mutable_charter() = bootstrap;
+  own_.set_cluster(bootstrap.cluster());
   peers_.hurry({});
 }
 
-void switchboard::on_voters(const voter_roll& roll) {
-  peers_.set_voters(roll.voters);
-  removed_ = {roll.removed.begin(), roll.removed.end()};
+void connection_manager::on_voters(const voter_update& update) {
+  peers_.set_voters(update.voters);
+  removed_ = {update.removed.begin(), update.removed.end()};
   pb::VoterList voters;
-  for (const auto& voter : roll.voters)
+  for (const auto& voter : update.voters)
     if (voters.voters_size() < max_announced_voters)
       *voters.add_voters() = voter;
-  if (!roll.must_enlist) {
+  if (!update.must_enlist) {
     end_uplink();
   } else if (!uplink_) {
     // It may be the only voter, and at an address that no list has.
@@ -130,7 +132,7 @@ void switchboard::on_voters(const voter_roll& roll) {
 }
 
 /// A caller that knew only voters that have gone could never come back.
-void switchboard::announce_voters(const pb::VoterList& voters) {
+void connection_manager::announce_voters(const pb::VoterList& voters) {
   if (voters.voters().empty())
     return;
   if (uplink_)
@@ -141,12 +143,12 @@ void switchboard::announce_voters(const pb::VoterList& voters) {
     return;
   *own_.mutable_voters() = voters.voters();
   *frame.mutable_voters() = voters;
-  for (const auto& [id, guest] : guests_)
-    if (is_caller(*guest))
+  for (const auto& [id, inbound] : inbound_)
+    if (is_caller(*inbound))
       connections_.send(id, frame);
 }
 
-void switchboard::end_uplink() {
+void connection_manager::end_uplink() {
   if (!uplink_)
     return;
   uplink_->close_all(connections_);
@@ -155,23 +157,25 @@ void switchboard::end_uplink() {
   routes_.uplink_changed(nullptr);
 }
 
-void switchboard::on_view(const pb::ClusterView& view) {
+void connection_manager::on_view(const pb::ClusterView& view) {
   own_.set_has_leader(view.has_leader());
   if (node_.role != pb::VOTER && own_.cluster() == 0)
     own_.set_cluster(view.cluster());
 }
 
-void switchboard::on_frame(link_id id, pb::Frame&& frame, charge_ptr cost) {
+void connection_manager::on_frame(link_id id, pb::Frame&& frame,
+                                  charge_ptr cost) {
   // A later release may add kinds of frames that can be done without.
   if (frame.body_case() == pb::Frame::BODY_NOT_SET)
     return;
   link_ptr from;
-  if (auto found = guests_.find(id); found != guests_.end()) {
+  if (auto found = inbound_.find(id); found != inbound_.end()) {
     if (may_send(*found->second, frame))
       from = found->second;
-  } else if (auto line = direct_lines_.find(id); line != direct_lines_.end()) {
+  } else if (auto direct = direct_connections_.find(id);
+             direct != direct_connections_.end()) {
     if (frame.has_mail() && frame.mail().letters().empty())
-      from = line->second.link;
+      from = direct->second.link;
   } else if (uplink_ && uplink_->current() == id) {
     if (frame.has_voters()) {
       if (node_.role != pb::VOTER)
@@ -187,21 +191,21 @@ void switchboard::on_frame(link_id id, pb::Frame&& frame, charge_ptr cost) {
     hang_up(id);
 }
 
-void switchboard::hang_up(link_id id) {
+void connection_manager::hang_up(link_id id) {
   connections_.close(id);
   on_lost(id);
 }
 
-void switchboard::on_lost(link_id id) {
-  if (auto gone = guests_.extract(id)) {
-    const auto& guest = *gone.mapped();
+void connection_manager::on_lost(link_id id) {
+  if (auto gone = inbound_.extract(id)) {
+    const auto& inbound = *gone.mapped();
     worker_addresses_.erase(id);
-    if (is_caller(guest))
+    if (is_caller(inbound))
       routes_.caller_closed(id);
-    else if (!is_direct(guest.lane))
-      routes_.peer_lost(guest.name);
-  } else if (auto line = direct_lines_.extract(id)) {
-    routes_.line_changed(line.mapped().lane, id, nullptr);
+    else if (!is_direct(inbound.lane))
+      routes_.peer_lost(inbound.name);
+  } else if (auto direct = direct_connections_.extract(id)) {
+    routes_.connection_changed(direct.mapped().lane, id, nullptr);
   } else if (auto* slot = peers_.find(id)) {
     if (slot->is_established)
       routes_.peer_lost(slot->peer.name());

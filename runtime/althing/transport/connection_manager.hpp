@@ -8,19 +8,21 @@ namespace althing::detail {
 
 /// What a node's transport is told at the start.
 struct transport_plan {
-  /// For a voter: all voters, its directory's id, and its charter so far.
+  /// For a voter: all voters, its directory's id, and its bootstrap record so
+  /// far.
   std::vector<pb::NodeAddress> voters;
   uint64_t directory = 0;
-  std::optional<pb::Charter> charter;
+  std::optional<pb::Charter> bootstrap;
   /// For all that join, and for a client.
   std::vector<std::string> endpoints;
   /// Null without TLS.
   std::shared_ptr<tls::credentials> credentials;
 };
 
-/// Decides whom a node talks to, and where each frame goes. `switchboard.cpp`
-/// has the routing, and `introductions.cpp` what follows a hello.
-class switchboard : private connections::owner {
+/// Decides whom a node talks to, and where each frame goes.
+/// `connection_manager.cpp` has the routing, and `introductions.cpp` what
+/// follows a hello.
+class connection_manager : private connections::owner {
 public:
   /// The node's other actors.
   class routes {
@@ -42,12 +44,13 @@ public:
     virtual void peer_linked(const std::string& name) = 0;
     virtual void peer_lost(const std::string& name) = 0;
 
-    /// `line` is null once it has failed or was lost.
-    virtual void line_changed(pb::Lane lane, link_id id, link_ptr line) = 0;
+    /// `direct` is null once it has failed or was lost.
+    virtual void connection_changed(pb::Lane lane, link_id id, link_ptr direct)
+      = 0;
   };
 
-  switchboard(const node_context& node, const transport_plan& plan,
-              socket_layer& sockets, routes& actors);
+  connection_manager(const node_context& node, const transport_plan& plan,
+                     socket_layer& sockets, routes& actors);
 
   /// Takes the events of the sockets, and frames for known connections.
   connections& all_connections() {
@@ -57,13 +60,13 @@ public:
   void send_to_peer(const std::string& name, const pb::Frame& frame);
 
   /// Dials another member on a direct lane.
-  void open_line(link_id id, pb::Lane lane, const std::string& address);
+  void open_connection(link_id id, pb::Lane lane, const std::string& address);
 
-  void close_line(link_id id);
+  void close_connection(link_id id);
 
-  void on_founded(const pb::Charter& charter);
+  void on_founded(const pb::Charter& bootstrap);
 
-  void on_voters(const voter_roll& roll);
+  void on_voters(const voter_update& update);
 
   void on_view(const pb::ClusterView& view);
 
@@ -71,13 +74,13 @@ public:
   instant run();
 
 private:
-  struct direct_line {
+  struct direct_connection {
     pb::Lane lane = pb::MAIL;
     /// Null until it is answered.
     link_ptr link{};
   };
 
-  // switchboard.cpp
+  // connection manager.cpp
   void on_frame(link_id id, pb::Frame&& frame, charge_ptr cost) override;
   void on_lost(link_id id) override;
   void announce_voters(const pb::VoterList& voters);
@@ -88,13 +91,13 @@ private:
   // introductions.cpp
   void on_hello(link_id id, const pb::Hello& hello) override;
   void on_tls_failure(link_id id, const std::string& reason) override;
-  void on_guest(link_id id, const pb::Hello& hello);
-  void on_voter_guest(const pb::Hello& hello);
-  void drop_earlier_guests(const link& latest);
+  void on_inbound(link_id id, const pb::Hello& hello);
+  void on_inbound_voter(const pb::Hello& hello);
+  void drop_earlier_inbound(const link& latest);
   void drop_earlier_worker(const link& latest, const std::string& address);
   void on_peer_answer(peer_dialer::slot& slot, const pb::Hello& answer);
   void on_uplink_answer(link_id id, const pb::Hello& answer);
-  void on_line_answer(link_id id, const pb::Hello& answer);
+  void on_direct_answer(link_id id, const pb::Hello& answer);
   link_ptr establish(link_id id, const pb::Hello& other, pb::Lane lane,
                      size_t max_frame);
   void complain(link_id id, const std::string& reason);
@@ -107,16 +110,16 @@ private:
   peer_dialer peers_;
   std::optional<uplink_dialer> uplink_;
   link_ptr uplink_link_;
-  std::map<link_id, link_ptr> guests_;
-  /// Of the guests that are workers and callers.
+  std::map<link_id, link_ptr> inbound_;
+  /// Of the inbound connections that are workers and callers.
   std::map<link_id, std::string> worker_addresses_;
-  std::map<link_id, direct_line> direct_lines_;
+  std::map<link_id, direct_connection> direct_connections_;
   std::set<directory_id> removed_;
-  /// The incarnation and cluster that each voter last introduced itself with.
-  std::map<std::string, std::pair<uint64_t, uint64_t>> introductions_;
+  /// The process and cluster that each voter last introduced itself with.
+  std::map<std::string, std::pair<uint64_t, uint64_t>> last_hellos_;
   /// By address.
   std::map<std::string, std::string> complaints_;
-  instant quiet_about_guests_until_;
+  instant quiet_about_inbound_until_;
   instant look_after_peers_at_;
 };
 

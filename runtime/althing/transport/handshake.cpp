@@ -46,39 +46,39 @@ std::optional<std::string> refuse_claim(const tls::identity& proved,
                      as_printable(other.node().name(), limits::name_bytes));
 }
 
-std::optional<std::string> refuse_guest(const pb::Hello& own,
-                                        const pb::Hello& guest) {
-  if (auto reason = refuse_either(own, guest))
+std::optional<std::string> refuse_dialer(const pb::Hello& own,
+                                         const pb::Hello& dialer) {
+  if (auto reason = refuse_either(own, dialer))
     return reason;
-  if (is_direct(guest.lane())) {
-    if (guest.role() == pb::CLIENT || guest.cluster() == 0
+  if (is_direct(dialer.lane())) {
+    if (dialer.role() == pb::CLIENT || dialer.cluster() == 0
         || own.cluster() == 0)
       return "only members of one cluster exchange letters";
     return std::nullopt;
   }
-  if (guest.role() != pb::CLIENT && own.role() != pb::VOTER)
+  if (dialer.role() != pb::CLIENT && own.role() != pb::VOTER)
     return fmt::format("{} is a worker", own.node().name());
   // A caller that knows a cluster must not take another for it later.
-  if (own.cluster() == 0 && guest.cluster() != 0)
+  if (own.cluster() == 0 && dialer.cluster() != 0)
     return fmt::format("{} has no cluster yet", own.node().name());
-  if (guest.role() != pb::VOTER)
+  if (dialer.role() != pb::VOTER)
     return std::nullopt;
   // Any other voter of the cluster passes, as this node's log may be behind.
-  if (guest.node().name() == own.node().name() && guest.lane() != pb::ENLIST)
+  if (dialer.node().name() == own.node().name() && dialer.lane() != pb::ENLIST)
     return fmt::format("{} is not one of the other voters",
-                       guest.node().name());
-  if (guest.cluster() == 0)
-    return fmt::format("{} has no cluster yet", guest.node().name());
+                       dialer.node().name());
+  if (dialer.cluster() == 0)
+    return fmt::format("{} has no cluster yet", dialer.node().name());
   return std::nullopt;
 }
 
-std::optional<std::string> refuse_host(const pb::Hello& own,
-                                       const pb::Hello& host) {
-  if (auto reason = refuse_either(own, host))
+std::optional<std::string> refuse_answer(const pb::Hello& own,
+                                         const pb::Hello& answer) {
+  if (auto reason = refuse_either(own, answer))
     return reason;
-  if (!host.refusal().empty())
-    return is_printable(host.refusal()) ? host.refusal() : "it refuses";
-  if (own.role() == pb::VOTER && host.cluster() != own.cluster())
+  if (!answer.refusal().empty())
+    return is_printable(answer.refusal()) ? answer.refusal() : "it refuses";
+  if (own.role() == pb::VOTER && answer.cluster() != own.cluster())
     return "the cluster is not founded yet";
   return std::nullopt;
 }

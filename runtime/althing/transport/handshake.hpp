@@ -14,7 +14,7 @@ inline bool is_direct(pb::Lane lane) {
   return lane == pb::MAIL || lane == pb::METRICS;
 }
 
-/// The connection carries Raft or beats, and petitions.
+/// The connection carries Raft or beats, and proposals.
 inline bool is_between_voters(pb::Role dialer, pb::Lane lane) {
   return dialer == pb::VOTER && (lane == pb::CONTROL || lane == pb::BULK);
 }
@@ -29,12 +29,13 @@ std::optional<std::string> refuse_claim(const tls::identity& proved,
                                         bool has_answered);
 
 /// Why a node that introduces itself as `own` will not keep a connection that
-/// `guest` has opened.
-std::optional<std::string> refuse_guest(const pb::Hello& own,
-                                        const pb::Hello& guest);
+/// `dialer` has opened.
+std::optional<std::string> refuse_dialer(const pb::Hello& own,
+                                         const pb::Hello& dialer);
 
-/// Why the dialing node `own` will not keep a connection that `host` answered.
-std::optional<std::string> refuse_host(const pb::Hello& own,
-                                       const pb::Hello& host);
+/// Why the dialing node `own` will not keep a connection that `answer`
+/// answered.
+std::optional<std::string> refuse_answer(const pb::Hello& own,
+                                         const pb::Hello& answer);
 
 } // namespace althing::detail

@@ -1,4 +1,5 @@
-// What a switchboard does with the hello that opens or answers a connection.
+// What a connection manager does with the hello that opens or answers a
+// connection.
 
 #include "althing/transport/connection_manager.hpp"
 #include "althing/transport/handshake.hpp"
@@ -12,41 +13,41 @@ constexpr size_t max_notes = 256;
 
 } // namespace
 
-void switchboard::on_hello(link_id id, const pb::Hello& hello) {
+void connection_manager::on_hello(link_id id, const pb::Hello& hello) {
   auto has_answered = !connections_.dialed_address(id).empty();
   const auto* proved = connections_.identity_of(id);
   auto reason = proved != nullptr ? refuse_claim(*proved, hello, has_answered)
                                   : std::nullopt;
   if (has_answered && hello.role() == pb::CLIENT)
-    reason = refuse_host(own_, hello).value_or("it is no node");
+    reason = refuse_answer(own_, hello).value_or("it is no node");
   if (reason) {
     complain(id, *reason);
     if (!has_answered)
       connections_.greet(id, anonymous_refusal(*reason));
     hang_up(id);
   } else if (!has_answered) {
-    on_guest(id, hello);
+    on_inbound(id, hello);
   } else if (auto* slot = peers_.find(id)) {
     on_peer_answer(*slot, hello);
-  } else if (direct_lines_.contains(id)) {
-    on_line_answer(id, hello);
+  } else if (direct_connections_.contains(id)) {
+    on_direct_answer(id, hello);
   } else {
     on_uplink_answer(id, hello);
   }
 }
 
-void switchboard::on_tls_failure(link_id id, const std::string& reason) {
+void connection_manager::on_tls_failure(link_id id, const std::string& reason) {
   complain(id, reason);
 }
 
-void switchboard::on_guest(link_id id, const pb::Hello& hello) {
+void connection_manager::on_inbound(link_id id, const pb::Hello& hello) {
   auto is_peer = is_between_voters(hello.role(), hello.lane());
   auto answer = own_;
   if (hello.role() != pb::VOTER || is_direct(hello.lane())) {
     answer.clear_directory();
     answer.clear_charter();
   }
-  auto reason = refuse_guest(own_, hello);
+  auto reason = refuse_dialer(own_, hello);
   // Raft's own word of this goes by name, which may have passed to another.
   if (!reason && removed_.contains(directory_id{hello.directory()})) {
     reason = hello.node().name() + " was removed from the voters";
@@ -55,12 +56,12 @@ void switchboard::on_guest(link_id id, const pb::Hello& hello) {
   answer.set_refusal(reason.value_or(""));
   connections_.greet(id, answer);
   if (is_peer)
-    on_voter_guest(hello);
+    on_inbound_voter(hello);
   if (reason) {
     connections_.close(id);
     return;
   }
-  auto link = guests_[id]
+  auto link = inbound_[id]
     = establish(id, hello, hello.lane(),
                 is_peer ? max_frame_bytes : max_request_frame_bytes);
   if (is_peer) {
@@ -73,30 +74,30 @@ void switchboard::on_guest(link_id id, const pb::Hello& hello) {
       drop_earlier_worker(*link, hello.node().address());
     return;
   }
-  drop_earlier_guests(*link);
+  drop_earlier_inbound(*link);
 }
 
-void switchboard::on_voter_guest(const pb::Hello& hello) {
-  if (introductions_.size() >= max_notes)
-    introductions_.clear();
+void connection_manager::on_inbound_voter(const pb::Hello& hello) {
+  if (last_hellos_.size() >= max_notes)
+    last_hellos_.clear();
   // Only news is a reason to dial back, or two voters would never rest.
   const auto& name = hello.node().name();
   auto current = std::pair{hello.incarnation(), hello.cluster()};
-  if (!name.empty() && std::exchange(introductions_[name], current) != current)
+  if (!name.empty() && std::exchange(last_hellos_[name], current) != current)
     peers_.hurry(name);
 }
 
-void switchboard::drop_earlier_guests(const link& latest) {
+void connection_manager::drop_earlier_inbound(const link& latest) {
   std::vector<link_id> outdated;
-  for (const auto& [id, other] : guests_) {
+  for (const auto& [id, other] : inbound_) {
     if (id == latest.id || other->name != latest.name
         || other->role != latest.role)
       continue;
-    // What is still to be read of a line must not overtake the next one.
+    // What is still to be read of a connection must not overtake the next one.
     auto is_replaced = is_direct(latest.lane) && other->lane == latest.lane
-                       && other->incarnation == latest.incarnation;
+                       && other->process == latest.process;
     auto is_from_earlier_run
-      = !is_direct(latest.lane) && other->incarnation != latest.incarnation;
+      = !is_direct(latest.lane) && other->process != latest.process;
     if (is_replaced || is_from_earlier_run)
       outdated.push_back(id);
   }
@@ -106,21 +107,21 @@ void switchboard::drop_earlier_guests(const link& latest) {
 
 /// The name alone proves nothing: a second worker may have been given it by
 /// mistake, and must wait without disturbing the first.
-void switchboard::drop_earlier_worker(const link& latest,
-                                      const std::string& address) {
+void connection_manager::drop_earlier_worker(const link& latest,
+                                             const std::string& address) {
   std::vector<link_id> outdated;
   for (const auto& [id, other] : worker_addresses_)
-    if (other == address && guests_.at(id)->name == latest.name
-        && guests_.at(id)->incarnation != latest.incarnation)
+    if (other == address && inbound_.at(id)->name == latest.name
+        && inbound_.at(id)->process != latest.process)
       outdated.push_back(id);
   worker_addresses_[latest.id] = address;
   for (auto id : outdated)
     hang_up(id);
 }
 
-void switchboard::on_peer_answer(peer_dialer::slot& slot,
-                                 const pb::Hello& answer) {
-  auto reason = refuse_host(own_, answer);
+void connection_manager::on_peer_answer(peer_dialer::slot& slot,
+                                        const pb::Hello& answer) {
+  auto reason = refuse_answer(own_, answer);
   auto is_expected = answer.protocol_version() == protocol_version
                      && answer.role() == pb::VOTER
                      && answer.node().name() == slot.peer.name();
@@ -143,13 +144,13 @@ void switchboard::on_peer_answer(peer_dialer::slot& slot,
   routes_.peer_linked(slot.peer.name());
 }
 
-void switchboard::on_uplink_answer(link_id id, const pb::Hello& answer) {
-  auto reason = refuse_host(own_, answer);
+void connection_manager::on_uplink_answer(link_id id, const pb::Hello& answer) {
+  auto reason = refuse_answer(own_, answer);
   auto is_own_cluster
     = own_.cluster() == 0 || answer.cluster() == own_.cluster();
   if (is_own_cluster)
     uplink_->learn(answer);
-  // A voter that joins gets the charter with its first refusal.
+  // A voter that joins gets the bootstrap record with its first refusal.
   auto is_news
     = node_.role == pb::VOTER && answer.protocol_version() == protocol_version
       && answer.has_charter() && (own_.cluster() == 0 || answer.dismissed());
@@ -173,18 +174,18 @@ void switchboard::on_uplink_answer(link_id id, const pb::Hello& answer) {
   announce_voters(voters);
 }
 
-void switchboard::on_line_answer(link_id id, const pb::Hello& answer) {
-  if (refuse_host(own_, answer)) {
+void connection_manager::on_direct_answer(link_id id, const pb::Hello& answer) {
+  if (refuse_answer(own_, answer)) {
     hang_up(id);
     return;
   }
-  auto& line = direct_lines_.at(id);
-  line.link = establish(id, answer, line.lane, max_frame_bytes);
-  routes_.line_changed(line.lane, id, line.link);
+  auto& direct = direct_connections_.at(id);
+  direct.link = establish(id, answer, direct.lane, max_frame_bytes);
+  routes_.connection_changed(direct.lane, id, direct.link);
 }
 
-link_ptr switchboard::establish(link_id id, const pb::Hello& other,
-                                pb::Lane lane, size_t max_frame) {
+link_ptr connection_manager::establish(link_id id, const pb::Hello& other,
+                                       pb::Lane lane, size_t max_frame) {
   auto backlog
     = connections_.establish(id, max_frame, max_frame == max_frame_bytes);
   // A node has checked the rights of whoever it passes a request on for.
@@ -193,19 +194,19 @@ link_ptr switchboard::establish(link_id id, const pb::Hello& other,
                   || proved->kind == tls::holder_kind::admin;
   return std::make_shared<link>(link{id, other.node().name(), other.role(),
                                      routes_.sender_for(id, backlog), backlog,
-                                     incarnation{other.incarnation()}, lane,
+                                     process_id{other.incarnation()}, lane,
                                      other.directory(), is_admin});
 }
 
-void switchboard::complain(link_id id, const std::string& reason) {
+void connection_manager::complain(link_id id, const std::string& reason) {
   const auto& address = connections_.dialed_address(id);
   if (complaints_.size() >= max_notes)
     complaints_.clear();
   if (!address.empty()) {
     if (std::exchange(complaints_[address], reason) != reason)
       node_.log->warn("cannot use the node at {}: {}", address, reason);
-  } else if (node_.now() >= quiet_about_guests_until_) {
-    quiet_about_guests_until_ = node_.now() + 5s;
+  } else if (node_.now() >= quiet_about_inbound_until_) {
+    quiet_about_inbound_until_ = node_.now() + 5s;
     node_.log->warn("refused a connection: {}", reason);
   }
 }

@@ -31,13 +31,13 @@ void peer_dialer::set_voters(const std::vector<pb::NodeAddress>& voters) {
   }
 }
 
-void peer_dialer::meet(const pb::NodeAddress& guest) {
-  if (!parse_address(guest.address())
+void peer_dialer::meet(const pb::NodeAddress& inbound) {
+  if (!parse_address(inbound.address())
       || (peers_.size() >= limits::voters + max_strangers
-          && !peers_.contains(guest.name())))
+          && !peers_.contains(inbound.name())))
     return;
-  peers_[guest.name()].address = guest.address();
-  keep(guest.name());
+  peers_[inbound.name()].address = inbound.address();
+  keep(inbound.name());
 }
 
 void peer_dialer::keep(const std::string& name) {

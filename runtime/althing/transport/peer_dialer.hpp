@@ -38,7 +38,7 @@ public:
 
   /// A voter of this cluster has dialed this node. Where it says that it is
   /// counts for more than the log does, which may be behind.
-  void meet(const pb::NodeAddress& guest);
+  void meet(const pb::NodeAddress& inbound);
 
   /// It is still connected, so it still needs answers.
   void keep(const std::string& name);

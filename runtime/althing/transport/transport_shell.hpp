@@ -10,13 +10,13 @@ namespace althing::detail {
 template <class Base>
 class transport_shell : public shell<Base>,
                         protected socket_layer,
-                        private switchboard::routes {
+                        private connection_manager::routes {
 public:
   transport_shell(caf::actor_config& config, actor_setup setup,
                   const transport_plan& plan)
     : shell<Base>(config, std::move(setup)) {
-    board_.emplace(this->node(), plan, static_cast<socket_layer&>(*this),
-                   static_cast<switchboard::routes&>(*this));
+    manager_.emplace(this->node(), plan, static_cast<socket_layer&>(*this),
+                     static_cast<connection_manager::routes&>(*this));
   }
 
 protected:
@@ -28,35 +28,35 @@ protected:
       [this](const send_on_link& x) { all_connections().send(x.to, x.frame); },
       [this](const send_to_peers& x) {
         for (const auto& [to, frame] : x.frames)
-          board().send_to_peer(to, frame);
+          manager().send_to_peer(to, frame);
       },
-      [this](const cluster_founded& x) { board().on_founded(x.charter); },
-      [this](const view_changed& x) { board().on_view(x.view); },
-      [this](const voter_roll& x) { board().on_voters(x); },
-      [this](const open_line& x) {
-        board().open_line(x.id, x.lane, x.address);
+      [this](const cluster_founded& x) { manager().on_founded(x.bootstrap); },
+      [this](const view_changed& x) { manager().on_view(x.view); },
+      [this](const voter_update& x) { manager().on_voters(x); },
+      [this](const open_connection& x) {
+        manager().open_connection(x.id, x.lane, x.address);
       },
-      [this](close_line x) { board().close_line(x.id); },
+      [this](close_connection x) { manager().close_connection(x.id); },
       [this](const alarm& rung) { this->on_alarm(rung); },
       std::move(more)...,
     };
   }
 
-  switchboard& board() {
-    this->touch();
-    return *board_;
+  connection_manager& manager() {
+    this->schedule_run();
+    return *manager_;
   }
 
   connections& all_connections() {
-    return board().all_connections();
+    return manager().all_connections();
   }
 
   instant run() override {
-    return board_->run();
+    return manager_->run();
   }
 
   void stop() override {
-    board_.reset();
+    manager_.reset();
   }
 
 private:
@@ -113,16 +113,17 @@ private:
     shim::anon_send(this->actors().peers, detail::peer_lost{name});
   }
 
-  void line_changed(pb::Lane lane, link_id id, link_ptr line) override {
-    shim::anon_send(user_of(lane), detail::line_changed{id, std::move(line)});
+  void connection_changed(pb::Lane lane, link_id id, link_ptr direct) override {
+    shim::anon_send(user_of(lane),
+                    detail::connection_changed{id, std::move(direct)});
   }
 
-  line_user user_of(pb::Lane lane) const {
-    return lane == pb::MAIL ? line_user{this->actors().router}
-                            : line_user{this->actors().metrics};
+  rpc_actor user_of(pb::Lane lane) const {
+    return lane == pb::MAIL ? rpc_actor{this->actors().router}
+                            : rpc_actor{this->actors().metrics};
   }
 
-  std::optional<switchboard> board_;
+  std::optional<connection_manager> manager_;
 };
 
 } // namespace althing::detail

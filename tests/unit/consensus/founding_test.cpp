@@ -18,9 +18,9 @@ protected:
       answer.set_directory(identity.directory());
       for (const auto& voter : rules.voters())
         *answer.add_voters() = voter;
-      if (rules.charter()) {
-        answer.set_cluster(rules.charter()->cluster());
-        *answer.mutable_charter() = *rules.charter();
+      if (rules.bootstrap()) {
+        answer.set_cluster(rules.bootstrap()->cluster());
+        *answer.mutable_charter() = *rules.bootstrap();
       }
       return answer;
     }
@@ -57,7 +57,7 @@ protected:
   node restart(const node& from, const std::string& listed,
                founding_plan plan = {}) {
     auto identity = from.identity;
-    *identity.mutable_charter() = from.rules.charter().value();
+    *identity.mutable_charter() = from.rules.bootstrap().value();
     return start(identity, listed, std::move(plan));
   }
 
@@ -100,17 +100,18 @@ TEST_F(founders, need_every_voter_and_not_just_a_majority) {
   a.meet(b);
   a.meet(b);
   b.meet(a);
-  EXPECT_FALSE(a.rules.charter());
-  EXPECT_FALSE(b.rules.charter());
+  EXPECT_FALSE(a.rules.bootstrap());
+  EXPECT_FALSE(b.rules.bootstrap());
   a.meet(c);
-  ASSERT_TRUE(a.rules.charter());
-  EXPECT_EQ(a.rules.charter()->founders(2).directory(), c.identity.directory());
+  ASSERT_TRUE(a.rules.bootstrap());
+  EXPECT_EQ(a.rules.bootstrap()->founders(2).directory(),
+            c.identity.directory());
 }
 
 TEST_F(founders, all_adopt_the_charter_of_the_first_by_name) {
   b.meet(a);
   b.meet(c);
-  EXPECT_FALSE(b.rules.charter());
+  EXPECT_FALSE(b.rules.bootstrap());
   found();
   EXPECT_NE(a.hello().cluster(), 0U);
   EXPECT_EQ(b.hello().cluster(), a.hello().cluster());
@@ -118,7 +119,7 @@ TEST_F(founders, all_adopt_the_charter_of_the_first_by_name) {
 }
 
 TEST_F(founders, a_node_with_no_list_founds_a_cluster_of_one) {
-  EXPECT_EQ(empty("a", "").rules.charter().value().founders_size(), 1);
+  EXPECT_EQ(empty("a", "").rules.bootstrap().value().founders_size(), 1);
 }
 
 TEST_F(founders, a_restart_with_no_list_takes_the_voters_from_the_charter) {
@@ -132,7 +133,7 @@ TEST_F(founders, differing_lists_found_nothing_and_are_reported_once) {
   EXPECT_NE(a.meet(odd).value().find("c lists the voters a, c"),
             std::string::npos);
   EXPECT_FALSE(a.meet(odd));
-  EXPECT_FALSE(a.rules.charter());
+  EXPECT_FALSE(a.rules.bootstrap());
 }
 
 TEST_F(founders, a_wiped_voter_does_not_vote_and_says_how_to_rejoin) {
@@ -141,7 +142,7 @@ TEST_F(founders, a_wiped_voter_does_not_vote_and_says_how_to_rejoin) {
   EXPECT_TRUE(stops_with([&] { wiped.meet(a); }, {"must not vote", "To rejoin",
                                                   "althing voter remove b",
                                                   "--join a:1 --role voter"}));
-  EXPECT_FALSE(wiped.rules.charter());
+  EXPECT_FALSE(wiped.rules.bootstrap());
 }
 
 TEST_F(founders, a_wiped_first_founder_cannot_found_the_cluster_again) {
@@ -149,7 +150,7 @@ TEST_F(founders, a_wiped_first_founder_cannot_found_the_cluster_again) {
   auto wiped = empty("a");
   wiped.meet(empty("b"));
   EXPECT_TRUE(stops_with([&] { wiped.meet(c); }, {"must not vote"}));
-  EXPECT_FALSE(wiped.rules.charter());
+  EXPECT_FALSE(wiped.rules.bootstrap());
 }
 
 TEST_F(founders, a_directory_with_other_voters_is_refused_at_the_start) {
@@ -179,7 +180,7 @@ TEST_F(founders, a_joining_node_adopts_the_cluster_it_meets_and_never_founds) {
   auto d = joiner("d");
   d.meet(a);
   d.meet(joiner("e"));
-  EXPECT_FALSE(d.rules.charter());
+  EXPECT_FALSE(d.rules.bootstrap());
   found();
   d.meet(b);
   EXPECT_EQ(d.hello().cluster(), a.hello().cluster());
@@ -226,12 +227,12 @@ TEST_F(founders, a_wiped_first_founder_stops_although_the_voters_changed) {
   auto wiped = empty("a");
   wiped.meet(joiner("b"));
   wiped.meet(joiner("c"));
-  EXPECT_FALSE(wiped.rules.charter());
+  EXPECT_FALSE(wiped.rules.bootstrap());
   EXPECT_TRUE(stops_with([&] { wiped.meet(restart(b, "", log_with("abd"))); },
                          {"must not vote", "althing voter remove a"}));
   EXPECT_TRUE(stops_with([&] { wiped.meet(restart(b, "", log_with("bd"))); },
                          {"must not vote", "--join b:1 --role voter"}));
-  EXPECT_FALSE(wiped.rules.charter());
+  EXPECT_FALSE(wiped.rules.bootstrap());
 }
 
 TEST_F(founders, a_restored_directory_founds_only_a_cluster_of_one) {

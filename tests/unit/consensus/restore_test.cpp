@@ -55,12 +55,12 @@ protected:
   void SetUp() override {
     old.bounds.snapshot_part_weight = 100;
     open();
-    pb::Charter charter;
-    charter.set_cluster(7);
-    auto& founder = *charter.add_founders();
+    pb::Charter bootstrap;
+    bootstrap.set_cluster(7);
+    auto& founder = *bootstrap.add_founders();
     founder.set_name("a");
     founder.set_directory(store->identity().directory());
-    store->save_charter(charter);
+    store->save_bootstrap(bootstrap);
     pb::Request request;
     request.mutable_register_client();
     commit(request);
@@ -228,8 +228,8 @@ TEST_F(restoring, gives_a_cluster_of_one_under_the_name_of_its_next_start) {
     self.set_name("z");
     self.set_address("z:1");
     founding rules{started.identity(), "data", self, founding_plan{}, env};
-    EXPECT_EQ(rules.charter().value().cluster(), report.cluster.value);
-    started.save_charter(*rules.charter());
+    EXPECT_EQ(rules.bootstrap().value().cluster(), report.cluster.value);
+    started.save_bootstrap(*rules.bootstrap());
     raft::core core{rules.raft_settings(), env, started.take_recovered()};
     for (int step = 0; step < 4; ++step) {
       core.tick();

@@ -96,10 +96,10 @@ TEST_F(storage_crash, the_disk_may_fill_at_any_step_of_the_first_open) {
 }
 
 TEST_F(storage_crash, the_disk_may_fill_at_any_step_of_saving_the_charter) {
-  pb::Charter charter;
-  charter.set_cluster(7);
-  fill_at_every_step(with_entries({}), [&] { store->save_charter(charter); },
-                     {}, {});
+  pb::Charter bootstrap;
+  bootstrap.set_cluster(7);
+  fill_at_every_step(with_entries({}),
+                     [&] { store->save_bootstrap(bootstrap); }, {}, {});
   EXPECT_EQ(store->identity().charter().cluster(), 7U);
 }
 

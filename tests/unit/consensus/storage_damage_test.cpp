@@ -141,7 +141,7 @@ TEST_F(storage_damage, a_missing_newest_segment_is_named_after_a_failed_roll) {
 
 TEST_F(storage_damage, a_founded_directory_without_a_log_is_refused) {
   open();
-  store->save_charter({});
+  store->save_bootstrap({});
   disk.tamper(first_segment, std::nullopt);
   EXPECT_TRUE(is_refused({"the log files in memory are missing"}));
 }

@@ -38,7 +38,7 @@ pb::Frame request_frame(size_t value_bytes = 0) {
 /// The transport of voter n1, whose one peer is n2, between fakes.
 class transport : public ::testing::Test,
                   protected socket_layer,
-                  protected switchboard::routes {
+                  protected connection_manager::routes {
 protected:
   struct fake_socket {
     std::string written;
@@ -55,11 +55,11 @@ protected:
     node.self.set_name("n1");
     node.election_timeout = 300ms;
     transport_plan plan;
-    plan.charter.emplace().set_cluster(7);
+    plan.bootstrap.emplace().set_cluster(7);
     for (const auto* name : {"n1", "n2"})
       plan.voters.push_back(hello_of(pb::VOTER, name).node());
     board.emplace(node, plan, static_cast<socket_layer&>(*this),
-                  static_cast<switchboard::routes&>(*this));
+                  static_cast<connection_manager::routes&>(*this));
   }
 
   static pb::Hello hello_of(pb::Role role, const std::string& name) {
@@ -147,7 +147,7 @@ protected:
   void peer_linked(const std::string&) override {
   }
 
-  void line_changed(pb::Lane, link_id, link_ptr) override {
+  void connection_changed(pb::Lane, link_id, link_ptr) override {
   }
 
   void peer_lost(const std::string& name) override {
@@ -156,7 +156,7 @@ protected:
 
   std::shared_ptr<manual_clock> clock = std::make_shared<manual_clock>();
   node_context node;
-  std::optional<switchboard> board;
+  std::optional<connection_manager> board;
   std::map<link_id, fake_socket> sockets;
   std::vector<link_id> dialed;
   std::vector<std::string> senders;

@@ -68,7 +68,7 @@ void actor_tasks::keep_session(const keep_session_request& request,
       keepers_[session_id{reply.session().id()}] = id;
     fulfil(promise, reply);
   };
-  auto changed = [this, id, owner](kept_session::standing now, bool is_new) {
+  auto changed = [this, id, owner](kept_session::lease now, bool is_new) {
     if (!is_new)
       return;
     const auto& kept = tasks_.at(id);

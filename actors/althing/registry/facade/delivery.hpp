@@ -15,7 +15,7 @@ using promise_of = caf::typed_response_promise<Result>;
 
 /// Sends an update as a request, and reports whether the actor handled it.
 template <class Update>
-using courier
+using update_sender
   = std::function<void(const caf::actor&, Update, std::function<void(bool)>)>;
 
 template <class Result>

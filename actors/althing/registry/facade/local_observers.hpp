@@ -11,7 +11,7 @@ template <class Observer, class State, class Info>
 class local_observers {
 public:
   local_observers(caller& registry, shim::monitors& monitors,
-                  courier<Info> deliver)
+                  update_sender<Info> deliver)
     : registry_(registry), monitors_(monitors), deliver_(std::move(deliver)) {
   }
 
@@ -78,7 +78,7 @@ private:
 
   caller& registry_;
   shim::monitors& monitors_;
-  courier<Info> deliver_;
+  update_sender<Info> deliver_;
   std::map<watch_id, running> observers_;
 };
 

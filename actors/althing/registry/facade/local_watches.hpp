@@ -11,7 +11,7 @@ namespace althing::detail {
 class local_watches {
 public:
   local_watches(caller& registry, shim::monitors& monitors,
-                courier<watch_update> deliver)
+                update_sender<watch_update> deliver)
     : registry_(registry), deliver_(std::move(deliver)), monitors_(monitors) {
   }
 
@@ -30,7 +30,7 @@ private:
   void on_batch(pb::WatchBatch& batch);
 
   caller& registry_;
-  courier<watch_update> deliver_;
+  update_sender<watch_update> deliver_;
   shim::monitors& monitors_;
   std::map<watch_id, watch> watches_;
 };

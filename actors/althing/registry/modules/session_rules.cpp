@@ -69,8 +69,8 @@ rejection join(registry_state& state, const pb::Join& request,
   // Members are indexed by their sessions.
   if (holder != caller && state.jobs.members().contains(caller))
     return reject::with(errc::forbidden, "the session is another member's");
-  // A voter's directory proves that its earlier run is over, and etcd's roster
-  // ends that run. For a worker, only the end of its session proves it.
+  // A voter's directory proves that its earlier run is over, and etcd's voter
+  // list ends that run. For a worker, only the end of its session proves it.
   if (member.role() != pb::VOTER) {
     if (is_voter(state, member.name()))
       return reject::invalid_argument("name", "is that of a voter");

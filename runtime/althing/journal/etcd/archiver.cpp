@@ -23,13 +23,13 @@ std::deque<api::Chunk> cut_into_chunks(std::string_view part,
   return chunks;
 }
 
-void archiver::begin_tenure() {
+void archiver::begin_leading() {
   leader_ = state_.leader();
   deleted_to_ = state_.manifest()->deleted_to();
   has_swept_ = false;
 }
 
-void archiver::end_tenure() {
+void archiver::end_leading() {
   leader_.reset();
   draft_.reset();
   chunks_.clear();
@@ -119,7 +119,7 @@ void archiver::capture(bool first) {
 }
 
 // If one of these fails, the mirror shows another leader, which ends the
-// tenure.
+// leadership.
 void archiver::store_chunk() {
   auto number = draft_->chunks();
   draft_->set_chunks(number + 1);

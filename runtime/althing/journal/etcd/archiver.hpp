@@ -21,9 +21,9 @@ public:
   }
 
   /// This process has just got the leader key.
-  void begin_tenure();
+  void begin_leading();
 
-  void end_tenure();
+  void end_leading();
 
   void run(const reader& from);
 

@@ -2,9 +2,9 @@
 
 namespace althing::detail::etcd {
 
-void contacts::set_roster(const pb::etcd::Roster& roster) {
+void contacts::set_voter_list(const pb::etcd::Roster& voter_list) {
   auto before = std::exchange(all_, {});
-  for (const auto& voter : roster.voters()) {
+  for (const auto& voter : voter_list.voters()) {
     const auto& name = voter.node().name();
     if (auto known = before.find(name);
         known != before.end()
@@ -26,7 +26,7 @@ void contacts::on_answer(const link& from, const pb::Beat& answer) {
     return;
   auto& other = found->second;
   other.answer = answer;
-  other.process = from.incarnation;
+  other.process = from.process;
   other.answered_at = other.silent_since = node_.now();
   other.is_cut_off = false;
 }

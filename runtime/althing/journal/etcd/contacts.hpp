@@ -14,7 +14,7 @@ public:
     pb::etcd::Voter listed;
     /// Its last answer, and the process that gave it.
     pb::Beat answer{};
-    incarnation process{};
+    process_id process{};
     std::optional<instant> answered_at{};
     /// Its last answer, or since when it has been asked.
     instant silent_since{};
@@ -24,7 +24,7 @@ public:
   explicit contacts(const node_context& node) : node_(node) {
   }
 
-  void set_roster(const pb::etcd::Roster& roster);
+  void set_voter_list(const pb::etcd::Roster& voter_list);
 
   /// They have not been asked for a while, so their silence means nothing.
   void start_afresh();

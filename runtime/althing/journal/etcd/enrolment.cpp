@@ -8,16 +8,17 @@
 namespace althing::detail::etcd {
 
 void enrolment::run() {
-  const auto& roster = state_.roster().value;
-  if (std::exchange(checked_version_, roster.version()) == roster.version()
+  const auto& voter_list = state_.voter_list().value;
+  if (std::exchange(checked_version_, voter_list.version())
+        == voter_list.version()
       && (is_enrolled_ || change_))
     return;
   const auto& name = node_.self.name();
   auto own
-    = std::find_if(roster.voters().begin(), roster.voters().end(),
+    = std::find_if(voter_list.voters().begin(), voter_list.voters().end(),
                    [&](const auto& x) { return x.node().name() == name; });
-  auto is_listed = own != roster.voters().end();
-  is_enrolled_ = is_listed && own->process() == node_.incarnation.value;
+  auto is_listed = own != voter_list.voters().end();
+  is_enrolled_ = is_listed && own->process() == node_.process.value;
   was_enrolled_ = was_enrolled_ || is_enrolled_;
   if (is_enrolled_)
     return;
@@ -26,12 +27,12 @@ void enrolment::run() {
     throw fatal_error{
       fmt::format("another node has started under the name {}, at {}", name,
                   own->node().address())};
-  if (!is_listed && roster.voters_size() >= max_voters)
+  if (!is_listed && voter_list.voters_size() >= max_voters)
     throw fatal_error{fmt::format(
       "the cluster has {} voters already; join it as a worker", max_voters)};
   api::Voter self;
   *self.mutable_node() = node_.self;
-  self.set_process(node_.incarnation.value);
+  self.set_process(node_.process.value);
   self.set_member_ttl_ms(to_milliseconds(node_.member_ttl));
   rewrite({name}, &self);
 }
@@ -52,7 +53,7 @@ void enrolment::forget_the_silent(const contacts& others) {
 
 void enrolment::rewrite(const std::set<std::string>& without,
                         const api::Voter* with) {
-  const auto& before = state_.roster();
+  const auto& before = state_.voter_list();
   std::map<std::string, const api::Voter*> voters;
   for (const auto& voter : before->voters())
     if (!without.contains(voter.node().name()))
@@ -64,7 +65,7 @@ void enrolment::rewrite(const std::set<std::string>& without,
   for (const auto& [name, voter] : voters)
     *after.add_voters() = *voter;
   change_ = state_.transact(transaction{keys_}
-                              .expect<api::Charter>(state_.charter().bytes)
+                              .expect<api::Charter>(state_.bootstrap().bytes)
                               .expect<api::Roster>(before.bytes)
                               .set(after)
                               .read_state());

@@ -5,8 +5,8 @@
 
 namespace althing::detail::etcd {
 
-/// Keeps this node on the roster, by which the voters find each other, and has
-/// the leader strike those that are long gone. No lease does that, since a
+/// Keeps this node on the voter list, by which the voters find each other, and
+/// has the leader strike those that are long gone. No lease does that, since a
 /// lease is no key under the prefix.
 class enrolment {
 public:

@@ -63,7 +63,7 @@ private:
 
   void founded(cluster_id cluster) override {
     cluster_founded news;
-    news.charter.set_cluster(cluster.value);
+    news.bootstrap.set_cluster(cluster.value);
     shim::send(this, actors().transport, std::move(news));
   }
 
@@ -75,7 +75,7 @@ private:
     voters_ = voters;
     shim::send(
       this, actors().transport,
-      voter_roll{{voters.voters().begin(), voters.voters().end()}, {}});
+      voter_update{{voters.voters().begin(), voters.voters().end()}, {}});
     send_voters(voters);
     publish_soon();
   }

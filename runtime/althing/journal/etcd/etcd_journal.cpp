@@ -22,7 +22,7 @@ etcd_journal::etcd_journal(const node_context& node,
     reader_(client_, state_, keys_, tuning_, host_),
     archiver_(node, client_, state_, keys_, tuning_, host_, options.compacts),
     enrolment_(node, state_, keys_, tuning_.etcd.forget_after), contacts_(node),
-    vigil_(node.election_timeout, node.now()), beat_at_(node.now()),
+    detector_(node.election_timeout, node.now()), beat_at_(node.now()),
     ran_at_(node.now()) {
 }
 
@@ -30,7 +30,7 @@ instant etcd_journal::run() {
   auto now = node_.now();
   auto interval = node_.election_timeout / 4;
   if (now - std::exchange(ran_at_, now) > 2 * interval) {
-    vigil_.on_own_pause(now);
+    detector_.on_own_pause(now);
     contacts_.start_afresh();
   }
   auto next = now + interval;
@@ -57,15 +57,16 @@ instant etcd_journal::run() {
 }
 
 void etcd_journal::follow_state() {
-  const auto& roster = state_.roster().value;
-  if (!seen_roster_)
-    host_.founded(cluster_id{state_.charter()->cluster()});
+  const auto& voter_list = state_.voter_list().value;
+  if (!seen_voter_list_)
+    host_.founded(cluster_id{state_.bootstrap()->cluster()});
   enrolment_.run();
   node_.stats->is_promoted = enrolment_.is_enrolled();
-  if (std::exchange(seen_roster_, roster.version()) != roster.version()) {
-    contacts_.set_roster(roster);
+  if (std::exchange(seen_voter_list_, voter_list.version())
+      != voter_list.version()) {
+    contacts_.set_voter_list(voter_list);
     voters_.Clear();
-    for (const auto& voter : roster.voters()) {
+    for (const auto& voter : voter_list.voters()) {
       auto& added = *voters_.add_voters() = voter.node();
       added.clear_http();
     }
@@ -74,7 +75,7 @@ void etcd_journal::follow_state() {
   const auto& head = state_.head().value;
   if (std::exchange(seen_page_, head.page()) != head.page()
       && head.reach() >= contacts_.reach())
-    vigil_.on_page(node_.now());
+    detector_.on_page(node_.now());
 }
 
 /// Past this, the leader steps down and a follower sends its callers elsewhere.
@@ -95,12 +96,13 @@ void etcd_journal::report_trouble() {
 
 void etcd_journal::announce() {
   const auto& leader = state_.leader().value;
-  auto is_usable = writer_ || (vigil_.has_contact(node_.now()) && has_etcd());
+  auto is_usable
+    = writer_ || (detector_.has_contact(node_.now()) && has_etcd());
   if (std::pair now{leader.epoch(), is_usable};
       std::exchange(announced_, now) == now)
     return;
   pb::ClusterView view;
-  view.set_cluster(state_.charter()->cluster());
+  view.set_cluster(state_.bootstrap()->cluster());
   view.set_epoch(leader.epoch());
   if (is_usable)
     *view.mutable_leader() = leader.node();
@@ -109,7 +111,7 @@ void etcd_journal::announce() {
 
 /// A follower that hears its leader only answers.
 void etcd_journal::beat() {
-  if (!writer_ && vigil_.has_contact(node_.now()))
+  if (!writer_ && detector_.has_contact(node_.now()))
     return;
   std::vector<std::string> others;
   others.reserve(contacts_.all().size());
@@ -135,8 +137,8 @@ void etcd_journal::receive(const link& from, const pb::Beat& beat) {
   follow_leader_key();
   const auto& leader = state_.leader().value;
   if (beat.leads_in() == leader.epoch()
-      && from.incarnation.value == leader.process())
-    vigil_.on_beat(node_.now());
+      && from.process.value == leader.process())
+    detector_.on_beat(node_.now());
   if (beat.is_answer()) {
     contacts_.on_answer(from, beat);
     return;
@@ -154,7 +156,7 @@ void etcd_journal::on_peer_met() {
 void etcd_journal::link_lost(const std::string& peer) {
   contacts_.on_lost(peer);
   if (peer == state_.leader()->node().name())
-    vigil_.on_reset(node_.now());
+    detector_.on_reset(node_.now());
   beat_at_ = node_.now();
 }
 

@@ -69,12 +69,12 @@ private:
 
   // etcd_leadership.cpp
   void follow_leader_key();
-  void begin_tenure();
-  void end_tenure();
+  void begin_leading();
+  void end_leading();
   void lead();
   void pass_key();
   instant stand();
-  void give_key(const pb::NodeAddress& to, incarnation process);
+  void give_key(const pb::NodeAddress& to, process_id process);
   bool can_lead() const;
   uint64_t rank() const;
 
@@ -88,7 +88,7 @@ private:
   etcd::archiver archiver_;
   etcd::enrolment enrolment_;
   etcd::contacts contacts_;
-  etcd::vigil vigil_;
+  etcd::failure_detector detector_;
 
   token_issuer issuer_;
   /// Set while the token is out.
@@ -98,7 +98,7 @@ private:
   etcd::client::ticket key_change_;
 
   /// What has been acted on.
-  std::optional<uint64_t> seen_roster_;
+  std::optional<uint64_t> seen_voter_list_;
   uint64_t seen_epoch_ = 0;
   uint64_t seen_page_ = 0;
   pb::VoterList voters_;

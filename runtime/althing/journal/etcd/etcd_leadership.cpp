@@ -54,34 +54,34 @@ void etcd_journal::follow_leader_key() {
   const auto& leader = state_.leader().value;
   if (std::exchange(seen_epoch_, leader.epoch()) != leader.epoch()
       || !announced_) {
-    vigil_.on_new_epoch(node_.now());
+    detector_.on_new_epoch(node_.now());
     key_change_ = {};
     beat_at_ = node_.now();
   }
   if (writer_ && (!writer_->has_the_key() || !has_etcd()))
-    end_tenure();
+    end_leading();
   // Whoever put it there, and whether or not that request was answered.
-  if (leader.process() == node_.incarnation.value
+  if (leader.process() == node_.process.value
       && leader.epoch() > last_led_.value)
-    begin_tenure();
+    begin_leading();
 }
 
-void etcd_journal::begin_tenure() {
+void etcd_journal::begin_leading() {
   last_led_ = epoch{state_.leader()->epoch()};
   writer_.emplace(state_, reader_, keys_, tuning_, *node_.env, host_);
-  archiver_.begin_tenure();
+  archiver_.begin_leading();
   contacts_.start_afresh();
   host_.grant(issuer_.issue(last_led_), writer_->append(make_payload({})));
   // Before that entry can be applied, and before any peer hears of this leader.
   announce();
 }
 
-void etcd_journal::end_tenure() {
+void etcd_journal::end_leading() {
   issuer_.revoke();
   host_.revoke();
   writer_->resign(deposed());
   writer_.reset();
-  archiver_.end_tenure();
+  archiver_.end_leading();
   key_change_ = {};
   if (auto ended = std::exchange(succession_, std::nullopt))
     ended->done(std::nullopt);
@@ -112,34 +112,34 @@ void etcd_journal::pass_key() {
 
 instant etcd_journal::stand() {
   auto now = node_.now();
-  // A key with this name is from a tenure or a run that has ended.
+  // A key with this name is from a leadership or a run that has ended.
   const auto& holder = state_.leader()->node().name();
   auto at = holder.empty() || holder == node_.self.name()
               ? now
-              : vigil_.claim_at(rank());
+              : detector_.claim_at(rank());
   if (now < at) {
     key_change_ = {};
     return at;
   }
   // A node that has heard nothing from etcd may have missed the leader's pages.
   if (!key_change_ && can_lead())
-    key_change_ = state_.survey([this, page = seen_page_, was = seen_epoch_] {
+    key_change_ = state_.refresh([this, page = seen_page_, was = seen_epoch_] {
       const auto& head = state_.head().value;
       if (state_.leader()->epoch() == was
           && (head.page() == page || head.reach() < contacts_.reach()))
-        give_key(node_.self, node_.incarnation);
+        give_key(node_.self, node_.process);
     });
   return never;
 }
 
-void etcd_journal::give_key(const pb::NodeAddress& to, incarnation process) {
+void etcd_journal::give_key(const pb::NodeAddress& to, process_id process) {
   pb::etcd::Leader next;
   next.set_epoch(state_.leader()->epoch() + 1);
   *next.mutable_node() = to;
   next.set_process(process.value);
   key_change_
     = state_.transact(etcd::transaction{keys_}
-                        .expect<pb::etcd::Charter>(state_.charter().bytes)
+                        .expect<pb::etcd::Charter>(state_.bootstrap().bytes)
                         .expect<pb::etcd::Leader>(state_.leader().bytes)
                         .set(next)
                         .read_state());

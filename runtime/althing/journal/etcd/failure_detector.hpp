@@ -10,9 +10,9 @@ namespace althing::detail::etcd {
 /// When a follower gives its leader up. Safety does not rest on this, but calm
 /// does: two voters that reach etcd and not each other must not take the key
 /// in turns. So a leader whose pages keep coming is left alone.
-class vigil {
+class failure_detector {
 public:
-  vigil(timespan election_timeout, instant now)
+  failure_detector(timespan election_timeout, instant now)
     : timeout_(election_timeout), progress_at_(now) {
   }
 

@@ -89,7 +89,7 @@ transaction& transaction::expect(std::string key, const std::string& bytes) {
   return *this;
 }
 
-transaction& transaction::expect_no_charter() {
+transaction& transaction::expect_no_bootstrap() {
   auto& condition = *request_.add_conditions();
   condition.set_key(keys_.key_of<api::Charter>());
   condition.set_version(0);
@@ -98,15 +98,15 @@ transaction& transaction::expect_no_charter() {
 
 transaction& transaction::found(uint64_t cluster,
                                 const api::Manifest& snapshot) {
-  api::Charter charter;
-  charter.set_format(format_version);
-  charter.set_cluster(cluster);
+  api::Charter bootstrap;
+  bootstrap.set_format(format_version);
+  bootstrap.set_cluster(cluster);
   api::Leader nobody;
   nobody.set_epoch(snapshot.epoch());
   api::Head head;
   head.set_page(snapshot.page());
   head.set_index(snapshot.index());
-  return set(charter)
+  return set(bootstrap)
     .set(nobody)
     .set(head)
     .set(snapshot)

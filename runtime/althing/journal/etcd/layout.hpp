@@ -76,14 +76,14 @@ public:
     return expect(keys_.key_of<Value>(), bytes);
   }
 
-  transaction& expect_no_charter();
+  transaction& expect_no_bootstrap();
 
   template <class Value>
   transaction& set(const Value& value) {
     return put(keys_.key_of<Value>(), value);
   }
 
-  /// Sets all of the state, with nobody leading and an empty roster.
+  /// Sets all of the state, with nobody leading and an empty voter list.
   transaction& found(uint64_t cluster, const api::Manifest& snapshot);
 
   transaction& put(std::string key, const google::protobuf::MessageLite& value);

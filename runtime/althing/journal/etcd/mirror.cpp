@@ -9,7 +9,7 @@ namespace althing::detail::etcd {
 namespace {
 
 /// This is how a frozen member and a watch that has hung are noticed.
-constexpr timespan survey_interval = 500ms;
+constexpr timespan refresh_interval = 500ms;
 
 uint64_t age_of(const api::Head& x) {
   return x.page();
@@ -36,7 +36,7 @@ uint64_t age_of(const api::Roster& x) {
 mirror::mirror(client& etcd, const layout& keys, environment& env,
                page_handler on_page)
   : etcd_(etcd), keys_(keys), env_(env), on_page_(std::move(on_page)),
-    survey_at_(never) {
+    refresh_at_(never) {
   // It starts at the present, so no compaction can be ahead of it.
   api::WatchRequest request;
   auto& wanted = *request.mutable_create();
@@ -51,9 +51,9 @@ void mirror::on_watch(api::WatchResponse& response) {
   is_watch_behind_ = false;
   if (response.created()) {
     // This may be another etcd than before, so its events must wait.
-    survey_ = survey([this] {
+    refresh_ = refresh([this] {
       watched_page_ = head_->page();
-      survey_at_ = env_.now() + survey_interval;
+      refresh_at_ = env_.now() + refresh_interval;
       etcd_.read(watch_);
     });
     return;
@@ -72,24 +72,24 @@ void mirror::on_watch(api::WatchResponse& response) {
 }
 
 instant mirror::run() {
-  if (!survey_ && env_.now() >= survey_at_)
-    survey_ = survey([this] { on_routine_survey(); });
-  return survey_ ? never : survey_at_;
+  if (!refresh_ && env_.now() >= refresh_at_)
+    refresh_ = refresh([this] { on_routine_refresh(); });
+  return refresh_ ? never : refresh_at_;
 }
 
-void mirror::on_routine_survey() {
-  survey_at_ = env_.now() + survey_interval;
+void mirror::on_routine_refresh() {
+  refresh_at_ = env_.now() + refresh_interval;
   if (std::exchange(is_watch_behind_, watched_page_ < head_->page()))
     etcd_.abandon_member(watch_, "a watch has fallen silent");
 }
 
-client::ticket mirror::survey(std::function<void()> then) {
+client::ticket mirror::refresh(std::function<void()> then) {
   return etcd_.range(
     range_of(keys_.state()), [this, when_asked = current_marks(),
                               then = std::move(then)](const auto& found) {
       if (found.pairs().empty() && !is_known()) {
         transaction founding{keys_};
-        founding.expect_no_charter().found(env_.random_id(), {}).read_state();
+        founding.expect_no_bootstrap().found(env_.random_id(), {}).read_state();
         founding_ = transact(founding, [then](const auto&) { then(); });
         return;
       }
@@ -113,7 +113,7 @@ client::ticket mirror::transact(const transaction& wanted,
 
 mirror::marks mirror::current_marks() const {
   return {is_known(), head_->page(), leader_->epoch(), manifest_->page(),
-          roster_->version()};
+          voter_list_->version()};
 }
 
 template <class Value>
@@ -129,17 +129,17 @@ void mirror::on_state(const api::RangeResponse& found,
                       const marks& when_asked) {
   if (found.pairs().empty()) {
     if (when_asked.is_known)
-      check_charter({});
+      check_bootstrap({});
     return;
   }
-  auto charter = find<api::Charter>(found);
-  check_charter(charter.value);
+  auto bootstrap = find<api::Charter>(found);
+  check_bootstrap(bootstrap.value);
   auto head = find<api::Head>(found);
   // What was known before a linearizable read began cannot be newer than it.
   if (head->page() < when_asked.page
       || find<api::Leader>(found)->epoch() < when_asked.epoch
       || find<api::Manifest>(found)->page() < when_asked.snapshot
-      || find<api::Roster>(found)->version() < when_asked.roster)
+      || find<api::Roster>(found)->version() < when_asked.voter_list)
     report_rollback();
   if (is_known() && head->page() == head_->page() && head.bytes != head_.bytes)
     report_rollback();
@@ -149,12 +149,12 @@ void mirror::on_state(const api::RangeResponse& found,
   check_writer(head_->page(), head_->writer());
   for (const auto& pair : found.pairs())
     take(pair);
-  charter_ = std::move(charter);
+  bootstrap_ = std::move(bootstrap);
 }
 
-void mirror::check_charter(const api::Charter& found) const {
+void mirror::check_bootstrap(const api::Charter& found) const {
   const auto& prefix = keys_.prefix();
-  if (is_known() && found.cluster() != charter_->cluster())
+  if (is_known() && found.cluster() != bootstrap_->cluster())
     throw fatal_error{fmt::format(
       "etcd no longer has this cluster under {}: it was wiped, or the "
       "endpoints are those of different etcd clusters. Restore a backup before "
@@ -185,7 +185,7 @@ void mirror::take(const api::KeyValue& pair) {
   take_if_newer(leader_, pair);
   take_if_newer(lineage_, pair);
   take_if_newer(manifest_, pair);
-  take_if_newer(roster_, pair);
+  take_if_newer(voter_list_, pair);
 }
 
 void mirror::note_appended(const api::Lineage& lineage, const api::Head& head) {

@@ -17,7 +17,7 @@ struct stored {
 };
 
 /// The newest that this node has seen of the cluster's state in etcd. A watch
-/// only makes it prompt: all that a watch can miss, a survey finds. It founds
+/// only makes it prompt: all that a watch can miss, a refresh finds. It founds
 /// the cluster if there is none. A state that is gone or has gone back is a
 /// `fatal_error`.
 class mirror {
@@ -28,7 +28,7 @@ public:
          page_handler on_page);
 
   /// Reads the state linearizably. By `then`, this mirror is at least as new.
-  [[nodiscard]] client::ticket survey(std::function<void()> then);
+  [[nodiscard]] client::ticket refresh(std::function<void()> then);
 
   /// If a condition has failed, an earlier attempt may have succeeded: the
   /// mirror is then up to date, and shows it.
@@ -58,11 +58,11 @@ public:
 
   /// Until then, the rest is empty.
   bool is_known() const {
-    return charter_->cluster() != 0;
+    return bootstrap_->cluster() != 0;
   }
 
-  const stored<api::Charter>& charter() const {
-    return charter_;
+  const stored<api::Charter>& bootstrap() const {
+    return bootstrap_;
   }
 
   const stored<api::Head>& head() const {
@@ -81,8 +81,8 @@ public:
     return manifest_;
   }
 
-  const stored<api::Roster>& roster() const {
-    return roster_;
+  const stored<api::Roster>& voter_list() const {
+    return voter_list_;
   }
 
 private:
@@ -92,14 +92,14 @@ private:
     uint64_t page = 0;
     uint64_t epoch = 0;
     uint64_t snapshot = 0;
-    uint64_t roster = 0;
+    uint64_t voter_list = 0;
   };
 
   marks current_marks() const;
   void on_state(const api::RangeResponse& found, const marks& when_asked);
-  void check_charter(const api::Charter& found) const;
+  void check_bootstrap(const api::Charter& found) const;
   void on_watch(api::WatchResponse& response);
-  void on_routine_survey();
+  void on_routine_refresh();
   void take(const api::KeyValue& pair);
 
   template <class Value>
@@ -115,20 +115,20 @@ private:
   environment& env_;
   page_handler on_page_;
 
-  stored<api::Charter> charter_;
+  stored<api::Charter> bootstrap_;
   stored<api::Head> head_;
   stored<api::Leader> leader_;
   stored<api::Lineage> lineage_;
   stored<api::Manifest> manifest_;
-  stored<api::Roster> roster_;
+  stored<api::Roster> voter_list_;
 
-  instant survey_at_{};
+  instant refresh_at_{};
   /// The last page that the watch has given, or that came before it.
   uint64_t watched_page_ = 0;
-  /// At the last survey it was behind, and it has given nothing since.
+  /// At the last refresh it was behind, and it has given nothing since.
   bool is_watch_behind_ = false;
   client::ticket watch_;
-  client::ticket survey_;
+  client::ticket refresh_;
   client::ticket founding_;
 };
 

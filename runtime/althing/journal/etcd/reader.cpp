@@ -121,7 +121,7 @@ void reader::fetch_pages() {
 }
 
 void reader::account_for(const std::string& key, uint64_t covered) {
-  request_ = state_.survey([this, key, covered] {
+  request_ = state_.refresh([this, key, covered] {
     if (state_.manifest()->page() <= covered)
       state_.report_damage(key, "is missing");
     if (restoring_) {

@@ -112,7 +112,7 @@ void writer::write_page(uint64_t reach) {
 
 void writer::begin_confirmation() {
   confirming_ = std::exchange(unconfirmed_, {});
-  confirmation_ = state_.survey([this] {
+  confirmation_ = state_.refresh([this] {
     if (has_the_key())
       for (const auto& done : std::exchange(confirming_, {}))
         done(log_index{state_.head()->index()});

@@ -24,9 +24,9 @@ bool has_name(const Nodes& nodes, const std::string& name) {
                      [&name](const auto& node) { return node.name() == name; });
 }
 
-bool is_founding_address(const pb::Charter& charter,
+bool is_founding_address(const pb::Charter& bootstrap,
                          const pb::NodeAddress& node) {
-  return std::any_of(charter.founders().begin(), charter.founders().end(),
+  return std::any_of(bootstrap.founders().begin(), bootstrap.founders().end(),
                      [&node](const auto& founder) {
                        return founder.name() == node.name()
                               && founder.address() == node.address();
@@ -41,7 +41,7 @@ founding::founding(pb::Identity identity, std::string directory_path,
   : identity_(std::move(identity)), path_(std::move(directory_path)),
     joins_(plan.joins), env_(env) {
   if (identity_.has_charter()) {
-    charter_ = identity_.charter();
+    bootstrap_ = identity_.charter();
     check_listed_names(plan);
     if (!has_name(plan.listed, self.name()))
       plan.listed.push_back(self);
@@ -69,7 +69,8 @@ raft::peer_id founding::own_id() const {
 raft::settings founding::raft_settings() const {
   raft::settings settings;
   settings.self = own_id();
-  settings.founders = raft::founding_configuration(charter_.value(), own_id());
+  settings.founders
+    = raft::founding_configuration(bootstrap_.value(), own_id());
   return settings;
 }
 
@@ -78,7 +79,7 @@ void founding::resume(const founding_plan& plan) {
   // Voters that have all moved can find each other only through the list.
   for (const auto& listed : plan.listed)
     if (const auto* peer = raft::find_peer(latest, listed.name());
-        peer != nullptr && !is_founding_address(*charter_, listed))
+        peer != nullptr && !is_founding_address(*bootstrap_, listed))
       moves_[{peer->name(), peer->address()}] = listed.address();
   follow(latest);
 }
@@ -96,7 +97,7 @@ void founding::follow(const pb::Configuration& latest) {
 }
 
 void founding::check_listed_names(const founding_plan& plan) const {
-  const auto& founders = charter_->founders();
+  const auto& founders = bootstrap_->founders();
   if (plan.listed.empty() || names_in(plan.listed) == names_in(founders))
     return;
   auto original = raft_settings().founders;
@@ -133,7 +134,7 @@ void founding::check_restored(const founding_plan& plan) const {
 
 std::optional<std::string> founding::meet(const pb::Hello& answer) {
   const auto& name = answer.node().name();
-  if (charter_) {
+  if (bootstrap_) {
     note_cluster_of(answer);
   } else if (joins_) {
     join(answer);
@@ -153,7 +154,7 @@ std::optional<std::string> founding::meet(const pb::Hello& answer) {
 
 void founding::join(const pb::Hello& answer) {
   if (answer.charter().cluster() != 0)
-    charter_ = answer.charter();
+    bootstrap_ = answer.charter();
 }
 
 void founding::adopt(const pb::Hello& answer) {
@@ -162,7 +163,7 @@ void founding::adopt(const pb::Hello& answer) {
   if (!raft::founding_configuration(answer.charter(), own_id())
          .peers()
          .empty()) {
-    charter_ = answer.charter();
+    bootstrap_ = answer.charter();
     return;
   }
   const auto& address = answer.node().address();
@@ -184,7 +185,7 @@ void founding::adopt(const pb::Hello& answer) {
 }
 
 void founding::note_cluster_of(const pb::Hello& answer) {
-  if (answer.cluster() == 0 || answer.cluster() == charter_->cluster()
+  if (answer.cluster() == 0 || answer.cluster() == bootstrap_->cluster()
       || !has_name(voters_, answer.node().name()))
     strangers_.erase(answer.node().name());
   else
@@ -196,15 +197,15 @@ void founding::note_cluster_of(const pb::Hello& answer) {
 }
 
 void founding::found_if_complete() {
-  if (charter_ || voters_.front().name() != identity_.name()
+  if (bootstrap_ || voters_.front().name() != identity_.name()
       || directories_.size() < voters_.size())
     return;
-  charter_.emplace();
-  charter_->set_cluster(identity_.has_restoration()
-                          ? identity_.restoration().cluster()
-                          : env_.random_id());
+  bootstrap_.emplace();
+  bootstrap_->set_cluster(identity_.has_restoration()
+                            ? identity_.restoration().cluster()
+                            : env_.random_id());
   for (const auto& voter : voters_) {
-    auto& founder = *charter_->add_founders();
+    auto& founder = *bootstrap_->add_founders();
     founder.set_name(voter.name());
     founder.set_address(voter.address());
     founder.set_directory(directories_.at(voter.name()));

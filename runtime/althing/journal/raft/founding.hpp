@@ -22,10 +22,11 @@ struct founding_plan {
 };
 
 /// Decides which cluster a voter's directory belongs to. Only the first founder
-/// by name writes the charter, once it has met all the others; they adopt it if
-/// it names their directories. So an empty directory can never take the place
-/// of one that has voted. A node that joins adopts any charter, which gives it
-/// no vote. A directory that does not fit is a `fatal_error`.
+/// by name writes the bootstrap record, once it has met all the others; they
+/// adopt it if it names their directories. So an empty directory can never take
+/// the place of one that has voted. A node that joins adopts any bootstrap
+/// record, which gives it no vote. A directory that does not fit is a
+/// `fatal_error`.
 class founding {
 public:
   founding(pb::Identity identity, std::string directory_path,
@@ -41,12 +42,12 @@ public:
   /// Takes the last configuration in the log, whenever that changes.
   void follow(const pb::Configuration& latest);
 
-  /// Who this node is to Raft, and who founded. Needs the charter.
+  /// Who this node is to Raft, and who founded. Needs the bootstrap record.
   raft::settings raft_settings() const;
 
   /// Set as soon as it is known, which is before it is durable.
-  const std::optional<pb::Charter>& charter() const {
-    return charter_;
+  const std::optional<pb::Charter>& bootstrap() const {
+    return bootstrap_;
   }
 
   /// Takes the answer that a voter gave at its address. Returns a complaint for
@@ -70,7 +71,7 @@ private:
   /// From a name and its recorded address to the address that replaces it.
   std::map<std::pair<std::string, std::string>, std::string> moves_;
   environment& env_;
-  std::optional<pb::Charter> charter_;
+  std::optional<pb::Charter> bootstrap_;
   std::map<std::string, uint64_t> directories_;
   std::set<std::string> strangers_;
   std::set<std::string> complained_of_;

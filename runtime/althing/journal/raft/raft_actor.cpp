@@ -30,7 +30,7 @@ public:
       },
       [this](uplink_changed& changed) {
         enlistment_.set_uplink(std::move(changed.link));
-        touch();
+        schedule_run();
       });
   }
 
@@ -38,7 +38,7 @@ private:
   static constexpr size_t max_known = 256;
 
   instant run() override {
-    if (setup_->founding.charter() && !std::exchange(is_opening_, true))
+    if (setup_->founding.bootstrap() && !std::exchange(is_opening_, true))
       open();
     return journal_ ? std::min(run_journal(), enlistment_.run()) : never;
   }
@@ -62,13 +62,13 @@ private:
       start_raft();
       return;
     }
-    auto charter = *setup_->founding.charter();
+    auto bootstrap = *setup_->founding.bootstrap();
     offload(
       setup_->log_executor,
-      [store = setup_->store, charter] { store->save_charter(charter); },
-      [this, charter] {
+      [store = setup_->store, bootstrap] { store->save_bootstrap(bootstrap); },
+      [this, bootstrap] {
         start_raft();
-        shim::send(this, actors().transport, cluster_founded{charter});
+        shim::send(this, actors().transport, cluster_founded{bootstrap});
       });
   }
 
@@ -85,7 +85,7 @@ private:
   }
 
   void on_peer_met(const peer_met& met) {
-    touch();
+    schedule_run();
     const auto& hello = met.hello;
     if (known_.size() >= max_known)
       known_.clear();
@@ -121,7 +121,7 @@ private:
 
   void announce(const std::string& leader, epoch of) override {
     pb::ClusterView view;
-    view.set_cluster(setup_->founding.charter()->cluster());
+    view.set_cluster(setup_->founding.bootstrap()->cluster());
     view.set_epoch(of.value);
     if (!leader.empty()) {
       *view.mutable_leader()
@@ -133,14 +133,14 @@ private:
 
   void configuration_changed(const pb::Configuration& latest) override {
     setup_->founding.follow(latest);
-    send_roll();
+    send_voter_update();
   }
 
   void configuration_committed(const pb::Configuration& committed) override {
     node().stats->is_promoted
       = is_listed_in(committed) && raft::has_voter(committed, own_id());
     send_voters(raft::voters_in(committed));
-    send_roll();
+    send_voter_update();
   }
 
   raft::peer_id own_id() const {
@@ -154,15 +154,16 @@ private:
                 == node().self.address();
   }
 
-  void send_roll() {
+  void send_voter_update() {
     const auto& core = journal_->core();
-    voter_roll roll{setup_->founding.voters(),
-                    {},
-                    !is_listed_in(core.committed_configuration())
-                      && !raft::has_removed(core.configuration(), own_id())};
+    voter_update update{
+      setup_->founding.voters(),
+      {},
+      !is_listed_in(core.committed_configuration())
+        && !raft::has_removed(core.configuration(), own_id())};
     for (const auto& removal : core.committed_configuration().removals())
-      roll.removed.emplace_back(removal.directory());
-    shim::send(this, actors().transport, std::move(roll));
+      update.removed.emplace_back(removal.directory());
+    shim::send(this, actors().transport, std::move(update));
     publish_soon();
   }
 

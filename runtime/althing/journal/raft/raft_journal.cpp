@@ -114,7 +114,7 @@ void raft_journal::follow_leadership() {
     if (hand_over_done_)
       std::exchange(hand_over_done_, nullptr)(std::nullopt);
   }
-  // Before any peer hears of this leader, and can send it petitions.
+  // Before any peer hears of this leader, and can send it proposals.
   if (held && !issuer_.current())
     host_.grant(issuer_.issue(held), core_.log().last().index);
   if (auto known = std::pair{core_.leader_name(), current};

@@ -7,7 +7,7 @@ namespace althing::detail {
 
 namespace {
 
-using receipt = storage::snapshot_store::receipt;
+using store_result = storage::snapshot_store::store_result;
 
 /// A slow follower may hold the log back up to this many snapshot intervals.
 constexpr size_t patience_factor = 4;
@@ -27,7 +27,7 @@ void raft_journal::read_chunk(
 
 void raft_journal::store_chunk(raft::chunk_write write) {
   auto index = log_index{write.chunk.covers().index()};
-  auto result = std::make_shared<receipt>();
+  auto result = std::make_shared<store_result>();
   host_.on_disk(
     disk_queue::snapshots,
     [store = store_, result, write = std::move(write)] {
@@ -94,7 +94,7 @@ void raft_journal::capture(uint64_t number) {
 }
 
 void raft_journal::store_own(pb::SnapshotChunk chunk) {
-  auto result = std::make_shared<receipt>();
+  auto result = std::make_shared<store_result>();
   host_.on_disk(
     disk_queue::snapshots,
     [store = store_, result, chunk = std::move(chunk)] {

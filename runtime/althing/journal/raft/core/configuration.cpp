@@ -73,10 +73,10 @@ pb::VoterList voters_in(const pb::Configuration& in) {
   return list;
 }
 
-pb::Configuration founding_configuration(const pb::Charter& charter,
+pb::Configuration founding_configuration(const pb::Charter& bootstrap,
                                          const peer_id& self) {
   pb::Configuration founders;
-  for (const auto& founder : charter.founders()) {
+  for (const auto& founder : bootstrap.founders()) {
     auto& peer = *founders.add_peers();
     peer.set_name(founder.name());
     peer.set_address(founder.address());

@@ -60,7 +60,7 @@ pb::VoterList voters_in(const pb::Configuration& in);
 
 /// What holds until the log has a configuration: the founders if `self` is one
 /// of them, and otherwise nobody.
-pb::Configuration founding_configuration(const pb::Charter& charter,
+pb::Configuration founding_configuration(const pb::Charter& bootstrap,
                                          const peer_id& self);
 
 /// Sentences for the operator of a node that cannot be a voter as it is.

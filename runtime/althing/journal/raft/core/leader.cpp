@@ -49,11 +49,11 @@ transfer_start core::transfer(const std::string& to) {
   const std::pair<const peer_id, progress>* best = nullptr;
   for (const auto& peer : self.peers) {
     auto fits = is_voter(peer.first) && (to.empty() || peer.first.name == to);
-    auto standing = [](const progress& of) {
+    auto lease = [](const progress& of) {
       return std::pair{of.match, of.round};
     };
     if (fits && is_active(peer.second)
-        && (best == nullptr || standing(peer.second) > standing(best->second)))
+        && (best == nullptr || lease(peer.second) > lease(best->second)))
       best = &peer;
   }
   if (best == nullptr)

@@ -51,7 +51,7 @@ raft::recovered log_store::recover() {
   return found;
 }
 
-raft::recovered log_store::survey() {
+raft::recovered log_store::scan() {
   return replay(false);
 }
 

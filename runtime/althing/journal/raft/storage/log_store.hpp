@@ -21,7 +21,7 @@ public:
 
   /// In place of `recover`: finds the same, but changes no file. Nothing can be
   /// appended afterwards.
-  raft::recovered survey();
+  raft::recovered scan();
 
   /// The file and the offset where the intact records end.
   std::pair<std::string, uint64_t> tail() const;

@@ -143,7 +143,7 @@ uint64_t record_file::write(uint64_t offset, std::string_view body,
   return offset + bytes.size();
 }
 
-std::optional<record> record_file::try_read(uint64_t offset) {
+std::optional<disk_record> record_file::try_read(uint64_t offset) {
   auto head = parse_header(file_->read(offset, header_size), salt_ ^ offset);
   if (!head)
     return std::nullopt;
@@ -151,11 +151,11 @@ std::optional<record> record_file::try_read(uint64_t offset) {
   if (body.size() <= head->length || checksum(body) != head->body_checksum)
     return std::nullopt;
   body.pop_back();
-  return record{std::move(body), head->is_final,
-                offset + record_size(head->length)};
+  return disk_record{std::move(body), head->is_final,
+                     offset + record_size(head->length)};
 }
 
-record record_file::read(uint64_t offset) {
+disk_record record_file::read(uint64_t offset) {
   auto result = try_read(offset);
   if (!result)
     report_damage(offset, "a record is missing or fails its checksum");

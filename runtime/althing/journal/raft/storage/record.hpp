@@ -24,7 +24,7 @@ enum class file_kind {
   snapshot,
 };
 
-struct record {
+struct disk_record {
   std::string body;
   /// No record follows in this file.
   bool is_final = false;
@@ -54,13 +54,13 @@ public:
   uint64_t write(uint64_t offset, std::string_view body, bool is_final = false);
 
   /// Empty if no intact record starts there.
-  std::optional<record> try_read(uint64_t offset);
+  std::optional<disk_record> try_read(uint64_t offset);
 
   /// Reports damage if no intact record starts there.
-  record read(uint64_t offset);
+  disk_record read(uint64_t offset);
 
   template <class Message>
-  Message parse(const record& from, uint64_t offset) const {
+  Message parse(const disk_record& from, uint64_t offset) const {
     Message message;
     if (!message.ParseFromString(from.body))
       report_damage(offset, "a record cannot be parsed");

@@ -43,22 +43,21 @@ std::optional<pb::SnapshotChunk> snapshot_store::read(uint64_t number) {
                           record.is_final);
 }
 
-snapshot_store::receipt
+snapshot_store::store_result
 snapshot_store::store_own(const pb::SnapshotChunk& chunk) {
   if (chunk.number() == 0)
     own_.reset();
   return store(own_, "snapshot-own", {}, chunk);
 }
 
-snapshot_store::receipt
+snapshot_store::store_result
 snapshot_store::store_received(const raft::chunk_write& write) {
   return store(received_, "snapshot-received", write.sender_term, write.chunk);
 }
 
-snapshot_store::receipt snapshot_store::store(std::optional<snapshot>& draft,
-                                              const std::string& name,
-                                              raft::term source,
-                                              const pb::SnapshotChunk& chunk) {
+snapshot_store::store_result
+snapshot_store::store(std::optional<snapshot>& draft, const std::string& name,
+                      raft::term source, const pb::SnapshotChunk& chunk) {
   auto covers = raft::from_pb(chunk.covers());
   if (!draft || draft->point.covers != covers || draft->source != source) {
     if (chunk.number() != 0)

@@ -11,7 +11,7 @@ class snapshot_store {
 public:
   static constexpr std::string_view file_name = "snapshot";
 
-  struct receipt {
+  struct store_result {
     uint64_t wanted = 0;
     /// Set when the snapshot is complete and durable.
     std::optional<raft::snapshot_point> saved;
@@ -27,10 +27,10 @@ public:
   std::optional<pb::SnapshotChunk> read(uint64_t number);
 
   /// Adds to the snapshot that this node is taking.
-  receipt store_own(const pb::SnapshotChunk& chunk);
+  store_result store_own(const pb::SnapshotChunk& chunk);
 
   /// Adds to the snapshot that a leader is sending, if it is the part needed.
-  receipt store_received(const raft::chunk_write& write);
+  store_result store_received(const raft::chunk_write& write);
 
 private:
   struct snapshot {
@@ -42,8 +42,8 @@ private:
     uint64_t synced = 0;
   };
 
-  receipt store(std::optional<snapshot>& draft, const std::string& name,
-                raft::term source, const pb::SnapshotChunk& chunk);
+  store_result store(std::optional<snapshot>& draft, const std::string& name,
+                     raft::term source, const pb::SnapshotChunk& chunk);
 
   directory& dir_;
   uint64_t salt_;

@@ -105,9 +105,9 @@ voter_store::voter_store(std::shared_ptr<directory> dir,
   recorded_configuration_ = log.configuration_at(log.last().index);
 }
 
-void voter_store::save_charter(const pb::Charter& charter) {
+void voter_store::save_bootstrap(const pb::Charter& bootstrap) {
   auto founded = identity_;
-  *founded.mutable_charter() = charter;
+  *founded.mutable_charter() = bootstrap;
   save_identity(*dir_, founded);
 }
 

@@ -35,7 +35,7 @@ void continue_from(const raft::snapshot_point& snapshot, raft::log& log,
 class voter_store {
 public:
   /// Sets up an empty directory for the node `name`, or recovers that node's.
-  /// A restored one takes the name for good with `save_charter`.
+  /// A restored one takes the name for good with `save_bootstrap`.
   voter_store(std::shared_ptr<directory> dir, const std::string& name,
               environment& env, uint64_t segment_size);
 
@@ -47,7 +47,7 @@ public:
     return identity_;
   }
 
-  void save_charter(const pb::Charter& charter);
+  void save_bootstrap(const pb::Charter& bootstrap);
 
   /// The last one in the log at the start; null if it had none.
   const raft::configuration_ptr& recorded_configuration() const {
