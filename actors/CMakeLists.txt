@@ -62,6 +62,7 @@ althing_library(althing_rules
     althing/requests/validation.cpp
   LINKS althing_messages absl::btree "${XXHASH_LIBRARY}")
 target_include_directories(althing_rules SYSTEM PUBLIC "${XXHASH_INCLUDE_DIR}")
+althing_batch(althing_rules 11)
 
 althing_library(althing_actors
   SOURCES
@@ -79,4 +80,4 @@ althing_library(althing_actors
     althing/registry/facade/local_watches.cpp
     althing/registry/registry_actor.cpp
   LINKS althing_rules)
-althing_batch(althing_actors 3)
+althing_batch(althing_actors 7)

@@ -22,6 +22,7 @@ target_compile_features(althing_schemas PUBLIC cxx_std_20)
 target_include_directories(althing_schemas SYSTEM
   PUBLIC "$<BUILD_INTERFACE:${generated}>")
 target_link_libraries(althing_schemas PUBLIC protobuf::libprotobuf)
+althing_batch(althing_schemas 6)
 
 althing_library(althing_messages
   SOURCES
@@ -36,3 +37,4 @@ althing_library(althing_messages
   LINKS althing_schemas CAF::core CAF::io spdlog::spdlog)
 target_compile_definitions(althing_messages
   PUBLIC ALTHING_FIRST_TYPE_ID=${ALTHING_FIRST_TYPE_ID})
+althing_batch(althing_messages 8)

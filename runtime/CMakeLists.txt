@@ -19,6 +19,7 @@ althing_library(althing_engine
     althing/transport/peer_dialer.cpp
     althing/transport/uplink_dialer.cpp
   LINKS althing_etcd_journal OpenSSL::SSL Threads::Threads)
+althing_batch(althing_engine 15)
 
 althing_library(althing_runtime
   SOURCES
@@ -35,13 +36,12 @@ althing_library(althing_runtime
     althing/scoped_watches.cpp
     althing/transport/broker.cpp
   LINKS althing_actors althing_engine)
+althing_batch(althing_runtime 6)
 add_library(althing::althing ALIAS althing_runtime)
 if(ALTHING_STRICT AND ALTHING_CAF_VERSION VERSION_GREATER_EQUAL 1
    AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   # It does not see that a promise which is copied has two references.
-  set_source_files_properties(
-    althing/journal/etcd/etcd_actor.cpp althing/journal/raft/raft_actor.cpp
-    PROPERTIES COMPILE_OPTIONS -Wno-use-after-free)
+  target_compile_options(althing_runtime PRIVATE -Wno-use-after-free)
 endif()
 
 if(ALTHING_ETCD)

@@ -30,6 +30,7 @@ althing_library(althing_journal
   LINKS althing_rules "${XXHASH_LIBRARY}")
 target_include_directories(althing_journal
   SYSTEM PUBLIC "${XXHASH_INCLUDE_DIR}")
+althing_batch(althing_journal 15)
 
 # The journal in etcd, without gRPC.
 althing_library(althing_etcd_journal
@@ -46,7 +47,4 @@ althing_library(althing_etcd_journal
     althing/journal/etcd/rpc.cpp
     althing/journal/etcd/writer.cpp
   LINKS althing_journal)
-althing_batch(althing_etcd_journal 6)
-# By itself, so that a mutant can take its place.
-set_source_files_properties(althing/journal/etcd/writer.cpp
-  PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+althing_batch(althing_etcd_journal 11)
