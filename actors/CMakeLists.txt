@@ -37,6 +37,8 @@ althing_library(althing_rules
     althing/registry/modules/key_rules.cpp
     althing/registry/modules/lock_rules.cpp
     althing/registry/modules/lock_table.cpp
+    althing/registry/modules/member_rules.cpp
+    althing/registry/modules/modules.cpp
     althing/registry/modules/name_rules.cpp
     althing/registry/modules/placement_rules.cpp
     althing/registry/modules/session_rules.cpp

@@ -63,7 +63,7 @@ std::string state_of(replica& registry) {
     bytes += part.bytes;
   // No snapshot has these indexes: each replica builds its own.
   const auto& state = registry.state();
-  for (const auto& [session, member] : state.jobs.members())
+  for (const auto& [session, member] : state.members.all())
     member.AppendToString(&bytes);
   for (const auto& [name, lock] : state.locks.all()) {
     pb::Lock listed;

@@ -12,8 +12,9 @@ using job = job_table::job;
 
 class planner {
 public:
-  explicit planner(const job_table& jobs) : jobs_(jobs) {
-    for (const auto& [session, member] : jobs.members())
+  planner(const job_table& jobs, const member_index& members)
+    : jobs_(jobs), members_(members.all()) {
+    for (const auto& [session, member] : members_)
       if (member.status() == pb::Member::UP)
         open_.push_back(session);
     std::sort(open_.begin(), open_.end(), [this](session_id x, session_id y) {
@@ -62,7 +63,7 @@ public:
 
 private:
   const pb::Member& member(session_id session) const {
-    return jobs_.members().at(session);
+    return members_.at(session);
   }
 
   /// Positions in `open_`.
@@ -98,10 +99,9 @@ private:
         continue;
       auto is_wanted
         = of.should_run() && (spec.every_member() || index < spec.instances());
-      auto host = jobs_.members().find(slot.assignee);
+      auto host = members_.find(slot.assignee);
       auto stays = is_wanted && slot.assignment.job() == of.stored.id()
-                   && host != jobs_.members().end()
-                   && can_host(host->second, spec);
+                   && host != members_.end() && can_host(host->second, spec);
       if (stays && host->second.status() != pb::Member::UP) {
         if (!is_stuck)
           is_stuck = !spec.every_member() && hosts_for(of).empty();
@@ -202,6 +202,7 @@ private:
   }
 
   const job_table& jobs_;
+  const member_index::member_map& members_;
   /// The members that take instances, by name.
   std::vector<session_id> open_;
   std::map<session_id, size_t> loads_;
@@ -210,8 +211,9 @@ private:
 
 } // namespace
 
-pb::Schedule plan(const job_table& jobs, revision rebalance) {
-  planner steps{jobs};
+pb::Schedule plan(const job_table& jobs, const member_index& members,
+                  revision rebalance) {
+  planner steps{jobs, members};
   auto schedule = steps.place();
   if (!rebalance || !schedule.moves().empty())
     return schedule;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "althing/registry/modules/job_table.hpp"
+#include "althing/registry/modules/member_index.hpp"
 
 namespace althing::detail {
 
@@ -9,6 +10,7 @@ constexpr int max_moves = 4'096;
 
 /// The next moves toward the placement that the jobs ask for. With none left,
 /// and a rebalance asked for at `rebalance`, those that even the loads out.
-pb::Schedule plan(const job_table& jobs, revision rebalance);
+pb::Schedule plan(const job_table& jobs, const member_index& members,
+                  revision rebalance);
 
 } // namespace althing::detail

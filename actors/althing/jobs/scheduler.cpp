@@ -10,13 +10,15 @@ void scheduler::run(const registry_state& state, const pb::ClusterView& view) {
   // Once an entry of this epoch is applied, so is all that came before it.
   if (is_busy_ || !node_.leads_in(view) || state.epoch.value != view.epoch())
     return;
-  std::pair current{state.epoch, state.jobs.changes()};
+  auto asked = state.keys.find(rebalance_key);
+  auto rebalance = asked ? asked->revision : revision{};
+  inputs current{state.epoch, state.jobs.changes(), state.members.changes(),
+                 rebalance};
   if (std::exchange(planned_, current) == current)
     return;
-  auto asked = state.keys.find(rebalance_key);
   pb::Request request;
   auto& schedule = *request.mutable_schedule()
-    = plan(state.jobs, asked ? asked->revision : revision{});
+    = plan(state.jobs, state.members, rebalance);
   if (schedule.moves().empty() && schedule.rebalanced() == 0)
     return;
   schedule.set_epoch(view.epoch());

@@ -4,6 +4,8 @@
 #include "althing/registry/state/state.hpp"
 #include "althing/requests/caller.hpp"
 
+#include <tuple>
+
 namespace althing::detail {
 
 /// Places instances while its node leads. It remembers nothing that matters: a
@@ -18,10 +20,14 @@ public:
   void run(const registry_state& state, const pb::ClusterView& view);
 
 private:
+  /// The epoch, the changes to jobs and to members, and the request for a
+  /// rebalance.
+  using inputs = std::tuple<epoch, uint64_t, uint64_t, revision>;
+
   const node_context& node_;
   caller& registry_;
-  /// The epoch and the changes that need no further schedule.
-  std::pair<epoch, uint64_t> planned_;
+  /// The inputs that need no further schedule.
+  inputs planned_;
   bool is_busy_ = false;
 };
 

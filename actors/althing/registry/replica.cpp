@@ -93,7 +93,7 @@ void replica::send_voter_change(pending_request& pending) {
   const auto& change = pending.request.change_voters();
   if (auto stored = state_.keys.find(member_key(change.name()));
       stored && !change.remove()
-      && state_.jobs.members().at(stored->owner).role() != pb::VOTER) {
+      && state_.members.all().at(stored->owner).role() != pb::VOTER) {
     auto taken = reject::not_owner(stored->key(), stored->owner, session_id{});
     taken.set_message("a live worker has the name " + change.name());
     requests_.answer(pending, refusal(std::move(taken)));

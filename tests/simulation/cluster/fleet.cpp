@@ -212,7 +212,7 @@ std::string fleet::unfinished_membership() const {
   for (auto kind : {role::voter, role::worker})
     for (const auto& name : names(kind))
       missing.insert(name);
-  for (const auto& [id, member] : state.jobs.members())
+  for (const auto& [id, member] : state.members.all())
     if (missing.erase(member.name()) == 0
         || testing::engine::of(run_.world)
                .parts(member.name())
@@ -223,7 +223,7 @@ std::string fleet::unfinished_membership() const {
   if (!missing.empty())
     return *missing.begin() + " is no member";
   for (const auto& [id, session] : state.sessions.all())
-    if (!state.jobs.members().contains(id))
+    if (!state.members.all().contains(id))
       return fmt::format("session {} is dead, and has not ended", id.value);
   if (!state.locks.all().empty())
     return state.locks.all().begin()->first + " is still held";

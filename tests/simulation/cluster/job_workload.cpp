@@ -115,9 +115,9 @@ private:
       order(stop_job_request{job_path, {}, options()});
     else if (choice == 3)
       order(delete_job_request{job_path, version, options()});
-    else if (choice < 6 && !state.jobs.members().empty())
+    else if (choice < 6 && !state.members.all().empty())
       order(
-        drain_request{draw_from(random(), state.jobs.members()).second.name(),
+        drain_request{draw_from(random(), state.members.all()).second.name(),
                       random().one_in(3), options()});
     else if (choice < 7)
       order(rebalance_request{options()});
@@ -149,7 +149,7 @@ private:
              return;
            }
            for (const auto& [id, member] :
-                run_.reference.state().jobs.members()) {
+                run_.reference.state().members.all()) {
              if (member.status() == pb::Member::DRAINING) {
                order(drain_request{member.name(), true});
                return;

@@ -12,7 +12,7 @@ void steward::begin() {
   if (run_.is_calm || (!run_.plan.changes_voters && !run_.plan.flips_bits))
     return;
   auto is_founded
-    = run_.reference.state().jobs.members().size() >= voters_.size();
+    = run_.reference.state().members.all().size() >= voters_.size();
   auto is_short = voters_.size() < run_.plan.voters;
   if (!is_founded)
     finish();

@@ -2,8 +2,8 @@
 #include "althing/jobs/planner.hpp"
 #include "althing/registry/modules/count_rules.hpp"
 #include "althing/registry/modules/job_rules.hpp"
+#include "althing/registry/modules/member_rules.hpp"
 #include "althing/registry/modules/placement_rules.hpp"
-#include "althing/registry/modules/session_rules.hpp"
 
 #include <gmock/gmock.h>
 
@@ -50,7 +50,8 @@ protected:
     std::vector<int> sizes;
     while (sizes.size() < 100) {
       auto asked = state.keys.find(rebalance_key);
-      auto schedule = plan(state.jobs, asked ? asked->revision : revision{});
+      auto schedule
+        = plan(state.jobs, state.members, asked ? asked->revision : revision{});
       EXPECT_FALSE(apply_schedule(state, schedule));
       if (schedule.moves().empty())
         break;
@@ -152,7 +153,7 @@ TEST_F(planning, a_draining_member_keeps_what_has_nowhere_left_to_go) {
 TEST_F(planning, a_schedule_that_is_stale_or_of_another_epoch_does_nothing) {
   add_member("a");
   put_job(path, 1);
-  auto schedule = plan(state.jobs, revision{});
+  auto schedule = plan(state.jobs, state.members, revision{});
   state.epoch = epoch{2};
   EXPECT_TRUE(apply_schedule(state, schedule));
   EXPECT_THAT(loads(), ::testing::IsEmpty());

@@ -1,5 +1,5 @@
 #include "althing/detail/names.hpp"
-#include "althing/registry/modules/session_rules.hpp"
+#include "althing/registry/modules/member_rules.hpp"
 
 #include <gtest/gtest.h>
 

@@ -24,7 +24,42 @@ bool parse_total(const record_ptr& stored, pb::Count& to) {
   return true;
 }
 
+/// A deadline is in the key directly above a job's totals.
+void index_deadline(registry_state& state, const record& stored,
+                    bool is_added) {
+  if (stored.key().rfind('/') != totals_key.size())
+    return;
+  std::pair deadline{parse_number(stored.value()).value_or(0),
+                     std::string{stored.key()}};
+  if (is_added)
+    state.totals_deadlines.insert(std::move(deadline));
+  else
+    state.totals_deadlines.erase(deadline);
+}
+
+void drop_overdue_totals(registry_state& state, const pb::JournalEntry&) {
+  auto now = static_cast<uint64_t>(state.time.count());
+  const auto& deadlines = state.totals_deadlines;
+  while (!deadlines.empty() && deadlines.begin()->first < now) {
+    const auto& overdue = deadlines.begin()->second;
+    auto id = parse_number(overdue.substr(totals_key.size() + 1)).value_or(0);
+    std::vector<record_ptr> doomed;
+    state.keys.visit_tree(overdue, {}, [&](const record_ptr& each) {
+      doomed.push_back(each);
+      // A job may have got this id since, and then only the deadline goes.
+      return !state.jobs.has_job(job_id{id});
+    });
+    edit change{state};
+    for (const auto& each : doomed)
+      change.erase(each);
+  }
+}
+
 } // namespace
+
+const state_module totals_module{.prefix = totals_key,
+                                 .index = index_deadline,
+                                 .begin_entry = drop_overdue_totals};
 
 void save_counts(registry_state& state, const pb::CountBatch& batch,
                  session_id caller) {
@@ -54,22 +89,6 @@ void keep_totals_for_a_while(const registry_state& state, edit& change,
     session_id{});
 }
 
-void drop_overdue_totals(registry_state& state) {
-  auto now = static_cast<uint64_t>(state.time.count());
-  while (const auto* overdue = state.jobs.first_overdue_totals(now)) {
-    auto id = parse_number(overdue->substr(totals_key.size() + 1)).value_or(0);
-    std::vector<record_ptr> doomed;
-    state.keys.visit_tree(*overdue, {}, [&](const record_ptr& each) {
-      doomed.push_back(each);
-      // A job may have got this id since, and then only the deadline goes.
-      return !state.jobs.has_job(job_id{id});
-    });
-    edit change{state};
-    for (const auto& each : doomed)
-      change.erase(each);
-  }
-}
-
 rejection read_saved_counts(const registry_state& state,
                             const pb::MetricsQuery& query, pb::Reply& reply) {
   auto& saved = *reply.mutable_saved();
@@ -90,7 +109,7 @@ rejection read_saved_counts(const registry_state& state,
     reply.clear_saved();
     return too_many_metrics();
   }
-  for (const auto& [session, member] : state.jobs.members()) {
+  for (const auto& [session, member] : state.members.all()) {
     auto& saver = *saved.add_savers();
     saver.set_session(session.value);
     saver.set_sequence(number_in(state.keys.find(saver_key(session))));

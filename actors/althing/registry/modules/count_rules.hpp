@@ -6,6 +6,8 @@
 
 namespace althing::detail {
 
+extern const state_module totals_module;
+
 /// `caller` is a session that is alive and has shown its secret. Safe to
 /// repeat.
 void save_counts(registry_state& state, const pb::CountBatch& batch,
@@ -14,8 +16,6 @@ void save_counts(registry_state& state, const pb::CountBatch& batch,
 /// For a job that does not exist any more.
 void keep_totals_for_a_while(const registry_state& state, edit& change,
                              job_id job);
-
-void drop_overdue_totals(registry_state& state);
 
 rejection read_saved_counts(const registry_state& state,
                             const pb::MetricsQuery& query, pb::Reply& reply);

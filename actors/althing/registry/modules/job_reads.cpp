@@ -11,9 +11,9 @@ namespace {
 
 using slot_status = pb::JobStatus::Slot;
 
-std::string obstacle_to(const job_table& jobs, const pb::JobSpec& spec) {
+std::string obstacle_to(const member_index& members, const pb::JobSpec& spec) {
   auto is_draining = false;
-  for (const auto& [session, member] : jobs.members()) {
+  for (const auto& [session, member] : members.all()) {
     if (!can_host(member, spec))
       continue;
     if (member.status() == pb::Member::UP)
@@ -52,7 +52,7 @@ void add_slot(const job_table::job& job, uint64_t index, pb::JobStatus& to) {
   added.set_last_error(slot.instance.last_error());
 }
 
-void fill_in_job(const job_table& jobs, const job_table::job& job,
+void fill_in_job(const member_index& members, const job_table::job& job,
                  bool is_brief, pb::JobStatus& to) {
   *to.mutable_job() = job.stored;
   const auto& spec = job.stored.spec();
@@ -60,7 +60,7 @@ void fill_in_job(const job_table& jobs, const job_table::job& job,
     to.set_running(to.running()
                    + (status_of(job, slot) == slot_status::RUNNING ? 1 : 0));
   if (job.should_run())
-    to.set_obstacle(obstacle_to(jobs, spec));
+    to.set_obstacle(obstacle_to(members, spec));
   if (is_brief)
     return;
   auto wanted = job.should_run() ? spec.instances() : 0;
@@ -75,16 +75,18 @@ void fill_in_job(const job_table& jobs, const job_table::job& job,
 
 } // namespace
 
-rejection read_job(const job_table& jobs, const pb::JobQuery& query,
+rejection read_job(const registry_state& state, const pb::JobQuery& query,
                    pb::Reply& reply) {
-  if (const auto& job = jobs.at(query.path()); job.exists())
-    fill_in_job(jobs, job, query.brief(), *reply.add_jobs());
+  if (const auto& job = state.jobs.at(query.path()); job.exists())
+    fill_in_job(state.members, job, query.brief(), *reply.add_jobs());
   else if (!query.optional())
     return reject::no_such_job(query.path());
   return std::nullopt;
 }
 
-void read_jobs(const job_table& jobs, const pb::Page& page, pb::Reply& reply) {
+void read_jobs(const registry_state& state, const pb::Page& page,
+               pb::Reply& reply) {
+  const auto& jobs = state.jobs;
   page_budget budget{page};
   auto prefix = page.key().empty() ? std::string{} : page.key() + '/';
   for (auto at = jobs.all().upper_bound(std::max(prefix, page.after()));
@@ -93,7 +95,7 @@ void read_jobs(const job_table& jobs, const pb::Page& page, pb::Reply& reply) {
       continue;
     if (!budget.take(at->second.stored.ByteSizeLong(), reply))
       return;
-    fill_in_job(jobs, at->second, true, *reply.add_jobs());
+    fill_in_job(state.members, at->second, true, *reply.add_jobs());
   }
 }
 
@@ -107,7 +109,7 @@ rejection read_loads(const registry_state& state, const std::string& name,
         ++counts[slot.runner];
     }
   }
-  for (const auto& [session, member] : state.jobs.members()) {
+  for (const auto& [session, member] : state.members.all()) {
     if (!name.empty() && member.name() != name)
       continue;
     auto& load = *reply.add_loads();

@@ -4,10 +4,11 @@
 
 namespace althing::detail {
 
-rejection read_job(const job_table& jobs, const pb::JobQuery& query,
+rejection read_job(const registry_state& state, const pb::JobQuery& query,
                    pb::Reply& reply);
 
-void read_jobs(const job_table& jobs, const pb::Page& page, pb::Reply& reply);
+void read_jobs(const registry_state& state, const pb::Page& page,
+               pb::Reply& reply);
 
 /// Of one member or, without a name, of all.
 rejection read_loads(const registry_state& state, const std::string& name,

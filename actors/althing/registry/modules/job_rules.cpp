@@ -58,7 +58,33 @@ void answer_with(const pb::Job& job, pb::Reply& reply) {
   brief.set_version(job.version());
 }
 
+void index_job(registry_state& state, const record& stored, bool is_added) {
+  if (stored.key() != jobs_key)
+    state.jobs.index_job(stored, is_added);
+}
+
+/// An instance's key is a lock that its member holds until the instance ends.
+std::optional<pb::Claim> holder_of_instance(const registry_state& state,
+                                            std::string_view key) {
+  if (!state.keys.find(key))
+    return std::nullopt;
+  auto [path, is_instance] = job_of_key(key);
+  const auto& slot = state.jobs.at(path).at(
+    parse_number(key.substr(key.rfind('/') + 1)).value_or(0));
+  if (!is_instance || slot.instance.phase() == pb::Instance::CRASHED)
+    return std::nullopt;
+  pb::Claim claim;
+  claim.set_session(slot.runner.value);
+  claim.set_holder(slot.instance.member());
+  claim.set_token(slot.instance.token());
+  claim.add_attempts(0);
+  return claim;
+}
+
 } // namespace
+
+const state_module job_module{
+  .prefix = jobs_key, .index = index_job, .holder_of = holder_of_instance};
 
 rejection change_job(registry_state& state, const pb::ChangeJob& request,
                      pb::Reply& reply) {

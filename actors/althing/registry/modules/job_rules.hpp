@@ -6,6 +6,8 @@
 
 namespace althing::detail {
 
+extern const state_module job_module;
+
 rejection change_job(registry_state& state, const pb::ChangeJob& request,
                      pb::Reply& reply);
 

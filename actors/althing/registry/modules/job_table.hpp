@@ -11,7 +11,7 @@ namespace althing::detail {
 /// The member has the type and the labels that the spec asks for.
 bool can_host(const pb::Member& member, const pb::JobSpec& spec);
 
-/// An index of the keys that hold jobs, their placement, and the members.
+/// An index of the keys that hold jobs and their placement.
 class job_table {
 public:
   struct slot {
@@ -63,38 +63,28 @@ public:
     return instances_;
   }
 
-  const std::map<session_id, pb::Member>& members() const {
-    return members_;
-  }
-
-  /// Changes whenever the scheduler may have something to do.
+  /// Rises with each change to a job or an assignment.
   uint64_t changes() const {
     return changes_;
   }
 
-  /// Both ignore a key of another kind.
-  void notice(const record& added);
-  void forget(const record& removed);
+  /// For the key of a job, or of one of its instances.
+  void index_job(const record& stored, bool is_added);
+
+  void index_assignment(const record& stored, bool is_added);
 
   /// The slots that have lost their instance since the last call.
   std::set<slot_name> take_vacated() {
     return std::exchange(vacated_, {});
   }
 
-  /// The key of totals whose time is up; null if there are none.
-  const std::string* first_overdue_totals(uint64_t now_us) const;
-
 private:
-  void index(const record& stored, bool is_added);
-  void index_job(const record& stored, bool is_added);
   void drop_if_empty(job& of, uint64_t index);
 
   job_map jobs_;
   std::set<job_id> ids_;
   size_t instances_ = 0;
-  std::map<session_id, pb::Member> members_;
   std::set<slot_name> vacated_;
-  std::set<std::pair<uint64_t, std::string>> totals_deadlines_;
   uint64_t changes_ = 0;
 };
 

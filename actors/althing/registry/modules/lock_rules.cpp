@@ -2,8 +2,8 @@
 
 #include "althing/detail/names.hpp"
 #include "althing/registry/modules/key_rules.hpp"
-#include "althing/registry/modules/placement_rules.hpp"
 #include "althing/registry/state/edit.hpp"
+#include "althing/registry/state/page_budget.hpp"
 
 #include <fmt/core.h>
 
@@ -116,13 +116,63 @@ rejection check_room(const registry_state& state, const pb::Claim& claim,
   return check_quota(state, removed, added);
 }
 
+/// For a lock that is another module's key, such as that of an instance.
+std::optional<pb::Claim> holder_of_reserved(const registry_state& state,
+                                            const std::string& name) {
+  if (!name.starts_with(reserved_key.substr(1)))
+    return std::nullopt;
+  auto key = '/' + name;
+  const auto* owner = module_of(key);
+  if (owner == nullptr || owner->holder_of == nullptr)
+    return std::nullopt;
+  return owner->holder_of(state, key);
+}
+
+void index_claim(registry_state& state, const record& stored, bool is_added) {
+  if (is_added)
+    state.locks.notice(stored);
+  else
+    state.locks.forget(stored);
+}
+
+/// The node that waits normally ends a wait itself. This is for a node that has
+/// died.
+void end_overdue_waits(registry_state& state, const pb::JournalEntry&) {
+  auto now = static_cast<uint64_t>(state.time.count());
+  while (const auto* key = state.locks.first_overdue(now))
+    edit{state}.erase(state.keys.find(*key));
+}
+
+/// Each grant takes a revision of its own, so no two holders share a token.
+void grant_waiters(registry_state& state) {
+  for (const auto& name : state.locks.take_vacated()) {
+    for (;;) {
+      const auto& on = lock_named(state, name);
+      if (on.waiters.empty() || !on.admits(on.waiters.begin()->second.shared()))
+        break;
+      auto next = on.waiters.begin()->second;
+      edit change{state};
+      next.set_token(change.revision().value);
+      next.clear_deadline_us();
+      store(change, next);
+    }
+  }
+  // Granting replaces claims, which vacates nothing.
+  state.locks.take_vacated();
+}
+
 } // namespace
+
+const state_module lock_module{.prefix = locks_key,
+                               .index = index_claim,
+                               .begin_entry = end_overdue_waits,
+                               .settle = grant_waiters};
 
 rejection check_fence(const registry_state& state, const pb::Fence& fence) {
   auto token = revision{fence.token()};
-  const auto* slot = slot_of_lock(state, fence.lock());
-  if (slot != nullptr ? slot->instance.token() != token.value
-                      : !lock_named(state, fence.lock()).tokens.contains(token))
+  auto holder = holder_of_reserved(state, fence.lock());
+  if (holder ? holder->token() != token.value
+             : !lock_named(state, fence.lock()).tokens.contains(token))
     return reject::fenced(fence.lock(), token);
   return std::nullopt;
 }
@@ -213,27 +263,26 @@ rejection withdraw(registry_state& state, const pb::Withdraw& request,
                               : reject::not_lock_owner(request.lock(), caller);
 }
 
-void end_overdue_waits(registry_state& state) {
-  auto now = static_cast<uint64_t>(state.time.count());
-  while (const auto* key = state.locks.first_overdue(now))
-    edit{state}.erase(state.keys.find(*key));
+rejection read_lock(const registry_state& state, const std::string& name,
+                    pb::Reply& reply) {
+  if (const auto* found = state.locks.find(name)) {
+    found->copy_to(name, *reply.add_locks());
+  } else if (auto holder = holder_of_reserved(state, name)) {
+    auto& shown = *reply.add_locks();
+    shown.set_name(name);
+    *shown.add_claims() = std::move(*holder);
+  } else {
+    return reject::with(errc::not_found, fmt::format("nobody holds {}", name));
+  }
+  return std::nullopt;
 }
 
-void grant_waiters(registry_state& state) {
-  for (const auto& name : state.locks.take_vacated()) {
-    for (;;) {
-      const auto& on = lock_named(state, name);
-      if (on.waiters.empty() || !on.admits(on.waiters.begin()->second.shared()))
-        break;
-      auto next = on.waiters.begin()->second;
-      edit change{state};
-      next.set_token(change.revision().value);
-      next.clear_deadline_us();
-      store(change, next);
-    }
-  }
-  // Granting replaces claims, which vacates nothing.
-  state.locks.take_vacated();
+void read_locks(const lock_table& table, const pb::Page& page,
+                pb::Reply& reply) {
+  page_budget budget{page};
+  for (auto at = table.all().upper_bound(page.after());
+       at != table.all().end() && budget.take(at->second.weight, reply); ++at)
+    at->second.copy_to(at->first, *reply.add_locks());
 }
 
 } // namespace althing::detail

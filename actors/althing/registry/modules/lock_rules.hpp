@@ -4,6 +4,8 @@
 
 namespace althing::detail {
 
+extern const state_module lock_module;
+
 // `caller` is a session that is alive and has shown its secret, or 0.
 
 rejection check_fence(const registry_state& state, const pb::Fence& fence);
@@ -17,10 +19,10 @@ rejection release(registry_state& state, const pb::Release& request,
 rejection withdraw(registry_state& state, const pb::Withdraw& request,
                    session_id caller, pb::Reply& reply);
 
-/// The node that waits normally ends a wait itself. This is for when it died.
-void end_overdue_waits(registry_state& state);
+rejection read_lock(const registry_state& state, const std::string& name,
+                    pb::Reply& reply);
 
-/// Each grant takes a revision of its own, so no two holders share a token.
-void grant_waiters(registry_state& state);
+void read_locks(const lock_table& table, const pb::Page& page,
+                pb::Reply& reply);
 
 } // namespace althing::detail

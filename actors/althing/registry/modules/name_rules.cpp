@@ -34,10 +34,12 @@ std::string nobody_under(const std::string& name) {
 
 } // namespace
 
+const state_module name_module{.prefix = names_key};
+
 rejection register_actor(registry_state& state, pb::Registration& request,
                          session_id caller, pb::Reply& reply) {
-  auto member = state.jobs.members().find(caller);
-  if (member == state.jobs.members().end())
+  auto member = state.members.all().find(caller);
+  if (member == state.members.all().end())
     return reject::not_a_member(fmt::format("session {}", caller.value));
   auto key = registration_key(request.name(), request.id());
   auto own = state.keys.find(key);

@@ -7,6 +7,8 @@
 
 namespace althing::detail {
 
+extern const state_module name_module;
+
 // `caller` is a session that is alive and has shown its secret. Both writes are
 // safe to repeat.
 

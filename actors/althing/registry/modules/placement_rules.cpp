@@ -21,8 +21,8 @@ void apply_move(registry_state& state, edit& change,
   auto from = session_id{move.from()};
   auto to = session_id{move.to()};
   auto runner = job.at(move.index()).runner;
-  auto member = state.jobs.members().find(to);
-  auto is_open = member != state.jobs.members().end()
+  auto member = state.members.all().find(to);
+  auto is_open = member != state.members.all().end()
                  && member->second.status() == pb::Member::UP
                  && job.should_run();
   if (job.stored.id() != move.job() || job.at(move.index()).assignee != from
@@ -46,11 +46,12 @@ rejection start(registry_state& state, const pb::ChangeInstance& request,
                 session_id caller, pb::Reply& reply) {
   const auto& job = state.jobs.at(request.path());
   const auto& slot = job.at(request.index());
-  auto member = state.jobs.members().find(caller);
+  auto member = state.members.all().find(caller);
   if (!job.should_run() || job.stored.id() != request.start()
       || slot.assignee != caller || (slot.runner && slot.runner != caller)
-      || member == state.jobs.members().end()) {
-    // It may not know that an earlier try has succeeded, and must vacate.
+      || member == state.members.all().end()) {
+    // An earlier try may have succeeded without the member knowing. The member
+    // needs the token to give the instance up.
     if (slot.runner == caller)
       reply.mutable_claim()->set_token(slot.instance.token());
     return reject::with(errc::lock_held,
@@ -74,8 +75,9 @@ rejection start(registry_state& state, const pb::ChangeInstance& request,
   return std::nullopt;
 }
 
-rejection check_elsewhere(const job_table& jobs, session_id drained) {
-  for (const auto& [path, job] : jobs.all()) {
+rejection check_elsewhere(const registry_state& state, session_id drained) {
+  const auto& members = state.members.all();
+  for (const auto& [path, job] : state.jobs.all()) {
     const auto& spec = job.stored.spec();
     auto is_there
       = [drained](const auto& x) { return x.second.assignee == drained; };
@@ -85,7 +87,7 @@ rejection check_elsewhere(const job_table& jobs, session_id drained) {
     };
     if (job.should_run() && !spec.every_member()
         && std::any_of(job.slots.begin(), job.slots.end(), is_there)
-        && std::none_of(jobs.members().begin(), jobs.members().end(), takes_it))
+        && std::none_of(members.begin(), members.end(), takes_it))
       return reject::with(
         errc::unsafe_change,
         fmt::format("no other member can take the instances of {}", path));
@@ -93,7 +95,25 @@ rejection check_elsewhere(const job_table& jobs, session_id drained) {
   return std::nullopt;
 }
 
+void index_assignment(registry_state& state, const record& stored,
+                      bool is_added) {
+  if (stored.key() != assignments_key)
+    state.jobs.index_assignment(stored, is_added);
+}
+
+void rebalance_on_join(const registry_state& state, edit& change) {
+  if (state.rebalance_on_join && state.jobs.job_count() > 0)
+    request_rebalance(change);
+}
+
 } // namespace
+
+const state_module placement_module{.prefix = assignments_key,
+                                    .index = index_assignment,
+                                    .settle = ready_successors};
+
+const state_module rebalance_module{.prefix = rebalance_key,
+                                    .on_join = rebalance_on_join};
 
 rejection apply_schedule(registry_state& state, const pb::Schedule& request) {
   if (request.epoch() != state.epoch.value)
@@ -143,28 +163,15 @@ void ready_successors(registry_state& state) {
   }
 }
 
-const job_table::slot* slot_of_lock(const registry_state& state,
-                                    std::string_view lock) {
-  if (!is_below(lock, jobs_key.substr(1)))
-    return nullptr;
-  auto key = "/" + std::string{lock};
-  auto [path, is_instance] = job_of_key(key);
-  if (!is_instance || !state.keys.find(key))
-    return nullptr;
-  const auto& slot = state.jobs.at(path).at(
-    parse_number(key.substr(key.rfind('/') + 1)).value_or(0));
-  return slot.instance.phase() == pb::Instance::CRASHED ? nullptr : &slot;
-}
-
 rejection drain(registry_state& state, const pb::Drain& request,
                 pb::Reply& reply) {
   auto current = state.keys.find(member_key(request.member()));
   if (!current)
     return reject::no_such_member(request.member());
   if (!request.undo())
-    if (auto refused = check_elsewhere(state.jobs, current->owner))
+    if (auto refused = check_elsewhere(state, current->owner))
       return refused;
-  auto member = state.jobs.members().at(current->owner);
+  auto member = state.members.all().at(current->owner);
   member.set_status(request.undo() ? pb::Member::UP : pb::Member::DRAINING);
   if (auto value = member.SerializeAsString(); value != current->value())
     edit{state}.put(current->key(), value, current->owner);

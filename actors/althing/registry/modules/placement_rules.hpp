@@ -6,6 +6,9 @@
 
 namespace althing::detail {
 
+extern const state_module placement_module;
+extern const state_module rebalance_module;
+
 rejection apply_schedule(registry_state& state, const pb::Schedule& request);
 
 /// `caller` is a session that is alive and has shown its secret.
@@ -15,10 +18,6 @@ rejection change_instance(registry_state& state,
 
 /// Tells the assignees whose predecessors have gone that they may start.
 void ready_successors(registry_state& state);
-
-/// The slot that a fence's lock names; null if it names none.
-const job_table::slot* slot_of_lock(const registry_state& state,
-                                    std::string_view lock);
 
 rejection drain(registry_state& state, const pb::Drain& request,
                 pb::Reply& reply);

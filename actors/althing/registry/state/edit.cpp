@@ -12,8 +12,8 @@ void edit::put(std::string_view key, std::string_view value, session_id owner) {
   if (owner)
     state_.sessions.at(owner).keys.emplace(key);
   if (before)
-    state_.forget(*before);
-  state_.notice(*next);
+    state_.index(*before, false);
+  state_.index(*next, true);
   note(before ? pb::Event::UPDATE : pb::Event::ADD, std::move(next));
 }
 
@@ -21,7 +21,7 @@ void edit::erase(const record_ptr& current) {
   ALTHING_CHECK(current);
   if (current->owner)
     state_.sessions.at(current->owner).keys.erase(std::string{current->key()});
-  state_.forget(*current);
+  state_.index(*current, false);
   state_.keys.erase(current);
   note(pb::Event::REMOVE, current);
 }

@@ -4,8 +4,9 @@
 #include "althing/membership/member_table.hpp"
 #include "althing/registry/modules/count_rules.hpp"
 #include "althing/registry/modules/job_reads.hpp"
+#include "althing/registry/modules/lock_rules.hpp"
+#include "althing/registry/modules/member_rules.hpp"
 #include "althing/registry/modules/name_rules.hpp"
-#include "althing/registry/modules/placement_rules.hpp"
 #include "althing/registry/state/page_budget.hpp"
 
 #include <fmt/core.h>
@@ -67,44 +68,6 @@ void sessions(const session_table& table, const pb::Page& page,
   }
 }
 
-/// So that the lock in an instance's fence can be looked up like any other.
-void show_as_lock(const job_table::slot& slot, const std::string& name,
-                  pb::Lock& to) {
-  to.set_name(name);
-  auto& claim = *to.add_claims();
-  claim.set_session(slot.runner.value);
-  claim.set_holder(slot.instance.member());
-  claim.set_token(slot.instance.token());
-  claim.add_attempts(0);
-}
-
-void read_lock(const registry_state& state, const std::string& name,
-               pb::Reply& reply) {
-  if (const auto* found = state.locks.find(name))
-    found->copy_to(name, *reply.add_locks());
-  else if (const auto* slot = slot_of_lock(state, name))
-    show_as_lock(*slot, name, *reply.add_locks());
-  else
-    *reply.mutable_error()
-      = reject::with(errc::not_found, fmt::format("nobody holds {}", name));
-}
-
-void locks(const lock_table& table, const pb::Page& page, pb::Reply& reply) {
-  page_budget budget{page};
-  for (auto at = table.all().upper_bound(page.after());
-       at != table.all().end() && budget.take(at->second.weight, reply); ++at)
-    at->second.copy_to(at->first, *reply.add_locks());
-}
-
-member_table members_in(const key_store& keys) {
-  member_table table;
-  keys.visit_tree(members_key, {}, [&table](const record_ptr& found) {
-    table.put(found->key(), std::string{found->value()});
-    return true;
-  });
-  return table;
-}
-
 rejection dispatch(const registry_state& state, const pb::Request& request,
                    environment& env, pb::Reply& reply) {
   switch (request.operation_case()) {
@@ -124,15 +87,14 @@ rejection dispatch(const registry_state& state, const pb::Request& request,
       sessions(state.sessions, request.sessions(), reply);
       break;
     case pb::Request::kLock:
-      read_lock(state, request.lock().key(), reply);
-      break;
+      return read_lock(state, request.lock().key(), reply);
     case pb::Request::kLocks:
-      locks(state.locks, request.locks(), reply);
+      read_locks(state.locks, request.locks(), reply);
       break;
     case pb::Request::kJob:
-      return read_job(state.jobs, request.job(), reply);
+      return read_job(state, request.job(), reply);
     case pb::Request::kJobs:
-      read_jobs(state.jobs, request.jobs(), reply);
+      read_jobs(state, request.jobs(), reply);
       break;
     case pb::Request::kLoads:
       return read_loads(state, request.loads().key(), reply);

@@ -9,8 +9,6 @@ namespace althing::detail {
 
 namespace {
 
-constexpr size_t item_weight = 64;
-
 void restore_counters(registry_state& state,
                       const pb::SnapshotPart::Counters& counters) {
   ALTHING_CHECK(std::max({counters.revision(), counters.cluster_time_us(),
@@ -60,8 +58,9 @@ snapshot_writer snapshot_writer::for_backup(const registry_state& state) {
 }
 
 snapshot_writer::snapshot_writer(const registry_state& state, key_store* frozen)
-  : frozen_(frozen), part_weight_(state.bounds.snapshot_part_weight) {
-  auto& counters = *head_.emplace_back().mutable_counters();
+  : frozen_(frozen), part_weight_(state.bounds.snapshot_part_weight),
+    head_(part_weight_) {
+  auto& counters = *head_.parts.front().mutable_counters();
   counters.set_revision(state.revision.value);
   counters.set_cluster_time_us(static_cast<uint64_t>(state.time.count()));
   counters.set_last_session(state.last_session.value);
@@ -69,19 +68,14 @@ snapshot_writer::snapshot_writer(const registry_state& state, key_store* frozen)
   counters.set_last_sequence(state.last_sequence);
   counters.set_oldest_revision(state.history.oldest().value);
 
-  for (const auto& [id, session] : state.sessions.all()) {
-    auto& stored = *head_with_room(item_weight).add_sessions();
-    stored.set_deadline_us(static_cast<uint64_t>(session.deadline.count()));
-    stored.mutable_session()->set_id(id.value);
-    stored.mutable_session()->set_secret(session.secret);
-    stored.mutable_session()->set_ttl_ms(
-      static_cast<uint64_t>(session.ttl.count()));
-  }
+  for (const auto* each : all_modules())
+    if (each->save != nullptr)
+      each->save(state, head_);
 }
 
 void snapshot_writer::save_retries(const registry_state& state) {
   for (const auto& result : state.idempotency.results())
-    *head_with_room(idempotency_table::weight_of(result))
+    *head_.with_room(result.id().key().size() + result.reply().size() + 64)
        .add_idempotent_results()
       = result;
   for (const auto& client : state.retries.clients()) {
@@ -91,10 +85,10 @@ void snapshot_writer::save_retries(const registry_state& state) {
       stored.set_nonce(client.nonce);
       stored.set_floor(client.floor);
     };
-    start_client(head_with_room(item_weight));
+    start_client(head_.with_room());
     for (const auto& [sequence, reply] : client.results) {
       // One client's results may continue in the next part.
-      auto& part = head_with_room(item_weight + reply.size());
+      auto& part = head_.with_room(reply.size());
       if (part.clients().empty())
         start_client(part);
       auto& result = *part.mutable_clients()->rbegin()->add_results();
@@ -102,15 +96,6 @@ void snapshot_writer::save_retries(const registry_state& state) {
       result.set_reply(reply);
     }
   }
-}
-
-pb::SnapshotPart& snapshot_writer::head_with_room(size_t weight) {
-  if (head_weight_ >= part_weight_) {
-    head_.emplace_back();
-    head_weight_ = 0;
-  }
-  head_weight_ += weight;
-  return head_.back();
 }
 
 record_ptr snapshot_writer::next_key() {
@@ -124,9 +109,9 @@ record_ptr snapshot_writer::next_key() {
 }
 
 std::string snapshot_writer::next_part() {
-  if (!head_.empty()) {
-    auto head = head_.front().SerializeAsString();
-    head_.pop_front();
+  if (!head_.parts.empty()) {
+    auto head = head_.parts.front().SerializeAsString();
+    head_.parts.pop_front();
     return head;
   }
   std::string part;
@@ -156,13 +141,9 @@ void restore_part(registry_state& state, const std::string& bytes) {
   ALTHING_CHECK(part.ParseFromString(bytes));
   if (part.has_counters())
     restore_counters(state, part.counters());
-  for (const auto& stored : part.sessions())
-    state.sessions.add(
-      session_id{stored.session().id()},
-      {stored.session().secret(),
-       std::chrono::milliseconds{stored.session().ttl_ms()},
-       cluster_time{static_cast<int64_t>(stored.deadline_us())},
-       {}});
+  for (const auto* each : all_modules())
+    if (each->load != nullptr)
+      each->load(state, part);
   for (auto& stored : *part.mutable_clients()) {
     state.retries.add(stored.id(), stored.nonce(), stored.floor());
     for (auto& result : *stored.mutable_results())
@@ -177,7 +158,7 @@ void restore_part(registry_state& state, const std::string& bytes) {
       ALTHING_CHECK(state.sessions.all().contains(restored->owner));
       state.sessions.at(restored->owner).keys.emplace(restored->key());
     }
-    state.notice(*restored);
+    state.index(*restored, true);
   }
   for (auto& result : *part.mutable_idempotent_results())
     state.idempotency.add(std::move(result));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "althing/registry/state/snapshot_head.hpp"
 #include "althing/registry/state/state.hpp"
 
 #include <deque>
@@ -24,7 +25,7 @@ public:
   }
 
   bool is_done() const {
-    return head_.empty() && keys_done_ && history_.empty();
+    return head_.parts.empty() && keys_done_ && history_.empty();
   }
 
 private:
@@ -32,16 +33,13 @@ private:
 
   void save_retries(const registry_state& state);
   record_ptr next_key();
-  pb::SnapshotPart& head_with_room(size_t weight);
 
   /// Null if the keys are in `listed_`.
   key_store* frozen_;
   std::deque<record_ptr> listed_;
   size_t weight_saved_ = 0;
   size_t part_weight_;
-  /// Sessions and retry records are bounded, so they are copied at once.
-  std::deque<pb::SnapshotPart> head_;
-  size_t head_weight_ = 0;
+  snapshot_head head_;
   bool keys_done_ = false;
   history::change_list history_;
 };

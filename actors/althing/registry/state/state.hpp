@@ -2,10 +2,12 @@
 
 #include "althing/registry/modules/job_table.hpp"
 #include "althing/registry/modules/lock_table.hpp"
+#include "althing/registry/modules/member_index.hpp"
 #include "althing/registry/modules/session_table.hpp"
 #include "althing/registry/state/history.hpp"
 #include "althing/registry/state/idempotency_table.hpp"
 #include "althing/registry/state/key_store.hpp"
+#include "althing/registry/state/module.hpp"
 #include "althing/registry/state/retry_table.hpp"
 
 namespace althing::detail {
@@ -19,12 +21,18 @@ struct registry_state {
 
   registry_bounds bounds;
   key_store keys;
-  session_table sessions;
-  lock_table locks;
-  job_table jobs;
   retry_table retries;
   idempotency_table idempotency;
   detail::history history;
+
+  /// The modules' own.
+  session_table sessions;
+  member_index members;
+  lock_table locks;
+  job_table jobs;
+  /// When the totals of deleted jobs go, in cluster time, with their keys.
+  std::set<std::pair<uint64_t, std::string>> totals_deadlines;
+
   althing::revision revision;
   cluster_time time{};
   session_id last_session;
@@ -35,15 +43,11 @@ struct registry_state {
   althing::epoch epoch;
   bool rebalance_on_join = false;
 
-  /// Both keep the indexes in step with the keys.
-  void notice(const record& added) {
-    locks.notice(added);
-    jobs.notice(added);
-  }
-
-  void forget(const record& removed) {
-    locks.forget(removed);
-    jobs.forget(removed);
+  /// Keeps the modules' indexes in step with the keys.
+  void index(const record& stored, bool is_added) {
+    if (const auto* owner = module_of(stored.key());
+        owner != nullptr && owner->index != nullptr)
+      owner->index(*this, stored, is_added);
   }
 };
 

@@ -5,6 +5,7 @@
 #include "althing/registry/modules/job_rules.hpp"
 #include "althing/registry/modules/key_rules.hpp"
 #include "althing/registry/modules/lock_rules.hpp"
+#include "althing/registry/modules/member_rules.hpp"
 #include "althing/registry/modules/name_rules.hpp"
 #include "althing/registry/modules/placement_rules.hpp"
 #include "althing/registry/modules/session_rules.hpp"
@@ -77,8 +78,9 @@ pb::Reply run(registry_state& state, pb::Request& request) {
   if (auto refused = dispatch(state, request, reply))
     *reply.mutable_error() = std::move(*refused);
   reply.set_revision(state.revision.value);
-  grant_waiters(state);
-  ready_successors(state);
+  for (const auto* each : all_modules())
+    if (each->settle != nullptr)
+      each->settle(state);
   return reply;
 }
 
@@ -91,16 +93,13 @@ void begin_entry(registry_state& state, const pb::JournalEntry& entry) {
   state.rebalance_on_join = entry.rebalance_on_join();
   state.time = std::max(
     state.time, cluster_time{static_cast<int64_t>(entry.cluster_time_us())});
-  while (auto expired = state.sessions.first_expired(state.time))
-    edit{state}.end_session(expired);
-  // Only after all expiries, so that no waiter is granted on its way out.
-  end_overdue_waits(state);
-  grant_waiters(state);
-  ready_successors(state);
   state.idempotency.expire(state.time);
-  drop_overdue_totals(state);
-  if (entry.has_voters())
-    set_voters(state, entry.voters());
+  for (const auto* each : all_modules()) {
+    if (each->begin_entry != nullptr)
+      each->begin_entry(state, entry);
+    if (each->settle != nullptr)
+      each->settle(state);
+  }
 }
 
 pb::Reply apply_write(registry_state& state, pb::Request& request) {
