@@ -34,6 +34,7 @@ althing_library(althing_rules
     althing/registry/modules/job_reads.cpp
     althing/registry/modules/job_rules.cpp
     althing/registry/modules/job_table.cpp
+    althing/registry/modules/key_reads.cpp
     althing/registry/modules/key_rules.cpp
     althing/registry/modules/lock_rules.cpp
     althing/registry/modules/lock_table.cpp
@@ -58,9 +59,11 @@ althing_library(althing_rules
     althing/requests/caller.cpp
     althing/requests/job_checks.cpp
     althing/requests/key_checks.cpp
+    althing/requests/member_checks.cpp
+    althing/requests/operations.cpp
     althing/requests/outbox.cpp
-    althing/requests/request_kinds.cpp
     althing/requests/request_table.cpp
+    althing/requests/rights.cpp
     althing/requests/validation.cpp
   LINKS althing_messages absl::btree "${XXHASH_LIBRARY}")
 target_include_directories(althing_rules SYSTEM PUBLIC "${XXHASH_INCLUDE_DIR}")

@@ -38,6 +38,9 @@ struct strong_id {
 /// Random, and chosen when the cluster is founded.
 using cluster_id = strong_id<struct cluster_id_tag>;
 
+/// Says which features the voters have agreed to use. Release 0.1.0 is level 0.
+using cluster_level = strong_id<struct cluster_level_tag>;
+
 /// Rises with each leadership.
 using epoch = strong_id<struct epoch_tag>;
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "althing/mail/rpc_client.hpp"
-#include "althing/requests/request_kinds.hpp"
+#include "althing/requests/operations.hpp"
 #include "althing/shell/linked_shell.hpp"
 
 namespace althing::detail {

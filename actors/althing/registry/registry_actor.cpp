@@ -6,6 +6,7 @@
 #include "althing/registry/facade/local_watches.hpp"
 #include "althing/registry/relay.hpp"
 #include "althing/registry/replica.hpp"
+#include "althing/requests/operations.hpp"
 #include "althing/shell/spawn.hpp"
 
 namespace althing::detail {
@@ -250,8 +251,9 @@ private:
   }
 
   void pass_on(pb::Request request, std::function<void(pb::Reply&&)> done) {
-    auto runner = request.has_call() ? rpc_actor{actors().router}
-                                     : rpc_actor{actors().metrics};
+    auto runner = route_of(request) == route::router
+                    ? rpc_actor{actors().router}
+                    : rpc_actor{actors().metrics};
     ask(runner, delegated_request{std::move(request)},
         [done = std::move(done)](delegated_reply& x) {
           done(std::move(x.reply));

@@ -68,10 +68,7 @@ void replica::dispatch(const std::vector<pending_request*>& due) {
     } else if (request.has_change_voters()) {
       send_voter_change(*pending);
     } else if (is_write(request)) {
-      // What cleans up must not overtake the writes that its sender made
-      // before.
-      auto goes_ahead = request.has_renew_session() || request.has_join()
-                        || request.has_register_client();
+      auto goes_ahead = priority_of(request) == priority::keep_alive;
       auto& batch = goes_ahead ? high_priority : writes;
       append_field(*batch.mutable_append(), pb::Batch::kRequestsFieldNumber,
                    request);

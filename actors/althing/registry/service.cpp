@@ -31,7 +31,7 @@ void service::receive(const link_ptr& caller, pb::Requests& requests) {
 void service::admit(const link_ptr& caller, pb::Request&& request) {
   if (auto refused = validate(request, *caller)) {
     out_.add(caller, request.id(), refusal(std::move(*refused)));
-  } else if (request.has_status() && node_.role != pb::CLIENT) {
+  } else if (route_of(request) == route::local && node_.role != pb::CLIENT) {
     pb::Reply reply;
     reply.set_revision(known_revision().value);
     reply.mutable_status()->set_name(node_.self.name());

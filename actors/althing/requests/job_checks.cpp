@@ -24,22 +24,6 @@ rejection check_spec(pb::JobSpec& spec) {
   return check_labels(spec.labels(), "labels");
 }
 
-rejection check_instance_change(pb::ChangeInstance& change) {
-  if (change.change_case() == pb::ChangeInstance::CHANGE_NOT_SET)
-    return reject::invalid_argument("operation", "is unknown to this node");
-  constexpr size_t max_error_bytes = 256;
-  if (change.has_crashed())
-    change.set_crashed(as_printable(change.crashed(), max_error_bytes));
-  return check_job(*change.mutable_path());
-}
-
-rejection check_counts(const pb::CountBatch& batch) {
-  for (const auto& count : batch.counts())
-    if (auto rule = check_metric_name(count.name()))
-      return reject::invalid_argument("name", *rule);
-  return std::nullopt;
-}
-
 } // namespace
 
 rejection
@@ -102,24 +86,33 @@ rejection check_metrics_query(const pb::MetricsQuery& query) {
   return std::nullopt;
 }
 
-rejection check_member_request(pb::Request& request, const link& from) {
-  if (from.role == pb::CLIENT
-      || (request.has_schedule() && from.role != pb::VOTER))
-    return reject::with(errc::forbidden, "only a member's own actors do this");
-  if (request.has_schedule())
-    return std::nullopt;
-  if (request.has_saved_counts())
-    return check_metrics_query(request.saved_counts());
-  if (request.session().empty())
-    return reject::invalid_argument("session", "is required");
-  if (request.has_change_instance())
-    return check_instance_change(*request.mutable_change_instance());
-  if (request.has_save_counts())
-    return check_counts(request.save_counts());
-  return check_actor_name(*(request.has_register_actor()
-                              ? request.mutable_register_actor()
-                              : request.mutable_unregister_actor())
-                             ->mutable_name());
+rejection check_job_page(pb::Page& page) {
+  page.set_key(trim_slashes(page.key()));
+  if (auto rule = check_job_scope(page.key()))
+    return reject::invalid_argument("within", *rule);
+  return check_page_bounds(page);
+}
+
+rejection check_instance_change(pb::ChangeInstance& change) {
+  if (change.change_case() == pb::ChangeInstance::CHANGE_NOT_SET)
+    return reject::invalid_argument("operation", "is unknown to this node");
+  constexpr size_t max_error_bytes = 256;
+  if (change.has_crashed())
+    change.set_crashed(as_printable(change.crashed(), max_error_bytes));
+  return check_job(*change.mutable_path());
+}
+
+rejection check_counts(const pb::CountBatch& batch) {
+  for (const auto& count : batch.counts())
+    if (auto rule = check_metric_name(count.name()))
+      return reject::invalid_argument("name", *rule);
+  return std::nullopt;
+}
+
+rejection check_pull(const pb::Pull& pull) {
+  if (auto refused = check_member_name(pull.member()))
+    return refused;
+  return check_metrics_query(pull.query());
 }
 
 } // namespace althing::detail

@@ -24,7 +24,12 @@ rejection check_call(pb::Call& call);
 
 rejection check_metrics_query(const pb::MetricsQuery& query);
 
-/// For the requests that only a member's own actors make.
-rejection check_member_request(pb::Request& request, const link& from);
+rejection check_job_page(pb::Page& page);
+
+rejection check_instance_change(pb::ChangeInstance& change);
+
+rejection check_counts(const pb::CountBatch& batch);
+
+rejection check_pull(const pb::Pull& pull);
 
 } // namespace althing::detail

@@ -66,6 +66,15 @@ rejection check_branch(std::string_view field, branch& operations,
   return std::nullopt;
 }
 
+rejection check_holder(const std::string& holder) {
+  if (holder.size() > limits::holder_bytes)
+    return reject::too_large("a holder name", limits::holder_bytes);
+  if (!is_printable(holder))
+    return reject::invalid_argument("holder",
+                                    "must be UTF-8 without control characters");
+  return std::nullopt;
+}
+
 } // namespace
 
 rejection check_any_key(std::string& key) {
@@ -141,6 +150,60 @@ rejection check_txn(pb::Txn& txn, bool has_session) {
   if (auto refused = check_branch("then", *txn.mutable_then(), has_session))
     return refused;
   return check_branch("else", *txn.mutable_otherwise(), has_session);
+}
+
+rejection check_page_bounds(const pb::Page& page) {
+  if (page.has_limit() && page.limit() == 0)
+    return reject::invalid_argument("limit", "must be at least 1");
+  if (page.limit() > limits::page_entries)
+    return reject::too_large("a page", limits::page_entries, "entries");
+  // A claim's key holds its lock's name, escaped.
+  auto longest = limits::key_bytes * (is_reserved(page.key()) ? 4 : 1);
+  if (page.after().size() > longest)
+    return reject::too_large("after", longest);
+  return std::nullopt;
+}
+
+rejection check_page(pb::Page& page) {
+  if (auto refused = check_page_bounds(page))
+    return refused;
+  return check_any_key(*page.mutable_key());
+}
+
+rejection check_watch(pb::Watch& watch) {
+  if (!pb::Watch::Scope_IsValid(watch.scope()))
+    return reject::invalid_argument("scope",
+                                    "must be key, descendants or tree");
+  if (watch.has_from() && watch.initial())
+    return reject::invalid_argument("from", "cannot be combined with initial");
+  return check_any_key(*watch.mutable_key());
+}
+
+rejection check_own_lock(std::string& name) {
+  if (auto refused = check_lock("lock", name))
+    return refused;
+  if (is_reserved("/" + name))
+    return reject::with(errc::forbidden, "this lock name is reserved");
+  return std::nullopt;
+}
+
+rejection check_acquire(pb::Acquire& acquire, bool has_session) {
+  if (auto refused = check_own_lock(*acquire.mutable_lock()))
+    return refused;
+  if (!has_session)
+    return reject::invalid_argument("session", "is required for a lock");
+  if (!pb::Acquire::Mode_IsValid(acquire.mode()))
+    return reject::invalid_argument("mode",
+                                    "must be exclusive, shared or preempt");
+  if (acquire.value().size() > limits::lock_value_bytes)
+    return reject::too_large("a lock's value", limits::lock_value_bytes);
+  return check_holder(acquire.holder());
+}
+
+rejection check_release(pb::Release& release) {
+  if (auto refused = check_holder(release.holder()))
+    return refused;
+  return check_own_lock(*release.mutable_lock());
 }
 
 } // namespace althing::detail

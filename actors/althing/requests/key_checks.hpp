@@ -21,4 +21,18 @@ rejection check_delete(pb::Delete& erase);
 
 rejection check_txn(pb::Txn& txn, bool has_session);
 
+rejection check_page_bounds(const pb::Page& page);
+
+/// For a page of keys.
+rejection check_page(pb::Page& page);
+
+rejection check_watch(pb::Watch& watch);
+
+/// Refuses the reserved names too.
+rejection check_own_lock(std::string& name);
+
+rejection check_acquire(pb::Acquire& acquire, bool has_session);
+
+rejection check_release(pb::Release& release);
+
 } // namespace althing::detail

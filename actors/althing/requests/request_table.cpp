@@ -12,33 +12,14 @@ constexpr timespan min_sweep_interval = 5ms;
 
 bool needs_leader(const pending_request& pending) {
   const auto& request = pending.request;
-  return !request.stale() && !request.has_status() && !request.has_call()
-         && !request.has_health()
-         && (!request.no_forward() || pending.was_sent);
+  auto to = route_of(request);
+  return !request.stale() && to != route::local && to != route::router
+         && to != route::health && (!request.no_forward() || pending.was_sent);
 }
 
-/// Callers take the first item of these replies without looking.
-bool lacks_result(const pb::Request& request, const pb::Reply& reply) {
-  switch (request.operation_case()) {
-    case pb::Request::kGet:
-      return reply.entries().empty();
-    case pb::Request::kLock:
-      return reply.locks().empty();
-    case pb::Request::kPick:
-      return reply.members().empty();
-    case pb::Request::kChangeJob:
-    case pb::Request::kJob:
-      return reply.jobs().empty() && !request.job().optional();
-    case pb::Request::kDrain:
-      return reply.loads().empty();
-    case pb::Request::kLoads:
-      return reply.loads().empty() && !request.loads().key().empty();
-    case pb::Request::kLookup:
-    case pb::Request::kPickActor:
-      return reply.names().empty();
-    default:
-      return false;
-  }
+/// Its receiver may act on it, and does not notice a repetition.
+bool is_sent_once(const pb::Request& request) {
+  return route_of(request) == route::router;
 }
 
 } // namespace
@@ -105,7 +86,7 @@ void request_table::insert(const link_ptr& caller, pb::Request&& request) {
 void request_table::enqueue(pending_request& pending) {
   pending.resend_at = never;
   // A call is delivered at most once, so it ends with the connection it took.
-  if (pending.was_sent && pending.request.has_call()) {
+  if (pending.was_sent && is_sent_once(pending.request)) {
     sweep_at_ = pending.deadline = node_.now();
     return;
   }
@@ -189,7 +170,8 @@ void request_table::settle(ticket id, pb::Reply&& reply) {
     answered_ = id;
     answered_at_ = node_.now();
   }
-  if (!reply.has_error() || reply.replicated() || pending->request.has_call()) {
+  if (!reply.has_error() || reply.replicated()
+      || is_sent_once(pending->request)) {
     answer(*pending, std::move(reply));
     return;
   }
@@ -227,7 +209,7 @@ void request_table::answer(pending_request& pending, pb::Reply&& reply) {
   const auto& request = pending.request;
   // It may be another node's mistake, or the stored result of another write
   // that had the same id.
-  if (!reply.has_error() && lacks_result(request, reply))
+  if (!reply.has_error() && !operation_of(request).reply_fits(request, reply))
     *reply.mutable_error()
       = reject::with(is_write(request) ? errc::outcome_unknown : errc::timeout,
                      "the answer that came does not fit the request");
@@ -306,8 +288,8 @@ void request_table::tick(bool has_leader) {
     std::erase_if(*tickets, [this](ticket id) { return find(id) == nullptr; });
 }
 
-/// Earlier writes are still being answered, so it is not lost, and sending it
-/// again would only add to the load that it waits behind.
+/// Earlier writes are still being answered, so this write is only queued behind
+/// them and not lost. Sending it again would add to that queue.
 bool request_table::is_in_line(const pending_request& pending,
                                instant now) const {
   return patience_ && pending.is_under_way && pending.attempts_in_doubt > 0
@@ -321,9 +303,9 @@ void request_table::give_up(pending_request& pending, bool has_leader) {
       || (pending.was_sent && pending.request.has_change_voters()))
     code = errc::outcome_unknown;
   else if (!is_write(pending.request) && pending.was_sent
-           && (has_leader || pending.request.has_call()))
+           && (has_leader || is_sent_once(pending.request)))
     code = errc::timeout;
-  auto may_have_run = code == errc::timeout && pending.request.has_call();
+  auto may_have_run = code == errc::timeout && is_sent_once(pending.request);
   answer(pending,
          refusal(reject::with(
            code, may_have_run ? "no answer came in time; the call may have run"

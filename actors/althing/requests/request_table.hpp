@@ -135,9 +135,12 @@ private:
   std::vector<ticket> awaiting_identity_;
   std::optional<pb::WriteId> identity_;
   bool is_registering_ = false;
-  /// Acquires that ended in doubt, by attempt, until they are withdrawn. An
-  /// older write may keep the floor below them, so the withdrawal bars them by
-  /// name.
+  /// The sequence numbers of acquires that ended as `outcome_unknown`, by their
+  /// attempt ids. Such an acquire may still be on its way to the journal. If it
+  /// arrived after the withdrawal that undoes it, it would take a lock that
+  /// nobody releases. The floor normally stops a late write, but an older write
+  /// that is still unanswered holds the floor down. So the withdrawal names the
+  /// acquire in `WriteId.barred`, and the state machine then never runs it.
   std::map<uint64_t, ticket> acquires_in_doubt_;
 };
 

@@ -2,11 +2,11 @@
 
 #include "althing/detail/rejections.hpp"
 #include "althing/node/link.hpp"
-#include "althing/requests/request_kinds.hpp"
+#include "althing/requests/operations.hpp"
 
 namespace althing::detail {
 
-/// Refuses what only an admin may do.
+/// Refuses what a client's certificate does not allow.
 rejection check_client_rights(const pb::Request& request);
 
 /// Brings a request into its canonical form, and checks all that needs no

@@ -2,6 +2,7 @@
 
 #include "althing/detail/names.hpp"
 #include "althing/registry/state/edit.hpp"
+#include "althing/registry/state/page_budget.hpp"
 #include "althing/registry/state/snapshot_head.hpp"
 
 namespace althing::detail {
@@ -71,6 +72,30 @@ void renew_session(registry_state& state, session_id id, pb::Reply& reply) {
   reply.mutable_session()->set_id(id.value);
   reply.mutable_session()->set_ttl_ms(
     static_cast<uint64_t>(state.sessions.at(id).ttl.count()));
+}
+
+void read_sessions(const session_table& table, const pb::Page& page,
+                   pb::Reply& reply) {
+  page_budget budget{page};
+  auto after = session_id{parse_number(page.after()).value_or(0)};
+  for (auto at = table.all().upper_bound(after);
+       at != table.all().end() && budget.take(0, reply); ++at) {
+    auto& listed = *reply.add_sessions();
+    listed.set_id(at->first.value);
+    listed.set_ttl_ms(static_cast<uint64_t>(at->second.ttl.count()));
+    const auto& keys = at->second.keys;
+    auto claims = descendant_prefix(locks_key);
+    for (auto key = keys.lower_bound(claims);
+         key != keys.end() && key->starts_with(claims); ++key)
+      listed.set_locks(listed.locks() + 1);
+    listed.set_keys(keys.size() - listed.locks());
+  }
+}
+
+void register_client(registry_state& state, const pb::Register& request,
+                     pb::Reply& reply) {
+  state.retries.add(++state.last_client, request.nonce());
+  reply.set_client(state.last_client);
 }
 
 } // namespace althing::detail

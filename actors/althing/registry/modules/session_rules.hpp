@@ -19,4 +19,11 @@ rejection open_session(registry_state& state, const pb::OpenSession& request,
 
 void renew_session(registry_state& state, session_id id, pb::Reply& reply);
 
+void read_sessions(const session_table& table, const pb::Page& page,
+                   pb::Reply& reply);
+
+/// Gives a caller the id under which it retries its writes.
+void register_client(registry_state& state, const pb::Register& request,
+                     pb::Reply& reply);
+
 } // namespace althing::detail

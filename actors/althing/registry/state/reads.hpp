@@ -5,7 +5,7 @@
 
 namespace althing::detail {
 
-/// Answers any validated read but a watch.
+/// Answers a validated request whose route is `read`.
 pb::Reply answer_read(const registry_state& state, const pb::Request& request,
                       environment& env);
 

@@ -1,15 +1,9 @@
 #include "althing/registry/state/writes.hpp"
 
 #include "althing/detail/check.hpp"
-#include "althing/registry/modules/count_rules.hpp"
-#include "althing/registry/modules/job_rules.hpp"
-#include "althing/registry/modules/key_rules.hpp"
 #include "althing/registry/modules/lock_rules.hpp"
-#include "althing/registry/modules/member_rules.hpp"
-#include "althing/registry/modules/name_rules.hpp"
-#include "althing/registry/modules/placement_rules.hpp"
 #include "althing/registry/modules/session_rules.hpp"
-#include "althing/registry/state/edit.hpp"
+#include "althing/requests/operations.hpp"
 
 namespace althing::detail {
 
@@ -24,53 +18,11 @@ rejection dispatch(registry_state& state, pb::Request& request,
   if (request.has_fence())
     if (auto refused = check_fence(state, request.fence()))
       return refused;
-  switch (request.operation_case()) {
-    case pb::Request::kPut:
-      return put_key(state, *request.mutable_put(), caller, reply);
-    case pb::Request::kErase:
-      return delete_key(state, request.erase(), caller, reply);
-    case pb::Request::kTxn:
-      return run_txn(state, *request.mutable_txn(), caller, reply);
-    case pb::Request::kAcquire:
-      return acquire(state, request.acquire(), caller, reply);
-    case pb::Request::kRelease:
-      return release(state, request.release(), caller);
-    case pb::Request::kWithdraw:
-      return withdraw(state, request.withdraw(), caller, reply);
-    case pb::Request::kOpenSession:
-      return open_session(state, request.open_session(), reply);
-    case pb::Request::kRenewSession:
-      renew_session(state, caller, reply);
-      return std::nullopt;
-    case pb::Request::kCloseSession:
-      edit{state}.end_session(caller);
-      return std::nullopt;
-    case pb::Request::kJoin:
-      return join(state, request.join(), caller, reply);
-    case pb::Request::kChangeJob:
-      return change_job(state, request.change_job(), reply);
-    case pb::Request::kDrain:
-      return drain(state, request.drain(), reply);
-    case pb::Request::kRebalance:
-      request_rebalance(edit{state});
-      return std::nullopt;
-    case pb::Request::kSchedule:
-      return apply_schedule(state, request.schedule());
-    case pb::Request::kChangeInstance:
-      return change_instance(state, request.change_instance(), caller, reply);
-    case pb::Request::kRegisterActor:
-      return register_actor(state, *request.mutable_register_actor(), caller,
-                            reply);
-    case pb::Request::kUnregisterActor:
-      unregister_actor(state, request.unregister_actor(), caller);
-      return std::nullopt;
-    case pb::Request::kSaveCounts:
-      save_counts(state, request.save_counts(), caller);
-      return std::nullopt;
-    default:
-      // Skipping it would let this replica drift from the others.
-      throw fatal_error{"the journal holds a write from a newer release"};
-  }
+  auto* rule = operation_of(request).how.write;
+  // Skipping the write would let this replica drift from the others.
+  if (rule == nullptr)
+    throw fatal_error{"the journal holds a write from a newer release"};
+  return rule({state, request, caller, reply});
 }
 
 pb::Reply run(registry_state& state, pb::Request& request) {
@@ -103,10 +55,10 @@ void begin_entry(registry_state& state, const pb::JournalEntry& entry) {
 }
 
 pb::Reply apply_write(registry_state& state, pb::Request& request) {
+  // A client has no id to retry under until this has given it one.
   if (request.has_register_client()) {
     pb::Reply reply;
-    state.retries.add(++state.last_client, request.register_client().nonce());
-    reply.set_client(state.last_client);
+    operation_of(request).how.write({state, request, session_id{}, reply});
     reply.set_replicated(true);
     return reply;
   }
