@@ -82,7 +82,9 @@ althing_library(althing_actors
     althing/membership/membership_actor.cpp
     althing/metrics/metrics_actor.cpp
     althing/registry/facade/actor_tasks.cpp
+    althing/registry/facade/facade.cpp
     althing/registry/facade/local_watches.cpp
-    althing/registry/registry_actor.cpp
+    althing/registry/relay_actor.cpp
+    althing/registry/replica_actor.cpp
   LINKS althing_rules)
-althing_batch(althing_actors 7)
+althing_batch(althing_actors 9)

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "althing/request_list.hpp"
 #include "althing/type_ids.hpp"
 
 namespace althing {
@@ -9,20 +10,17 @@ template <class... Requests>
 using actor_for
   = caf::typed_actor<detail::signature<typename Requests::result, Requests>...>;
 
+namespace detail {
+
+template <class, class... Requests>
+using actor_for_all_but_first = actor_for<Requests...>;
+
+} // namespace detail
+
 /// Keys, sessions, locks, watches, jobs and metrics. Follows the leader and
 /// retries by itself, and each write applies at most once.
-using registry_actor = actor_for<
-  put_request, get_request, exists_request, delete_request, children_request,
-  list_request, open_session_request, renew_session_request,
-  close_session_request, watch_request, cancel_watch_request, status_request,
-  transfer_request, ready_request, txn_request, keep_session_request,
-  sessions_request, acquire_request, release_request, get_lock_request,
-  locks_request, observe_lock_request, campaign_request, resign_request,
-  put_job_request, start_job_request, stop_job_request, delete_job_request,
-  get_job_request, job_exists_request, jobs_request, drain_request,
-  rebalance_request, loads_request, call_job_request, get_name_request,
-  pick_actor_request, names_request, metrics_request, pull_request,
-  observe_name_request, remove_voter_request, voters_request>;
+using registry_actor = detail::actor_for_all_but_first<void ALTHING_REQUESTS(
+  ALTHING_AFTER_COMMA, ALTHING_AFTER_COMMA)>;
 
 /// Holds the producer token while its node leads. It forwards nothing:
 /// without the token, every answer is `not_leader`.

@@ -20,17 +20,8 @@ concept one_of = (std::is_same_v<T, Ts> || ...);
 
 /// The requests that have one answer and nothing after it.
 template <class Request>
-concept plain_request = detail::one_of<
-  Request, put_request, get_request, exists_request, delete_request,
-  children_request, list_request, txn_request, open_session_request,
-  renew_session_request, close_session_request, sessions_request,
-  acquire_request, release_request, get_lock_request, locks_request,
-  status_request, transfer_request, ready_request, put_job_request,
-  start_job_request, stop_job_request, delete_job_request, get_job_request,
-  job_exists_request, jobs_request, drain_request, rebalance_request,
-  loads_request, call_job_request, get_name_request, pick_actor_request,
-  names_request, metrics_request, pull_request, remove_voter_request,
-  voters_request>;
+concept plain_request = detail::one_of<Request ALTHING_REQUESTS(
+  ALTHING_AFTER_COMMA, ALTHING_LEFT_OUT)>;
 
 /// The registry, for plain threads, and for processes that are no members. It
 /// moves on from a node that fails, and retries so that each write applies

@@ -32,7 +32,7 @@ public:
       [this](local_proposal& local) {
         producer().proposal(std::move(local.proposal),
                             [this](pb::Verdict response) {
-                              shim::send(this, actors().registry,
+                              shim::send(this, actors().replica,
                                          local_response{std::move(response)});
                             });
       },

@@ -213,13 +213,20 @@ using internal_leader
                          takes<view_changed>, takes<registry_progress>,
                          takes<local_proposal>, takes<link_frame>>;
 
-using internal_registry = registry_actor::extend<
-  takes<thread_call>, takes<run_now>, takes<alarm>, takes<link_opened>,
-  takes<link_closed>, takes<link_frame>, takes<uplink_changed>,
-  takes<view_changed>, takes<peer_linked>, takes<local_response>,
-  shim::signature<empty_result, committed_entries>,
-  shim::signature<empty_result, snapshot_part>,
-  shim::signature<snapshot_part, capture_part>>;
+/// What the registry actor of any node takes.
+using internal_registry
+  = registry_actor::extend<takes<thread_call>, takes<run_now>, takes<alarm>,
+                           takes<link_opened>, takes<link_closed>,
+                           takes<link_frame>>;
+
+using replica_actor
+  = internal_registry::extend<takes<view_changed>, takes<peer_linked>,
+                              takes<local_response>,
+                              shim::signature<empty_result, committed_entries>,
+                              shim::signature<empty_result, snapshot_part>,
+                              shim::signature<snapshot_part, capture_part>>;
+
+using relay_actor = internal_registry::extend<takes<uplink_changed>>;
 
 using internal_membership
   = membership_actor::extend<takes<run_now>, takes<alarm>, takes<link_frame>,
@@ -246,6 +253,9 @@ struct wiring {
   /// Null in a client whose node is in the same process.
   transport_actor transport;
   internal_registry registry;
+  /// The same actor: a replica in a voter, and otherwise a relay.
+  replica_actor replica;
+  relay_actor relay;
   /// Null in a client.
   internal_leader leader;
   internal_membership membership;

@@ -33,8 +33,10 @@ router_actor spawn_router(caf::actor_system& system, actor_setup setup,
 metrics_actor spawn_metrics(caf::actor_system& system, actor_setup setup,
                             const hosting_parts& parts);
 
-internal_registry spawn_registry(caf::actor_system& system, actor_setup setup,
-                                 const registry_bounds& bounds);
+replica_actor spawn_replica(caf::actor_system& system, actor_setup setup,
+                            const registry_bounds& bounds);
+
+relay_actor spawn_relay(caf::actor_system& system, actor_setup setup);
 
 internal_leader spawn_leader(caf::actor_system& system, actor_setup setup);
 

@@ -113,6 +113,9 @@ label_list to_pb(const label_map& labels) {
   return list;
 }
 
+// One declaration serves all requests, and most of them are moved from.
+// NOLINTBEGIN(performance-unnecessary-value-param)
+
 pb::Request to_pb(put_request request) {
   auto result = request_with(request.options);
   auto& put = *result.mutable_put();
@@ -153,7 +156,7 @@ pb::Request to_pb(list_request request) {
   return result;
 }
 
-pb::Request to_pb(const open_session_request& request) {
+pb::Request to_pb(open_session_request request) {
   auto result = request_with(request.options);
   result.mutable_open_session()->set_ttl_ms(to_milliseconds(request.ttl));
   return result;
@@ -204,14 +207,14 @@ pb::Request to_pb(transfer_request request) {
   return result;
 }
 
-pb::Request to_pb(const remove_voter_request& request) {
+pb::Request to_pb(remove_voter_request request) {
   auto result = request_with(request.options);
   result.mutable_change_voters()->set_name(request.name);
   result.mutable_change_voters()->set_remove(true);
   return result;
 }
 
-pb::Request to_pb(const voters_request& request) {
+pb::Request to_pb(voters_request request) {
   auto result = request_with(request.options);
   result.mutable_health();
   return result;
@@ -222,7 +225,7 @@ pb::Request to_pb(ready_request request) {
                               .options = {request.timeout}});
 }
 
-pb::Request to_pb(const sessions_request& request) {
+pb::Request to_pb(sessions_request request) {
   auto result = request_with(request.options, request.stale);
   result.mutable_sessions()->set_limit(request.limit);
   result.mutable_sessions()->set_after(std::to_string(request.after.value));
@@ -284,6 +287,8 @@ pb::Request to_pb(locks_request request) {
   result.mutable_locks()->set_after(std::move(request.after));
   return result;
 }
+
+// NOLINTEND(performance-unnecessary-value-param)
 
 claim from_pb(const pb::Claim& from) {
   return {session_id{from.session()},

@@ -62,6 +62,9 @@ series_of(const google::protobuf::RepeatedPtrField<pb::Series>& all) {
 
 } // namespace
 
+// One declaration serves all requests, and most of them are moved from.
+// NOLINTBEGIN(performance-unnecessary-value-param)
+
 pb::Request to_pb(put_job_request request) {
   auto& from = request.spec;
   auto result = change_of(std::move(from.path), request);
@@ -75,31 +78,31 @@ pb::Request to_pb(put_job_request request) {
   return result;
 }
 
-pb::Request to_pb(const start_job_request& request) {
+pb::Request to_pb(start_job_request request) {
   auto result = change_of(request.path, request);
   result.mutable_change_job()->set_stopped(false);
   return result;
 }
 
-pb::Request to_pb(const stop_job_request& request) {
+pb::Request to_pb(stop_job_request request) {
   auto result = change_of(request.path, request);
   result.mutable_change_job()->set_stopped(true);
   return result;
 }
 
-pb::Request to_pb(const delete_job_request& request) {
+pb::Request to_pb(delete_job_request request) {
   auto result = change_of(request.path, request);
   result.mutable_change_job()->mutable_erase();
   return result;
 }
 
-pb::Request to_pb(const get_job_request& request) {
+pb::Request to_pb(get_job_request request) {
   auto result = request_with(request.options, request.stale);
   result.mutable_job()->set_path(request.path);
   return result;
 }
 
-pb::Request to_pb(const job_exists_request& request) {
+pb::Request to_pb(job_exists_request request) {
   auto result
     = to_pb(get_job_request{request.path, request.stale, request.options});
   result.mutable_job()->set_brief(true);
@@ -107,7 +110,7 @@ pb::Request to_pb(const job_exists_request& request) {
   return result;
 }
 
-pb::Request to_pb(const jobs_request& request) {
+pb::Request to_pb(jobs_request request) {
   auto result = request_with(request.options, request.stale);
   result.mutable_jobs()->set_key(request.within);
   result.mutable_jobs()->set_limit(request.limit);
@@ -115,20 +118,20 @@ pb::Request to_pb(const jobs_request& request) {
   return result;
 }
 
-pb::Request to_pb(const drain_request& request) {
+pb::Request to_pb(drain_request request) {
   auto result = request_with(request.options);
   result.mutable_drain()->set_member(request.member);
   result.mutable_drain()->set_undo(request.undo);
   return result;
 }
 
-pb::Request to_pb(const rebalance_request& request) {
+pb::Request to_pb(rebalance_request request) {
   auto result = request_with(request.options);
   result.mutable_rebalance();
   return result;
 }
 
-pb::Request to_pb(const loads_request& request) {
+pb::Request to_pb(loads_request request) {
   auto result = request_with(request.options);
   result.mutable_loads();
   return result;
@@ -146,38 +149,40 @@ pb::Request to_pb(call_job_request request) {
   return result;
 }
 
-pb::Request to_pb(const get_name_request& request) {
+pb::Request to_pb(get_name_request request) {
   auto result = request_with(request.options, request.stale);
   result.mutable_lookup()->set_key(request.name);
   return result;
 }
 
-pb::Request to_pb(const pick_actor_request& request) {
+pb::Request to_pb(pick_actor_request request) {
   auto result = request_with(request.options, request.stale);
   result.mutable_pick_actor()->set_key(request.name);
   return result;
 }
 
-pb::Request to_pb(const names_request& request) {
+pb::Request to_pb(names_request request) {
   auto result = request_with(request.options, request.stale);
   result.mutable_names()->set_limit(request.limit);
   result.mutable_names()->set_after(request.after);
   return result;
 }
 
-pb::Request to_pb(const metrics_request& request) {
+pb::Request to_pb(metrics_request request) {
   auto result = request_with(request.options);
   set_query(request, *result.mutable_metrics());
   return result;
 }
 
-pb::Request to_pb(const pull_request& request) {
+pb::Request to_pb(pull_request request) {
   auto result = request_with(request.options);
   result.mutable_pull()->set_member(request.member);
   result.mutable_pull()->set_direct(request.direct);
   set_query(request, *result.mutable_pull()->mutable_query());
   return result;
 }
+
+// NOLINTEND(performance-unnecessary-value-param)
 
 registration from_pb(const pb::Registration& from) {
   return {from.name(), from.id(), from.member(), from.group()};

@@ -185,7 +185,12 @@ void assembly::launch(platform& machine, transport_plan plan,
                       const registry_bounds& bounds) {
   plan.credentials = credentials_;
   actor_setup setup{node_, actors_, machine.io_thread()};
-  actors_->registry = keep(spawn_registry(machine.system(), setup, bounds));
+  if (node_->role == pb::VOTER)
+    actors_->registry = actors_->replica
+      = keep(spawn_replica(machine.system(), setup, bounds));
+  else
+    actors_->registry = actors_->relay
+      = keep(spawn_relay(machine.system(), setup));
   if (node_->role != pb::CLIENT) {
     actors_->leader = keep(spawn_leader(machine.system(), setup));
     actors_->membership = keep(spawn_membership(machine.system(), setup));
@@ -221,8 +226,8 @@ assembly::pointer assembly::start_inner_client() const {
     new assembly{node_->env, {.name = "client", .logger = node_->log}}};
   auto own = actors_->registry;
   auto& system = own.home_system();
-  auto inner = parts->actors_->registry
-    = spawn_registry(system, {parts->node_, parts->actors_}, {});
+  auto inner = spawn_relay(system, {parts->node_, parts->actors_});
+  parts->actors_->registry = parts->actors_->relay = inner;
   auto link_to = [id = node_->new_link_id()](const internal_registry& to,
                                              link_ptr seen_as) {
     auto made = std::make_shared<link>(link{

@@ -13,6 +13,13 @@ static_assert(caf::id_block::althing_types::end
               <= caf::id_block::althing_names::begin);
 static_assert(caf::id_block::althing_local::end <= ALTHING_FIRST_TYPE_ID + 400);
 
+// On CAF 0.17.6, a type without an id would fail only on a published handle.
+#define ALTHING_HAS_IDS(request)                                               \
+  static_assert(caf::type_id<request>::value != 0                              \
+                && caf::type_id<request::result>::value != 0);
+ALTHING_REQUESTS(ALTHING_HAS_IDS, ALTHING_HAS_IDS)
+#undef ALTHING_HAS_IDS
+
 void register_types(caf::actor_system_config& config) {
   shim::register_types<caf::id_block::althing_errors>(config);
   shim::register_types<caf::id_block::althing_types>(config);

@@ -65,7 +65,7 @@ protected:
 
   void send_view(pb::ClusterView view) {
     publish_soon();
-    shim::send(this, this->actors().registry, view_changed{std::move(view)});
+    shim::send(this, this->actors().replica, view_changed{std::move(view)});
   }
 
   void send_voters(pb::VoterList voters) {
@@ -131,18 +131,18 @@ private:
   }
 
   void apply(committed_entries entries, callback then) override {
-    this->ask(this->actors().registry, std::move(entries),
+    this->ask(this->actors().replica, std::move(entries),
               [then = std::move(then)](empty_result) { then(); });
   }
 
   void restore(snapshot_part part, callback then) override {
-    this->ask(this->actors().registry, std::move(part),
+    this->ask(this->actors().replica, std::move(part),
               [then = std::move(then)](empty_result) { then(); });
   }
 
   void capture(bool first, std::function<void(snapshot_part)> then) override {
     this->ask(
-      this->actors().registry, capture_part{first},
+      this->actors().replica, capture_part{first},
       [then = std::move(then)](snapshot_part& part) { then(std::move(part)); });
   }
 

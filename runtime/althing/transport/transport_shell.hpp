@@ -97,7 +97,7 @@ private:
       shim::anon_send(this->actors().peers,
                       detail::uplink_changed{std::move(uplink)});
     else
-      shim::anon_send(this->actors().registry,
+      shim::anon_send(this->actors().relay,
                       detail::uplink_changed{std::move(uplink)});
   }
 
@@ -106,7 +106,7 @@ private:
   }
 
   void peer_linked(const std::string& name) override {
-    shim::anon_send(this->actors().registry, detail::peer_linked{name});
+    shim::anon_send(this->actors().replica, detail::peer_linked{name});
   }
 
   void peer_lost(const std::string& name) override {

@@ -175,7 +175,7 @@ bool witness::is_up_to_date(const std::string& voter) {
 
 void witness::take_snapshot(const std::string& voter) {
   const auto& registry
-    = testing::engine::of(run_.world).parts(voter)->actors().registry;
+    = testing::engine::of(run_.world).parts(voter)->actors().replica;
   std::string parts;
   detail::snapshot_part part;
   do {

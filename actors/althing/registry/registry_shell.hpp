@@ -1,0 +1,117 @@
+#pragma once
+
+#include "althing/registry/facade/facade.hpp"
+#include "althing/registry/service.hpp"
+#include "althing/requests/operations.hpp"
+#include "althing/shell/shell.hpp"
+
+namespace althing::detail {
+
+/// What both kinds of registry actor have: a `Service` that answers the callers
+/// on all links, and the facade as one of those callers.
+template <class Base, class Service>
+class registry_shell : public shell<Base> {
+public:
+  /// The arguments follow the node in the service's constructor.
+  template <class... Arguments>
+  registry_shell(caf::actor_config& config, actor_setup setup,
+                 Arguments&&... arguments)
+    : shell<Base>(config, std::move(setup)),
+      service_(std::in_place, this->node(),
+               std::forward<Arguments>(arguments)...),
+      local_(
+        *this->node().env,
+        [this](pb::Frame frame) {
+          service_->receive(own_link_, *frame.mutable_requests());
+        },
+        [this] { this->schedule_run(); }),
+      facade_(this, local_) {
+    const auto& self = this->node();
+    own_link_ = std::make_shared<link>(link{
+      self.new_link_id(), self.self.name(), self.role, [this](pb::Frame frame) {
+        if (frame.has_replies())
+          local_.receive(*frame.mutable_replies());
+      }});
+    service_->open(own_link_);
+    if (self.role != pb::CLIENT)
+      service_->set_delegate(
+        [this](pb::Request request, std::function<void(pb::Reply &&)> done) {
+          pass_on(std::move(request), std::move(done));
+        });
+  }
+
+protected:
+  /// The handlers of `internal_registry`, and `more`. CAF tries them in turn,
+  /// so the busiest come first.
+  template <class... Handlers>
+  typename Base::behavior_type behavior_with(Handlers... more) {
+#define ALTHING_HANDLER(request) facade::handler<request>{&facade_},
+    return {[this](run_now) { this->run_and_rearm(); },
+            [this](link_frame& received) {
+              if (received.frame.has_requests())
+                service().receive(received.from,
+                                  *received.frame.mutable_requests());
+              else
+                on_frame(*received.from, received.frame);
+            },
+            [this](const thread_call& call) { facade_.run(call); },
+            std::move(more)...,
+            ALTHING_REQUESTS(ALTHING_HANDLER, ALTHING_HANDLER) //
+              [this](const alarm& rung){this->on_alarm(rung);
+  }
+  , [this](const link_opened& opened) { service().open(opened.link); },
+    [this](link_closed closed) { service().close(closed.id); },
+};
+#undef ALTHING_HANDLER
+} // namespace althing::detail
+
+/// Any frame but a caller's requests.
+virtual void on_frame(const link& from, pb::Frame& frame) = 0;
+
+/// For handlers, which may give it work.
+Service& service() {
+  this->schedule_run();
+  return *service_;
+}
+
+instant run() override {
+  auto next = local_.run();
+  service_->run();
+  return std::min(next, service_->deadline());
+}
+
+void stop() override {
+  local_.close();
+  service_->stop();
+  facade_.clear();
+  service_.reset();
+}
+
+void publish_view() {
+  if (const auto& transport = this->actors().transport)
+    shim::send(this, transport, view_changed{service_->view()});
+  if (const auto& leader = this->actors().leader)
+    shim::send(this, leader, view_changed{service_->view()});
+}
+
+/// Empty once the actor has stopped.
+std::optional<Service> service_;
+/// Makes the requests that begin inside this actor.
+caller local_;
+
+private:
+void pass_on(pb::Request request, std::function<void(pb::Reply&&)> done) {
+  auto to = route_of(request) == route::router
+              ? rpc_actor{this->actors().router}
+              : rpc_actor{this->actors().metrics};
+  this->ask(
+    to, delegated_request{std::move(request)},
+    [done = std::move(done)](delegated_reply& x) { done(std::move(x.reply)); });
+}
+
+link_ptr own_link_;
+facade facade_;
+}
+;
+
+} // namespace althing::detail
