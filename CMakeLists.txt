@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(althing VERSION 0.1.0 LANGUAGES CXX)
+project(althing VERSION 0.2.0 LANGUAGES CXX)
 
 option(ALTHING_DAEMON "Build the althing command" ${PROJECT_IS_TOP_LEVEL})
 option(ALTHING_TESTS "Build the tests and examples" ${PROJECT_IS_TOP_LEVEL})
@@ -21,6 +21,7 @@ if(ALTHING_DAEMON)
   find_package(nlohmann_json CONFIG REQUIRED)
   find_package(tomlplusplus CONFIG REQUIRED)
 endif()
+include(cmake/embed.cmake)
 include(cmake/targets.cmake)
 
 add_subdirectory(messages)

@@ -15,6 +15,8 @@ althing_library(althing_rules
     althing/jobs/planner.cpp
     althing/jobs/scheduler.cpp
     althing/leader/producer.cpp
+    althing/leader/producer_levels.cpp
+    althing/leader/support_check.cpp
     althing/mail/destination.cpp
     althing/mail/dispatcher.cpp
     althing/mail/rpc_client.cpp
@@ -23,6 +25,7 @@ althing_library(althing_rules
     althing/membership/keep_alive.cpp
     althing/membership/member_mirror.cpp
     althing/membership/member_table.cpp
+    althing/membership/releases.cpp
     althing/metrics/collector.cpp
     althing/metrics/diagnosis.cpp
     althing/metrics/ledger.cpp
@@ -30,12 +33,14 @@ althing_library(althing_rules
     althing/metrics/tally.cpp
     althing/recorder.cpp
     althing/registry/backup_server.cpp
+    althing/registry/hash_monitor.cpp
     althing/registry/modules/count_rules.cpp
     althing/registry/modules/job_reads.cpp
     althing/registry/modules/job_rules.cpp
     althing/registry/modules/job_table.cpp
     althing/registry/modules/key_reads.cpp
     althing/registry/modules/key_rules.cpp
+    althing/registry/modules/level_rules.cpp
     althing/registry/modules/lock_rules.cpp
     althing/registry/modules/lock_table.cpp
     althing/registry/modules/member_rules.cpp
@@ -54,6 +59,7 @@ althing_library(althing_rules
     althing/registry/state/record.cpp
     althing/registry/state/retry_table.cpp
     althing/registry/state/snapshot.cpp
+    althing/registry/state/stored_reply.cpp
     althing/registry/state/writes.cpp
     althing/registry/watch_hub.cpp
     althing/requests/caller.cpp

@@ -10,8 +10,9 @@ list(TRANSFORM schemas APPEND .pb.cc OUTPUT_VARIABLE schema_sources)
 list(TRANSFORM schemas APPEND .pb.h OUTPUT_VARIABLE schema_headers)
 
 add_custom_command(
-  OUTPUT ${schema_sources} ${schema_headers}
-  COMMAND protobuf::protoc "--cpp_out=${generated}" ${schema_files}
+  OUTPUT ${schema_sources} ${schema_headers} "${generated}/schemas.bin"
+  COMMAND protobuf::protoc "--cpp_out=${generated}"
+          "--descriptor_set_out=${generated}/schemas.bin" ${schema_files}
   DEPENDS ${schema_files}
   WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}"
   COMMENT "Generating Protobuf code")
@@ -26,15 +27,19 @@ althing_batch(althing_schemas 6)
 
 althing_library(althing_messages
   SOURCES
-    althing/errc.cpp
-    althing/error.cpp
     althing/detail/check.cpp
     althing/detail/conversions.cpp
     althing/detail/job_conversions.cpp
     althing/detail/job_keys.cpp
+    althing/detail/levels.cpp
     althing/detail/names.cpp
     althing/detail/rejections.cpp
+    althing/errc.cpp
+    althing/error.cpp
   LINKS althing_schemas CAF::core CAF::io spdlog::spdlog)
 target_compile_definitions(althing_messages
   PUBLIC ALTHING_FIRST_TYPE_ID=${ALTHING_FIRST_TYPE_ID})
-althing_batch(althing_messages 8)
+target_compile_definitions(althing_messages
+  PRIVATE ALTHING_VERSION="${PROJECT_VERSION}")
+althing_embed(althing_messages schemas.inc "${generated}/schemas.bin")
+althing_batch(althing_messages 9)

@@ -77,7 +77,6 @@ if(ALTHING_DAEMON)
     LINKS althing_engine absl::strings Boost::headers
           nlohmann_json::nlohmann_json)
 
-  include(../cmake/embed.cmake)
   file(GLOB dashboard_assets CONFIGURE_DEPENDS
     althing/dashboard/*.css althing/dashboard/*.html althing/dashboard/*.js
     althing/dashboard/*.svg)

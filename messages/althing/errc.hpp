@@ -36,7 +36,9 @@
   X(overloaded, 22, "al_overld", 429, "a queue is full; try again")            \
   X(no_space, 23, "al_nospace", 507,                                           \
     "the quota is used up; reads and deletes still work")                      \
-  X(node_failed, 24, "al_failed", 500, "the node cannot run")
+  X(node_failed, 24, "al_failed", 500, "the node cannot run")                  \
+  X(upgrade_needed, 25, "al_upgrade", 409,                                     \
+    "the request needs a level that the cluster has not reached")
 // clang-format on
 
 namespace althing {

@@ -52,6 +52,10 @@ Details details_from(const pb::Error& from) {
     to.stored = from.stored();
     to.requested = from.requested();
   }
+  if constexpr (requires { to.needed; }) {
+    to.level = cluster_level{from.level()};
+    to.needed = cluster_level{from.needed()};
+  }
   return to;
 }
 
@@ -95,6 +99,10 @@ pb::Error error_from(errc code, const Details& from) {
   if constexpr (requires { from.stored; }) {
     to.set_stored(from.stored);
     to.set_requested(from.requested);
+  }
+  if constexpr (requires { from.needed; }) {
+    to.set_level(from.level.value);
+    to.set_needed(from.needed.value);
   }
   return to;
 }

@@ -137,4 +137,11 @@ struct node_failed_details {
   std::string message{};
 };
 
+struct upgrade_needed_details {
+  std::string message{};
+  /// The cluster's.
+  cluster_level level{};
+  cluster_level needed{};
+};
+
 } // namespace althing

@@ -91,6 +91,42 @@ struct voters_request {
   call_options options{};
 };
 
+struct upgrade_result {
+  cluster_level level{};
+};
+
+/// Raises the cluster's level to the highest that all voters and learners
+/// support. There is no way back. Refused with `unsafe_change`, which names
+/// them, while some are older than the others or do not answer.
+struct upgrade_request {
+  using result = upgrade_result;
+
+  call_options options{};
+};
+
+struct member_release {
+  std::string name{};
+  /// Such as "0.2.0".
+  std::string release{};
+  cluster_level max_level{};
+};
+
+struct releases_result {
+  cluster_level level{};
+  /// All voters support a higher level.
+  bool upgrade_due = false;
+  /// The live ones, sorted by name. Empty if both the node that is asked and
+  /// the leader run release 0.1.0.
+  std::vector<member_release> members{};
+};
+
+/// Yields the cluster's level, and what each member runs.
+struct releases_request {
+  using result = releases_result;
+
+  call_options options{};
+};
+
 /// Sent to subscribers of the membership actor.
 struct leader_changed {
   /// Empty while this node knows of no leader.

@@ -48,7 +48,9 @@
   PLAIN(pull_request)                                                          \
   FOR_ACTORS(observe_name_request)                                             \
   PLAIN(remove_voter_request)                                                  \
-  PLAIN(voters_request)
+  PLAIN(voters_request)                                                        \
+  PLAIN(upgrade_request)                                                       \
+  PLAIN(releases_request)
 // clang-format on
 
 /// Two arguments for the list.

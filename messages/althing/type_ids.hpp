@@ -1,7 +1,8 @@
 #pragma once
 
 // Makes the public types known to CAF. Their ids and fields cross the network
-// when a handle is published, so ids are only ever added at the end.
+// when a handle is published, so ids are only ever added at the end, and a
+// released struct gets no further field.
 
 #include "althing/errc.hpp"
 #include "althing/error_details.hpp"
@@ -41,6 +42,7 @@ ALTHING_INSPECT_ENUM(voter_state)
 ALTHING_INSPECT_ENUM(watch_scope)
 
 ALTHING_INSPECT(cluster_id, x.value)
+ALTHING_INSPECT(cluster_level, x.value)
 ALTHING_INSPECT(epoch, x.value)
 ALTHING_INSPECT(incarnation, x.value)
 ALTHING_INSPECT(job_id, x.value)
@@ -101,6 +103,11 @@ ALTHING_INSPECT(remove_voter_request, x.name, x.options)
 ALTHING_INSPECT(voter_info, x.name, x.address, x.is_learner, x.state, x.lag)
 ALTHING_INSPECT(voters_result, x.voters, x.problems)
 ALTHING_INSPECT(voters_request, x.options)
+ALTHING_INSPECT(upgrade_request, x.options)
+ALTHING_INSPECT(upgrade_result, x.level)
+ALTHING_INSPECT(member_release, x.name, x.release, x.max_level)
+ALTHING_INSPECT(releases_request, x.options)
+ALTHING_INSPECT(releases_result, x.level, x.upgrade_due, x.members)
 
 ALTHING_INSPECT(keep_session_request, x.ttl, x.options)
 ALTHING_INSPECT(session_changed, x.id, x.state)
@@ -197,6 +204,7 @@ ALTHING_INSPECT(too_large_details, x.message, x.limit)
 ALTHING_INSPECT(overloaded_details, x.message)
 ALTHING_INSPECT(no_space_details, x.message)
 ALTHING_INSPECT(node_failed_details, x.message)
+ALTHING_INSPECT(upgrade_needed_details, x.message, x.level, x.needed)
 
 } // namespace althing
 
@@ -302,6 +310,10 @@ CAF_BEGIN_TYPE_ID_BLOCK(althing_types, ALTHING_FIRST_TYPE_ID + 100)
   ALTHING_ADD_TYPE(remove_voter_request)
   ALTHING_ADD_TYPE(voters_request)
   ALTHING_ADD_TYPE(voters_result)
+  ALTHING_ADD_TYPE(upgrade_request)
+  ALTHING_ADD_TYPE(upgrade_result)
+  ALTHING_ADD_TYPE(releases_request)
+  ALTHING_ADD_TYPE(releases_result)
 CAF_END_TYPE_ID_BLOCK(althing_types)
 #undef ALTHING_ADD_TYPE
 

@@ -41,6 +41,9 @@ target_precompile_headers(fuzzed PRIVATE
   <althing/pb/disk.pb.h> <althing/pb/journal.pb.h> <althing/pb/wire.pb.h>
   <absl/container/btree_map.h> <absl/container/btree_set.h> <deque> <list>
   <fmt/format.h> <nlohmann/json.hpp> <random> <spdlog/logger.h> <variant>)
+target_compile_definitions(fuzzed PRIVATE ALTHING_VERSION="${PROJECT_VERSION}")
+althing_embed(fuzzed schemas.inc
+  "${PROJECT_BINARY_DIR}/messages/generated/schemas.bin")
 althing_embed(fuzzed dashboard_assets.inc
   "${PROJECT_SOURCE_DIR}/runtime/althing/dashboard/index.html")
 

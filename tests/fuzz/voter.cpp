@@ -89,8 +89,13 @@ voter::voter(const script::Peers& script, size_t index, uint64_t run,
              std::make_shared<storage::voter_store>(
                std::move(dir), node_->self.name(), *node_->env, 2048),
              *this),
-    producer_(*node_, *this),
-    registry_(*node_, tight_bounds, std::bind_front(&voter::proposal, this)),
+    producer_(*node_, *this,
+              [this](const std::string& to, const pb::LevelCheck& check) {
+                pb::Frame frame;
+                *frame.mutable_level_check() = check;
+                send_(to, std::move(frame));
+              }),
+    registry_(*node_, tight_bounds, std::bind_front(&voter::propose, this)),
     caller_(
       *node_->env,
       [this](pb::Frame frame) {
@@ -115,8 +120,12 @@ void voter::receive(const raft::peer_id& from, pb::Frame frame) {
       journal_.receive(from, std::move(*frame.mutable_raft()));
     else if (frame.has_verdict())
       registry_.on_response(frame.verdict());
+    else if (frame.has_level_check())
+      producer_.on_level_check(from.name, frame.level_check());
+    else if (frame.has_state_hash())
+      registry_.on_state_hash(from.name, frame.state_hash());
     else if (frame.has_petition())
-      producer_.proposal(frame.petition(), [this, from](pb::Verdict response) {
+      producer_.propose(frame.petition(), [this, from](pb::Verdict response) {
         pb::Frame answer;
         *answer.mutable_verdict() = std::move(response);
         send_(from.name, std::move(answer));
@@ -156,7 +165,7 @@ void voter::reload_twin() {
     twin_->restore(part);
 }
 
-void voter::proposal(const std::string& to, pb::Petition proposal) {
+void voter::propose(const std::string& to, pb::Petition proposal) {
   pb::Frame frame;
   *frame.mutable_petition() = std::move(proposal);
   send_(to, std::move(frame));

@@ -51,7 +51,7 @@ public:
   std::string checked_state();
 
 private:
-  void proposal(const std::string& to, pb::Petition proposal);
+  void propose(const std::string& to, pb::Petition proposal);
   void reload_twin();
 
   // raft_journal::host

@@ -104,7 +104,8 @@ struct snapshot_part {
   bool last = false;
 };
 
-/// What a journal tells the transport, whenever it changes.
+/// What a journal tells the transport and the leader actor, whenever it
+/// changes.
 struct voter_update {
   /// With the learners.
   std::vector<pb::NodeAddress> voters;

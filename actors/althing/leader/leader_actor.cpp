@@ -10,7 +10,13 @@ class leader_shell : public shell<internal_leader::base>,
                      private producer::journal {
 public:
   leader_shell(caf::actor_config& config, actor_setup setup)
-    : shell(config, std::move(setup)), producer_(node(), *this) {
+    : shell(config, std::move(setup)),
+      producer_(node(), *this,
+                [this](const std::string& to, const pb::LevelCheck& check) {
+                  pb::Frame frame;
+                  *frame.mutable_level_check() = check;
+                  send_to_peer(to, std::move(frame));
+                }) {
   }
 
   behavior_type make_behavior() override {
@@ -30,21 +36,16 @@ public:
                                progress.has_sessions);
       },
       [this](local_proposal& local) {
-        producer().proposal(std::move(local.proposal),
-                            [this](pb::Verdict response) {
-                              shim::send(this, actors().replica,
-                                         local_response{std::move(response)});
-                            });
+        producer().propose(std::move(local.proposal),
+                           [this](pb::Verdict response) {
+                             shim::send(this, actors().replica,
+                                        local_response{std::move(response)});
+                           });
       },
-      [this](link_frame& remote) {
-        producer().proposal(
-          std::move(*remote.frame.mutable_petition()),
-          [this, to = remote.from->name](pb::Verdict response) {
-            send_to_peers message{{{to, {}}}};
-            *message.frames[0].second.mutable_verdict() = std::move(response);
-            shim::send(this, actors().transport, std::move(message));
-          });
+      [this](const voter_update& update) {
+        producer().on_voter_update(update);
       },
+      [this](link_frame& remote) { on_frame(remote.from->name, remote.frame); },
     };
   }
 
@@ -52,6 +53,19 @@ private:
   detail::producer& producer() {
     schedule_run();
     return producer_;
+  }
+
+  void on_frame(const std::string& from, pb::Frame& frame) {
+    if (frame.has_level_check()) {
+      producer().on_level_check(from, frame.level_check());
+      return;
+    }
+    producer().propose(std::move(*frame.mutable_petition()),
+                       [this, from](pb::Verdict response) {
+                         pb::Frame answer;
+                         *answer.mutable_verdict() = std::move(response);
+                         send_to_peer(from, std::move(answer));
+                       });
   }
 
   instant run() override {
@@ -69,15 +83,15 @@ private:
     auto promise = make_response_promise<leadership>();
     pb::Petition proposal;
     proposal.mutable_confirm();
-    producer().proposal(std::move(proposal),
-                        [promise, view = producer_.own_view()](
-                          const pb::Verdict& response) mutable {
-                          if (response.has_refusal())
-                            promise.deliver(to_caf_error(response.refusal()));
-                          else
-                            promise.deliver(leadership{from_pb(view.leader()),
-                                                       epoch{view.epoch()}});
-                        });
+    producer().propose(std::move(proposal),
+                       [promise, view = producer_.own_view()](
+                         const pb::Verdict& response) mutable {
+                         if (response.has_refusal())
+                           promise.deliver(to_caf_error(response.refusal()));
+                         else
+                           promise.deliver(leadership{from_pb(view.leader()),
+                                                      epoch{view.epoch()}});
+                       });
     return promise;
   }
 

@@ -41,6 +41,8 @@ void producer::revoke() {
     return;
   for (const auto& request : ended->appends)
     request.refuse(not_leader());
+  for (const auto& request : ended->upgrades)
+    request.refuse(not_leader());
   for (const auto& request : ended->confirmations)
     request.refuse(not_leader());
 }
@@ -71,19 +73,17 @@ void producer::release_applied() {
   }
 }
 
-void producer::proposal(pb::Petition proposal, response_handler answer) {
+void producer::propose(pb::Petition proposal, response_handler answer) {
   waiting request{std::move(proposal), std::move(answer)};
   if (!leading_) {
     request.refuse(not_leader());
   } else if (request.proposal.has_append()) {
-    if (leading_->weight >= (request.proposal.vital() ? 2 : 1) * max_weight) {
+    queue_append(std::move(request));
+  } else if (request.proposal.has_upgrade()) {
+    if (leading_->upgrades.size() >= max_upgrades)
       request.refuse(reject::with(errc::overloaded));
-      return;
-    }
-    leading_->weight += weight_of(request.proposal);
-    auto& queue = leading_->appends;
-    auto place = request.proposal.vital() ? queue.begin() : queue.end();
-    queue.insert(place, std::move(request));
+    else
+      leading_->upgrades.push_back(std::move(request));
   } else if (leading_->confirming + leading_->confirmations.size()
              >= max_confirmations) {
     request.refuse(reject::with(errc::overloaded));
@@ -91,9 +91,23 @@ void producer::proposal(pb::Petition proposal, response_handler answer) {
     transfer(std::move(request));
   } else if (request.proposal.has_change_voters()) {
     change_voters(request);
-  } else {
+  } else if (request.proposal.has_confirm()) {
     leading_->confirmations.push_back(std::move(request));
+  } else {
+    request.refuse(reject::upgrade_needed(cluster_level{view_.level()},
+                                          newest_level.next()));
   }
+}
+
+void producer::queue_append(waiting request) {
+  auto goes_ahead = request.proposal.vital();
+  if (leading_->weight >= (goes_ahead ? 2 : 1) * max_weight) {
+    request.refuse(reject::with(errc::overloaded));
+    return;
+  }
+  leading_->weight += weight_of(request.proposal);
+  auto& queue = leading_->appends;
+  queue.insert(goes_ahead ? queue.begin() : queue.end(), std::move(request));
 }
 
 void producer::transfer(waiting request) {
@@ -120,33 +134,53 @@ void producer::transfer(waiting request) {
 
 void producer::change_voters(const waiting& request) {
   const auto& wanted = request.proposal.change_voters();
+  auto is_old = !wanted.remove() && wanted.max_level() < node_.max_level.value;
+  if (is_old) {
+    if (auto refused = check_level_of(wanted)) {
+      request.refuse(*refused);
+      return;
+    }
+    leading_->old_enlisting.insert(wanted.name());
+  }
   auto change = wanted.remove()
                   ? remove_voter(wanted.name(), wanted.request())
                   : enlist_voter(wanted.name(), wanted.address(),
                                  directory_id{wanted.directory()});
-  journal_.change_voters(leading_->token.authorize(std::move(change)),
-                         [this, request](const rejection& failure) {
-                           pb::Verdict response;
-                           if (failure)
-                             *response.mutable_refusal()
-                               = with_leader(*failure);
-                           else
-                             response.mutable_voters_changed();
-                           request.decide(std::move(response));
-                         });
+  journal_.change_voters(
+    leading_->token.authorize(std::move(change)),
+    [this, request, is_old,
+     mine = leading_->token.epoch()](const rejection& failure) {
+      if (is_old && holds(mine))
+        leading_->old_enlisting.extract(
+          request.proposal.change_voters().name());
+      pb::Verdict response;
+      if (failure)
+        *response.mutable_refusal() = with_leader(*failure);
+      else
+        response.mutable_voters_changed();
+      request.decide(std::move(response));
+    });
 }
 
 void producer::run() {
   node_.stats->queued_journal_bytes = leading_ ? leading_->weight : 0;
   if (leading_ && !leading_->confirmations.empty())
     confirm();
-  if (can_append() && (leading_->voters || node_.now() >= deadline()))
+  if (can_append() && !leading_->upgrades.empty())
+    advance_upgrades();
+  if (can_append() && (leading_->voters || node_.now() >= tick_at()))
     append_entry();
   while (can_append() && has_next_append())
     append_entry();
 }
 
 instant producer::deadline() const {
+  auto is_checking = can_append() && leading_->support;
+  return std::min(tick_at(),
+                  is_checking ? leading_->support->deadline() : never);
+}
+
+instant producer::tick_at() const {
   auto is_idle
     = can_append() && leading_->appending == 0 && leading_->unapplied.empty();
   return is_idle && leading_->has_sessions ? leading_->clock->next_tick()
@@ -159,6 +193,7 @@ void producer::append_entry() {
     static_cast<uint64_t>(leading_->clock->next(node_.now()).count()));
   entry.set_quota_bytes(node_.quota_bytes);
   entry.set_epoch(leading_->token.epoch().value);
+  entry.set_level(view_.level());
   entry.set_rebalance_on_join(node_.rebalance_on_join);
   if (auto voters = std::exchange(leading_->voters, std::nullopt))
     *entry.mutable_voters() = std::move(*voters);

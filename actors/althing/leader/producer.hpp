@@ -3,6 +3,7 @@
 #include "althing/detail/rejections.hpp"
 #include "althing/leader/cluster_clock.hpp"
 #include "althing/leader/journal_types.hpp"
+#include "althing/leader/support_check.hpp"
 #include "althing/node/node_context.hpp"
 
 #include <deque>
@@ -13,14 +14,20 @@ namespace althing::detail {
 /// journal entries, and stamps them with the cluster's time.
 class producer {
 public:
-  /// Of the writes that are accepted and not yet applied. High-priority ones
-  /// get twice it.
+  /// Of the writes that are accepted and not yet applied. Those of high
+  /// priority may bring it to twice this.
   static constexpr size_t max_weight = 64 * limits::mib;
   /// Of those, how much is in the journal. The rest waits here, where a renewal
   /// can still get ahead of it.
   static constexpr size_t window_weight = 4 * limits::mib;
 
   static constexpr size_t max_confirmations = 65'536;
+
+  static constexpr size_t max_upgrades = 64;
+
+  /// Sends to the leader actor of the named voter, or drops the message.
+  using level_check_sender
+    = std::function<void(const std::string&, const pb::LevelCheck&)>;
 
   using response_handler = std::function<void(pb::Verdict)>;
 
@@ -37,8 +44,8 @@ public:
       = 0;
   };
 
-  producer(const node_context& node, journal& target)
-    : node_(node), journal_(target) {
+  producer(const node_context& node, journal& target, level_check_sender send)
+    : node_(node), journal_(target), send_(std::move(send)) {
   }
 
   void grant(token_granted granted);
@@ -46,6 +53,11 @@ public:
   void revoke();
 
   void on_voters(pb::VoterList voters);
+
+  /// With the learners, and whether or not their change is committed.
+  void on_voter_update(const voter_update& update);
+
+  void on_level_check(const std::string& from, const pb::LevelCheck& check);
 
   void on_view(const pb::ClusterView& view) {
     view_ = view;
@@ -55,7 +67,7 @@ public:
                    bool has_sessions);
 
   /// An append that the journal accepts gets no response: its entry answers.
-  void proposal(pb::Petition proposal, response_handler answer);
+  void propose(pb::Petition proposal, response_handler answer);
 
   /// `not_leader`, unless this node holds the token.
   rejection check_token() const;
@@ -95,23 +107,41 @@ private:
     log_index applied{};
     /// The weight of each entry that the journal has accepted.
     std::deque<std::pair<log_index, size_t>> unapplied{};
+    /// These wait for `support`.
+    std::vector<waiting> upgrades{};
+    std::optional<support_check> support{};
+    /// Of the upgrade that this leader has appended, committed or not.
+    cluster_level promised_level{};
+    /// The nodes of an older release that are on their way into the voters.
+    std::multiset<std::string> old_enlisting{};
   };
 
   bool holds(epoch of) const;
   bool can_append() const;
+  /// When an idle leader must append, to keep cluster time going.
+  instant tick_at() const;
   bool has_next_append() const;
   void release_applied();
+  void queue_append(waiting request);
   void append_entry();
   void confirm();
   void transfer(waiting request);
   void change_voters(const waiting& request);
+
+  // producer_levels.cpp
+  rejection check_level_of(const pb::VoterChange& change) const;
+  void advance_upgrades();
+  void finish_upgrade(waiting request, cluster_level to);
+
   pb::Error not_leader() const;
   /// Adds the details that a journal's `not_leader` lacks.
   pb::Error with_leader(const pb::Error& refusal) const;
 
   const node_context& node_;
   journal& journal_;
+  level_check_sender send_;
   pb::ClusterView view_;
+  std::set<std::string> voters_and_learners_;
   std::optional<leader_state> leading_;
 };
 

@@ -113,6 +113,12 @@ private:
                    instant deadline) override {
     auto weight = weight_of(envelope.payload());
     caf::message content;
+    if (!envelope.has_payload()) {
+      rpc_.answer(from, envelope.id(),
+                  response_with(reject::invalid_argument(
+                    "message", "is of a kind from a newer release")));
+      return;
+    }
     auto refused
       = delivered_weight_ >= max_delivered_weight
           ? reject::with(errc::overloaded, "the actors of " + node().self.name()

@@ -59,6 +59,8 @@ void keep_alive::join() {
   member.set_http(node_.self.http());
   *member.mutable_labels() = to_pb(node_.labels);
   member.set_process(node_.process.value);
+  member.set_max_level(node_.max_level.value);
+  member.set_release(std::string{own_release()});
   for (const auto& type : job_types_)
     member.add_job_types(type);
   join.set_leaving(is_leaving_);

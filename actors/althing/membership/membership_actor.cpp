@@ -107,7 +107,10 @@ private:
   }
 
   void on_view(const pb::ClusterView& view) override {
-    auto is_news = view.has_leader() || view_.has_leader();
+    // A change of the level alone is no news to subscribers.
+    view_.set_level(view.level());
+    auto is_news = (view.has_leader() || view_.has_leader())
+                   && view.SerializeAsString() != view_.SerializeAsString();
     if (view_.has_leader())
       leader_seen_at_ = node().now();
     view_ = view;

@@ -14,6 +14,9 @@ public:
   }
 
   void on_view(const pb::ClusterView& view) {
+    // Before the first leader, this node is only learning the level.
+    if (std::exchange(level_, view.level()) != view.level() && epoch_ != 0)
+      node_.log->info("the cluster is now at level {}", level_);
     if (!view.has_leader()) {
       if (std::exchange(has_leader_, false))
         warn_at_ = node_.now() + patience;
@@ -50,6 +53,7 @@ private:
 
   const node_context& node_;
   uint64_t epoch_ = 0;
+  uint64_t level_ = 0;
   bool has_leader_ = false;
   instant warn_at_;
 };

@@ -1,6 +1,7 @@
 #include "althing/metrics/diagnosis.hpp"
 
 #include "althing/detail/conversions.hpp"
+#include "althing/membership/releases.hpp"
 
 #include <fmt/format.h>
 
@@ -106,6 +107,12 @@ pb::Health diagnose(const node_context& node, const member_table& members) {
   }
   add_voters(node, journal, members, health);
   judge_voters(node, view.has_leader(), journal.is_in_etcd, health);
+  for (const auto& [name, index] : stats.diverged.get())
+    health.add_problems(fmt::format(
+      "the states of {} and {} differ after entry {}; keep a copy of both, and "
+      "replace the voter that differs from the majority",
+      name, node.self.name(), index.value));
+  add_releases(members.list().members(), cluster_level{view.level()}, health);
   if (auto quota = stats.quota_bytes.load();
       quota > 0 && stats.stored_bytes > quota / 10 * 9)
     health.add_problems(fmt::format("the data takes {} of the quota's {} "

@@ -1,4 +1,5 @@
 #include "althing/mail/rpc_shell.hpp"
+#include "althing/membership/releases.hpp"
 #include "althing/metrics/collector.hpp"
 #include "althing/metrics/diagnosis.hpp"
 #include "althing/metrics/pull_gate.hpp"
@@ -93,17 +94,21 @@ private:
     pb::Letter envelope;
     envelope.mutable_diagnose();
     auto patience = std::min(timeout / 2, 3 * node().election_timeout);
-    rpc_.send(view.leader().address(), std::move(envelope),
-              node().now() + patience,
-              [this, view, done = std::move(done)](pb::Receipt& response) {
-                if (!response.has_health()) {
-                  response = own_diagnosis();
-                  response.mutable_health()->add_problems(
-                    fmt::format("the leader {} does not answer {}",
-                                view.leader().name(), node().self.name()));
-                }
-                done(response);
-              });
+    rpc_.send(
+      view.leader().address(), std::move(envelope), node().now() + patience,
+      [this, view, done = std::move(done)](pb::Receipt& response) {
+        if (!response.has_health()) {
+          response = own_diagnosis();
+          response.mutable_health()->add_problems(
+            fmt::format("the leader {} does not answer {}",
+                        view.leader().name(), node().self.name()));
+        } else if (response.health().releases().empty()) {
+          // A 0.1.0 leader leaves them out.
+          add_releases(members_.table().list().members(),
+                       cluster_level{view.level()}, *response.mutable_health());
+        }
+        done(response);
+      });
   }
 
   std::shared_ptr<ledger> ledger_;

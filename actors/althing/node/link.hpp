@@ -1,5 +1,6 @@
 #pragma once
 
+#include "althing/detail/levels.hpp"
 #include "althing/ids.hpp"
 #include "althing/pb/wire.pb.h"
 
@@ -56,6 +57,8 @@ struct link {
   uint64_t directory = 0;
   /// Without TLS, everybody is.
   bool is_admin = true;
+  /// The highest that the other end supports.
+  cluster_level max_level = newest_level;
 
   /// Large answers should wait, or be refused.
   bool is_congested() const {

@@ -18,6 +18,8 @@ struct node_context {
   pb::NodeAddress self;
   pb::Role role = pb::CLIENT;
   process_id process;
+  /// Only tests use another, to stand in for another release.
+  cluster_level max_level = newest_level;
   label_map labels;
   timespan member_ttl{};
   timespan election_timeout{};

@@ -68,6 +68,8 @@ struct node_stats {
   published<journal_status> journal;
   /// The voters to which this one has a connection.
   published<std::set<std::string>> reached;
+  /// The voters whose state differs from this one's, and after which entry.
+  published<std::map<std::string, log_index>> diverged;
   /// A majority knows this node as a voter, at its present address.
   std::atomic<bool> is_promoted = false;
 

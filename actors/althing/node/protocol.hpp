@@ -93,6 +93,11 @@ struct view_changed {
   pb::ClusterView view;
 };
 
+/// For the journal to record, so that no older release opens it.
+struct level_reached {
+  cluster_level level;
+};
+
 /// From the registry actor of the same node.
 struct local_proposal {
   pb::Petition proposal;
@@ -201,17 +206,16 @@ using journal_actor
                      shim::signature<index_reply, confirm_request>,
                      shim::signature<empty_result, hand_over_request>,
                      shim::signature<empty_result, voter_change_request>,
-                     takes<run_now>>;
+                     takes<level_reached>, takes<run_now>>;
 
 /// What the transport tells a journal that talks to other voters.
 using peer_listener = caf::typed_actor<takes<link_frame>, takes<peer_met>,
                                        takes<peer_lost>, takes<uplink_changed>>;
 
-using internal_leader
-  = leader_actor::extend<takes<run_now>, takes<alarm>, takes<token_granted>,
-                         takes<token_revoked>, takes<voters_committed>,
-                         takes<view_changed>, takes<registry_progress>,
-                         takes<local_proposal>, takes<link_frame>>;
+using internal_leader = leader_actor::extend<
+  takes<run_now>, takes<alarm>, takes<token_granted>, takes<token_revoked>,
+  takes<voters_committed>, takes<voter_update>, takes<view_changed>,
+  takes<registry_progress>, takes<local_proposal>, takes<link_frame>>;
 
 /// What the registry actor of any node takes.
 using internal_registry
@@ -274,13 +278,14 @@ struct wiring {
   X(run_now) X(alarm) X(blocking_task) X(link_opened) X(link_closed)           \
   X(link_frame) X(uplink_changed) X(send_on_link) X(send_to_peers) X(peer_met) \
   X(peer_linked) X(peer_lost) X(cluster_founded) X(view_changed)               \
-  X(local_proposal) X(local_response) X(index_reply) X(registry_progress)       \
+  X(local_proposal) X(local_response) X(index_reply) X(registry_progress)      \
   X(leave_cluster) X(append_request) X(confirm_request) X(hand_over_request)   \
   X(token_granted) X(token_revoked) X(committed_entries) X(capture_part)       \
-  X(snapshot_part) X(thread_call) X(lease_changed) X(job_types_changed)     \
-  X(declare_singleton) X(wind_down) X(wound_down) X(members_changed) X(delegated_request) \
-  X(delegated_reply) X(open_connection) X(close_connection) X(connection_changed) X(actor_ended)   \
-  X(voter_update) X(voters_committed) X(voter_change_request)
+  X(snapshot_part) X(thread_call) X(lease_changed) X(job_types_changed)        \
+  X(declare_singleton) X(wind_down) X(wound_down) X(members_changed)           \
+  X(delegated_request) X(delegated_reply) X(open_connection)                   \
+  X(close_connection) X(connection_changed) X(actor_ended) X(voter_update)     \
+  X(voters_committed) X(voter_change_request) X(level_reached)
 
 #define ALTHING_ALLOW(name) CAF_ALLOW_UNSAFE_MESSAGE_TYPE(althing::detail::name)
 #define ALTHING_ADD(name) CAF_ADD_TYPE_ID(althing_local, (althing::detail::name))

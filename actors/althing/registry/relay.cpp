@@ -1,7 +1,10 @@
 #include "althing/registry/relay.hpp"
 
 #include "althing/detail/conversions.hpp"
+#include "althing/membership/releases.hpp"
 #include "althing/requests/validation.hpp"
+
+#include <fmt/core.h>
 
 namespace althing::detail {
 
@@ -40,6 +43,8 @@ void relay::receive_from_uplink(const link& from, pb::Frame& frame) {
       frame.mutable_view()->set_epoch(view_.epoch());
       frame.mutable_view()->clear_leader();
     }
+    frame.mutable_view()->set_level(
+      std::max(frame.view().level(), view_.level()));
     set_view(frame.view());
     return;
   }
@@ -70,7 +75,20 @@ void relay::dispatch(const std::vector<pending_request*>& due) {
       requests_.postpone(*pending);
       continue;
     }
+    // Release 0.1.0 would pass a field that it does not know into the journal.
+    auto is_uplink_old = !uplink_->max_level;
+    if (auto needed
+        = is_uplink_old ? level_needed_by(pending->request) : cluster_level{};
+        needed > level()) {
+      requests_.mark_sent(*pending);
+      requests_.settle(pending->id(),
+                       refusal(reject::upgrade_needed(level(), needed)));
+      continue;
+    }
     auto& sent = *draft(pending->weight).add_requests() = pending->request;
+    // That release knows no upgrade either, but can say who is in the way.
+    if (is_uplink_old && sent.has_upgrade())
+      sent.mutable_members();
     sent.set_timeout_ms(static_cast<uint32_t>(std::max<uint64_t>(
       to_milliseconds(left - std::min(answer_margin, left / 2)), 1)));
     requests_.mark_sent(*pending);
@@ -83,6 +101,9 @@ void relay::on_reply(pb::Reply& reply) {
   if (pending != nullptr && pending->request.has_watch()
       && !reply.has_error()) {
     start_feed(*pending, reply);
+  } else if (pending != nullptr && pending->request.has_upgrade()
+             && !uplink_->max_level && !reply.has_error()) {
+    requests_.settle(id, refusal(refuse_upgrade(reply)));
   } else if (pending != nullptr) {
     known_revision_ = std::max(known_revision_, revision{reply.revision()});
     requests_.settle(id, std::move(reply));
@@ -92,6 +113,19 @@ void relay::on_reply(pb::Reply& reply) {
     *refused.mutable_error() = reply.error();
     on_batch(refused);
   }
+}
+
+pb::Error relay::refuse_upgrade(const pb::Reply& members) const {
+  auto behind = voters_below(members.members(), newest_level);
+  if (uplink_->role == pb::VOTER)
+    behind.insert(uplink_->name);
+  if (!behind.empty() && level() < newest_level)
+    return lack_of_support(behind, newest_level);
+  return reject::invalid_argument(
+    "endpoints",
+    fmt::format("lead to {}, whose release is too old to pass this "
+                "request on; ask a voter",
+                uplink_->name));
 }
 
 void relay::start_feed(pending_request& pending, pb::Reply& reply) {

@@ -47,6 +47,7 @@ private:
   void run_watches() override;
 
   void on_reply(pb::Reply& reply);
+  pb::Error refuse_upgrade(const pb::Reply& members) const;
   void start_feed(pending_request& pending, pb::Reply& reply);
   void on_batch(pb::WatchBatch& batch);
   void pump(watch_key key, feed& target);

@@ -2,12 +2,14 @@
 
 #include "althing/detail/check.hpp"
 #include "althing/detail/names.hpp"
+#include "althing/membership/releases.hpp"
+#include "althing/registry/modules/member_rules.hpp"
 #include "althing/registry/state/field_writer.hpp"
 #include "althing/registry/state/reads.hpp"
 #include "althing/registry/state/writes.hpp"
 #include "althing/requests/validation.hpp"
 
-#include <google/protobuf/arena.h>
+#include <fmt/core.h>
 
 #include <array>
 
@@ -21,14 +23,25 @@ constexpr timespan congestion_poll = 10ms;
 } // namespace
 
 replica::replica(const node_context& node, const registry_bounds& bounds,
-                 proposer proposal)
-  : service(node, 3 * node.election_timeout), propose_(std::move(proposal)),
-    state_(bounds), watches_(state_, out_), backups_(*node.env) {
+                 proposer propose, hash_monitor::sender send_hash)
+  : service(node, 3 * node.election_timeout), propose_(std::move(propose)),
+    state_(bounds), watches_(state_, out_), backups_(*node.env),
+    hashes_(node, std::move(send_hash)) {
 }
 
 void replica::on_view(const pb::ClusterView& view) {
-  if (set_view(view))
+  if (update_view(view))
     requests_.resend_all();
+}
+
+/// The journal knows the level at the start, and the state knows of upgrades.
+bool replica::update_view(pb::ClusterView view) {
+  view.set_level(std::max({view.level(), view_.level(), state_.level.value}));
+  if (view.level() > node_.max_level.value)
+    throw fatal_error{fmt::format(
+      "the cluster is at level {}, and this node supports only level {}",
+      view.level(), node_.max_level.value)};
+  return set_view(view);
 }
 
 void replica::on_peer_linked(const std::string& name) {
@@ -45,6 +58,7 @@ void replica::dispatch(const std::vector<pending_request*>& due) {
     auto has_begun = pending->attempts_in_doubt > 0
                      || request.transfer().epoch() != 0
                      || (request.has_change_voters() && pending->was_sent);
+    pending->is_above_level = pending->needed_level > level();
     if (request.stale()) {
       serve(*pending);
       continue;
@@ -58,7 +72,16 @@ void replica::dispatch(const std::vector<pending_request*>& due) {
       continue;
     }
     requests_.mark_sent(*pending);
-    if (request.has_transfer()) {
+    if (pending->is_above_level) {
+      // This replica may only be lagging behind an upgrade.
+      reads.mutable_confirm();
+      reads.add_tickets(pending->id());
+    } else if (request.has_upgrade()) {
+      pb::Petition upgrade;
+      *upgrade.mutable_upgrade() = request;
+      upgrade.add_tickets(pending->id());
+      send(upgrade);
+    } else if (request.has_transfer()) {
       if (!has_begun)
         request.mutable_transfer()->set_epoch(view_.epoch());
       pb::Petition transfer;
@@ -120,7 +143,15 @@ void replica::on_response(const pb::Verdict& response) {
     return;
   for (auto id : response.tickets()) {
     if (response.has_read_index()) {
-      confirmed_.emplace(log_index{response.read_index()}, id);
+      if (auto* asked = requests_.find(id);
+          asked && asked->request.has_upgrade())
+        refuse_upgrade(id);
+      else
+        confirmed_.emplace(log_index{response.read_index()}, id);
+    } else if (response.has_upgraded()) {
+      pb::Reply reply;
+      *reply.mutable_upgraded() = response.upgraded();
+      requests_.settle(id, std::move(reply));
     } else if (response.has_transferred()) {
       pb::Reply reply;
       *reply.mutable_view() = response.transferred();
@@ -136,10 +167,33 @@ void replica::on_response(const pb::Verdict& response) {
   serve_confirmed_reads();
 }
 
+/// The leader runs release 0.1.0, and has taken the upgrade for a read.
+void replica::refuse_upgrade(ticket id) {
+  auto behind
+    = voters_below(members_in(state_.keys).list().members(), level().next());
+  if (has_leader())
+    behind.insert(view_.leader().name());
+  requests_.settle(id, refusal(has_leader()
+                                 ? lack_of_support(behind, level().next())
+                                 : reject::with(errc::no_leader)));
+}
+
+void replica::on_level_confirmed(pending_request& pending) {
+  pending.is_above_level = false;
+  // `no_leader` has the request sent again, this time as what it is.
+  requests_.settle(pending.id(), refusal(pending.needed_level > level()
+                                           ? reject::upgrade_needed(
+                                             level(), pending.needed_level)
+                                           : reject::with(errc::no_leader)));
+}
+
 void replica::serve_confirmed_reads() {
   while (!confirmed_.empty() && confirmed_.begin()->first <= applied_) {
     auto id = confirmed_.extract(confirmed_.begin()).value().second;
-    if (auto* read = requests_.find(id); read && !is_write(read->request))
+    auto* read = requests_.find(id);
+    if (read && read->is_above_level)
+      on_level_confirmed(*read);
+    else if (read && !is_write(read->request))
       serve(*read);
   }
   // While this replica lags, the reads run out one after the other.
@@ -149,7 +203,7 @@ void replica::serve_confirmed_reads() {
 
 void replica::serve(pending_request& read) {
   if (restoring_) {
-    // Should it run out of time, that is no sign of a missing leader.
+    // Marked as sent, so that it ends as `timeout` and not as `no_leader`.
     requests_.mark_sent(read);
     requests_.postpone(read);
     return;
@@ -160,6 +214,8 @@ void replica::serve(pending_request& read) {
   pb::Reply reply;
   if (!is_open(read.caller) || read.caller->is_congested())
     reply = refusal(reject::with(errc::overloaded));
+  else if (read.is_above_level)
+    reply = refusal(reject::upgrade_needed(level(), read.needed_level));
   else if (read.request.has_watch())
     reply = watches_.start(read.caller, read.caller_id, read.request.watch());
   else if (read.request.has_backup())
@@ -171,30 +227,19 @@ void replica::serve(pending_request& read) {
 
 void replica::apply(const committed_entries& committed) {
   ALTHING_CHECK(committed.first == applied_.next());
+  write_observer answer
+    = [this](uint64_t origin, const pb::Request& request, pb::Reply&& reply) {
+        if (origin == node_.process.value)
+          requests_.settle(request.id(), std::move(reply));
+      };
   for (const auto& bytes : committed.entries) {
-    if (!bytes->empty())
-      apply_entry(*bytes);
-    ++applied_;
+    ALTHING_CHECK(bytes->empty() || apply_entry(state_, *bytes, answer));
+    hashes_.add(++applied_, hash_of(state_));
   }
+  if (state_.level > level())
+    update_view(view_);
+  hashes_.run(view_);
   serve_confirmed_reads();
-}
-
-void replica::apply_entry(const std::string& bytes) {
-  pb::JournalEntry entry;
-  ALTHING_CHECK(entry.ParseFromString(bytes));
-  begin_entry(state_, entry);
-  // Each request would otherwise cost five more allocations.
-  alignas(8) std::array<char, 32 * limits::kib> room;
-  for (const auto& serialized : entry.batches()) {
-    google::protobuf::Arena arena{room.data(), room.size()};
-    auto& batch = *google::protobuf::Arena::CreateMessage<pb::Batch>(&arena);
-    ALTHING_CHECK(batch.ParseFromString(serialized));
-    for (auto& request : *batch.mutable_requests()) {
-      auto reply = apply_write(state_, request);
-      if (batch.origin() == node_.process.value)
-        requests_.settle(request.id(), std::move(reply));
-    }
-  }
 }
 
 void replica::restore(const snapshot_part& part) {
@@ -213,6 +258,7 @@ void replica::restore(const snapshot_part& part) {
   state_ = std::move(*restoring_);
   restoring_.reset();
   applied_ = part.covers;
+  update_view(view_);
   watches_.rescan();
   // The snapshot may cover writes of this node, whose results it holds.
   requests_.resend_all();

@@ -2,21 +2,23 @@
 
 #include "althing/leader/journal_types.hpp"
 #include "althing/registry/backup_server.hpp"
+#include "althing/registry/hash_monitor.hpp"
 #include "althing/registry/service.hpp"
 #include "althing/registry/state/snapshot.hpp"
 #include "althing/registry/watch_hub.hpp"
 
 namespace althing::detail {
 
-/// A voter's registry. It proposals the leader for writes and read indexes, and
-/// answers its callers from its own copy of the state.
+/// A voter's registry. It proposes writes to the leader, asks it for read
+/// indexes, and answers its callers from its own copy of the state.
 class replica : public service {
 public:
   /// Delivers to the leader actor of the named voter, or drops the proposal.
   using proposer = std::function<void(const std::string&, pb::Petition)>;
 
-  replica(const node_context& node, const registry_bounds& bounds,
-          proposer proposal);
+  replica(
+    const node_context& node, const registry_bounds& bounds, proposer propose,
+    hash_monitor::sender send_hash = [](auto&&...) {});
 
   void on_view(const pb::ClusterView& view);
 
@@ -24,6 +26,10 @@ public:
   void on_peer_linked(const std::string& name);
 
   void on_response(const pb::Verdict& response);
+
+  void on_state_hash(const std::string& from, const pb::StateHash& theirs) {
+    hashes_.receive(from, theirs);
+  }
 
   void apply(const committed_entries& committed);
 
@@ -54,7 +60,9 @@ private:
   void send(pb::Petition& proposal);
   void send_voter_change(pending_request& pending);
   void publish_stats();
-  void apply_entry(const std::string& bytes);
+  bool update_view(pb::ClusterView view);
+  void refuse_upgrade(ticket id);
+  void on_level_confirmed(pending_request& pending);
   void serve_confirmed_reads();
   void serve(pending_request& read);
 
@@ -63,6 +71,7 @@ private:
   log_index applied_;
   watch_hub watches_;
   backup_server backups_;
+  hash_monitor hashes_;
   instant progress_at_;
   /// Reads that may be served once their index is applied.
   std::set<std::pair<log_index, ticket>> confirmed_;

@@ -14,10 +14,16 @@ class replica_shell : public registry_shell<replica_actor::base, replica> {
 public:
   replica_shell(caf::actor_config& config, actor_setup setup,
                 const registry_bounds& bounds)
-    : registry_shell(config, std::move(setup), bounds,
-                     [this](const std::string& to, pb::Petition proposal) {
-                       propose(to, std::move(proposal));
-                     }),
+    : registry_shell(
+      config, std::move(setup), bounds,
+      [this](const std::string& to, pb::Petition proposal) {
+        propose(to, std::move(proposal));
+      },
+      [this](const std::string& to, const pb::StateHash& hash) {
+        pb::Frame frame;
+        *frame.mutable_state_hash() = hash;
+        send_to_peer(to, std::move(frame));
+      }),
       scheduler_(node(), local_) {
   }
 
@@ -25,6 +31,7 @@ public:
     return behavior_with(
       [this](const committed_entries& committed) {
         service().apply(committed);
+        report_level();
         report_progress();
         return empty_result{};
       },
@@ -36,14 +43,18 @@ public:
       [this](const peer_linked& peer) { service().on_peer_linked(peer.name); },
       [this](const snapshot_part& part) {
         service().restore(part);
+        report_level();
         return empty_result{};
       },
       [this](capture_part wanted) { return service().capture(wanted.first); });
   }
 
 private:
-  void on_frame(const link&, pb::Frame& frame) override {
-    service().on_response(frame.verdict());
+  void on_frame(const link& from, pb::Frame& frame) override {
+    if (frame.has_state_hash())
+      service().on_state_hash(from.name, frame.state_hash());
+    else
+      service().on_response(frame.verdict());
   }
 
   instant run() override {
@@ -57,9 +68,17 @@ private:
       shim::send(this, actors().leader, local_proposal{std::move(proposal)});
       return;
     }
-    send_to_peers message{{{to, {}}}};
-    *message.frames[0].second.mutable_petition() = std::move(proposal);
-    shim::send(this, actors().transport, std::move(message));
+    pb::Frame frame;
+    *frame.mutable_petition() = std::move(proposal);
+    send_to_peer(to, std::move(frame));
+  }
+
+  void report_level() {
+    auto level = service_->level();
+    if (std::exchange(reported_level_, level) == level)
+      return;
+    publish_view();
+    shim::send(this, actors().journal, level_reached{level});
   }
 
   void report_progress() {
@@ -71,6 +90,7 @@ private:
   }
 
   scheduler scheduler_;
+  cluster_level reported_level_;
 };
 
 } // namespace

@@ -29,7 +29,15 @@ void service::receive(const link_ptr& caller, pb::Requests& requests) {
 }
 
 void service::admit(const link_ptr& caller, pb::Request&& request) {
-  if (auto refused = validate(request, *caller)) {
+  // A client's own requests are all known to it, and the next node checks them.
+  auto needed
+    = node_.role != pb::CLIENT ? level_needed_by(request) : cluster_level{};
+  auto is_answered_here
+    = route_of(request) == route::local || is_delegated(request);
+  if (needed > (is_answered_here ? level() : node_.max_level)) {
+    out_.add(caller, request.id(),
+             refusal(reject::upgrade_needed(level(), needed)));
+  } else if (auto refused = validate(request, *caller)) {
     out_.add(caller, request.id(), refusal(std::move(*refused)));
   } else if (route_of(request) == route::local && node_.role != pb::CLIENT) {
     pb::Reply reply;
@@ -44,7 +52,7 @@ void service::admit(const link_ptr& caller, pb::Request&& request) {
   } else if (is_delegated(request) && delegate_) {
     begin_delegated(caller, std::move(request));
   } else {
-    requests_.admit(caller, std::move(request));
+    requests_.admit(caller, std::move(request), needed);
   }
 }
 

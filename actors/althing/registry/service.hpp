@@ -44,6 +44,11 @@ public:
     return view_;
   }
 
+  /// The cluster has reached at least this one.
+  cluster_level level() const {
+    return cluster_level{view_.level()};
+  }
+
 protected:
   /// Returns whether it differs from the one before.
   bool set_view(const pb::ClusterView& view);

@@ -41,6 +41,8 @@ rejection check_join(pb::Join& join, const link& from) {
     return reject::too_large("a member's description", max_member_bytes);
   if (!is_printable(member.address()) || !is_printable(member.http()))
     return reject::invalid_argument("address", "must be printable");
+  if (!is_printable(member.release()))
+    return reject::invalid_argument("release", "must be printable");
   if (auto refused = check_labels(member.labels(), "label"))
     return refused;
   for (const auto& type : member.job_types())
@@ -53,6 +55,7 @@ rejection check_voter_change(pb::VoterChange& change, const link& from) {
   if (!change.remove()) {
     change.set_name(from.name);
     change.set_directory(from.directory);
+    change.set_max_level(from.max_level.value);
   }
   if (auto rule = check_node_name(change.name()))
     return reject::invalid_argument("name", *rule);

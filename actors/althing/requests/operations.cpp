@@ -7,6 +7,7 @@
 #include "althing/registry/modules/job_rules.hpp"
 #include "althing/registry/modules/key_reads.hpp"
 #include "althing/registry/modules/key_rules.hpp"
+#include "althing/registry/modules/level_rules.hpp"
 #include "althing/registry/modules/lock_rules.hpp"
 #include "althing/registry/modules/member_rules.hpp"
 #include "althing/registry/modules/name_rules.hpp"
@@ -295,6 +296,15 @@ operation operation_of(const pb::Request& request) {
         },
         by<route::leader>(),
         any_reply};
+    case pb::Request::kUpgrade:
+      return {level_0,
+        [](auto&, auto& from) { return admin_only(from, "raise the level"); },
+        normal,
+        always_valid,
+        write([](auto& x) {
+          return upgrade(x.state, x.request.upgrade(), x.reply);
+        }),
+        [](auto&, auto& reply) { return reply.has_upgraded(); }};
     case pb::Request::kBackup:
       return {level_0,
         [](auto&, auto& from) { return admin_only(from, "take a backup"); },

@@ -45,7 +45,8 @@ bool request_table::has_room(const link& caller,
   return !exceeds(all, 16) && (own == loads_.end() || !exceeds(own->second, 1));
 }
 
-void request_table::admit(const link_ptr& caller, pb::Request&& request) {
+void request_table::admit(const link_ptr& caller, pb::Request&& request,
+                          cluster_level needed) {
   if (!has_room(*caller, request)) {
     out_.add(caller, request.id(), refusal(reject::with(errc::overloaded)));
     return;
@@ -56,10 +57,11 @@ void request_table::admit(const link_ptr& caller, pb::Request&& request) {
   if (request.change_voters().remove()
       && request.change_voters().request() == 0)
     request.mutable_change_voters()->set_request(node_.env->random_id());
-  insert(caller, std::move(request));
+  insert(caller, std::move(request)).needed_level = needed;
 }
 
-void request_table::insert(const link_ptr& caller, pb::Request&& request) {
+pending_request& request_table::insert(const link_ptr& caller,
+                                       pb::Request&& request) {
   auto id = new_ticket();
   auto& pending = pending_.try_emplace(pending_.end(), id)->second;
   pending.caller = caller;
@@ -81,6 +83,7 @@ void request_table::insert(const link_ptr& caller, pb::Request&& request) {
   }
   sweep_at_ = std::min(sweep_at_, pending.deadline);
   enqueue(pending);
+  return pending;
 }
 
 void request_table::enqueue(pending_request& pending) {

@@ -17,6 +17,7 @@ struct pending_request {
   link_ptr caller;
   uint64_t caller_id = 0;
   pb::Request request;
+  cluster_level needed_level;
   size_t weight = 0;
   instant admitted_at;
   instant deadline;
@@ -25,6 +26,8 @@ struct pending_request {
   uint32_t attempts_in_doubt = 0;
   /// It is retried under this node's client id, not under its caller's.
   bool is_own_write = false;
+  /// The attempt under way only finds out whether the level has risen.
+  bool is_above_level = false;
   bool is_queued = false;
   bool was_sent = false;
   /// Its last attempt has had no answer.
@@ -49,7 +52,8 @@ public:
                 std::optional<timespan> patience);
 
   /// Queues a valid request, or answers `overloaded`.
-  void admit(const link_ptr& caller, pb::Request&& request);
+  void admit(const link_ptr& caller, pb::Request&& request,
+             cluster_level needed);
 
   /// Takes what can go out now. The node must pass each to `mark_sent`,
   /// `answer` or `postpone`.
@@ -106,7 +110,7 @@ private:
   };
 
   bool has_room(const link& caller, const pb::Request& request) const;
-  void insert(const link_ptr& caller, pb::Request&& request);
+  pending_request& insert(const link_ptr& caller, pb::Request&& request);
   void enqueue(pending_request& pending);
   bool stamp(pending_request& pending);
   void on_registered(const pending_request& pending, const pb::Reply& reply);

@@ -5,6 +5,8 @@
 #include "althing/requests/key_checks.hpp"
 #include "althing/requests/member_checks.hpp"
 
+#include <array>
+
 namespace althing::detail {
 
 namespace {
@@ -29,6 +31,18 @@ rejection check_client_rights(const pb::Request& request) {
   link client;
   client.is_admin = false;
   return operation_of(request).check_rights(request, client);
+}
+
+cluster_level level_needed_by(const pb::Request& request) {
+  // Most requests fit, and then cost no allocation.
+  std::array<char, limits::kib> small;
+  auto size = request.ByteSizeLong();
+  std::string large(size > small.size() ? size : 0, '\0');
+  auto* bytes = large.empty() ? small.data() : large.data();
+  request.SerializeWithCachedSizesToArray(reinterpret_cast<uint8_t*>(bytes));
+  // Validation refuses the values of enums that it does not know.
+  return std::max(operation_of(request).since,
+                  needs_of(schema::request, {bytes, size}).level);
 }
 
 rejection validate(pb::Request& request, const link& from) {

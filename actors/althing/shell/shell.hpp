@@ -117,6 +117,13 @@ protected:
       std::move(on_result), &Handler::operator());
   }
 
+  /// To another voter. Without a connection, the frame is dropped.
+  void send_to_peer(const std::string& name, pb::Frame&& frame) {
+    send_to_peers message;
+    message.frames.emplace_back(name, std::move(frame));
+    shim::send(this, actors().transport, std::move(message));
+  }
+
   auto handle() {
     return caf::actor_cast<typename Base::actor_hdl>(this);
   }

@@ -220,6 +220,16 @@ pb::Request to_pb(voters_request request) {
   return result;
 }
 
+pb::Request to_pb(upgrade_request request) {
+  auto result = request_with(request.options);
+  result.mutable_upgrade();
+  return result;
+}
+
+pb::Request to_pb(releases_request request) {
+  return to_pb(voters_request{request.options});
+}
+
 pb::Request to_pb(ready_request request) {
   return to_pb(exists_request{.key = std::string{members_key},
                               .options = {request.timeout}});
@@ -430,6 +440,17 @@ void unpack(pb::Reply& from, voters_result& to) {
        each.has_lag() ? std::optional{each.lag()} : std::nullopt});
   to.problems
     = {from.health().problems().begin(), from.health().problems().end()};
+}
+
+void unpack(pb::Reply& from, upgrade_result& to) {
+  to = {cluster_level{from.upgraded().level()}};
+}
+
+void unpack(pb::Reply& from, releases_result& to) {
+  to = {cluster_level{from.health().level()}, from.health().upgrade_due()};
+  for (const auto& each : from.health().releases())
+    to.members.push_back(
+      {each.name(), each.release(), cluster_level{each.max_level()}});
 }
 
 void unpack(pb::Reply& from, sessions_result& to) {

@@ -1,5 +1,7 @@
 #include "althing/detail/rejections.hpp"
 
+#include "althing/detail/levels.hpp"
+
 #include <fmt/core.h>
 
 namespace althing::detail {
@@ -137,6 +139,22 @@ pb::Error too_large(std::string_view what, uint64_t limit,
   auto error = with(errc::too_large,
                     fmt::format("{} must be at most {} {}", what, limit, unit));
   error.set_limit(limit);
+  return error;
+}
+
+pb::Error upgrade_needed(cluster_level level, cluster_level needed) {
+  auto error = with(
+    errc::upgrade_needed,
+    needed > newest_level
+      ? fmt::format("the request has a part that release {} does not know; "
+                    "install the caller's release on the nodes, and run "
+                    "`althing upgrade`",
+                    own_release())
+      : fmt::format("the request needs level {}, and the cluster is at level "
+                    "{}; run `althing upgrade`",
+                    needed.value, level.value));
+  error.set_level(level.value);
+  error.set_needed(needed.value);
   return error;
 }
 

@@ -57,6 +57,8 @@ pb::Error invalid_argument(std::string_view field, std::string_view rule);
 pb::Error too_large(std::string_view what, uint64_t limit,
                     std::string_view unit = "bytes");
 
+pb::Error upgrade_needed(cluster_level level, cluster_level needed);
+
 pb::Error no_such_job(std::string_view path);
 
 pb::Error no_such_member(std::string_view name);

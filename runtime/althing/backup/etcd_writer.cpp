@@ -112,7 +112,8 @@ void etcd_writer::add(std::string part) {
 }
 
 void etcd_writer::finish(const pb::Identity::Restoration& restoration) {
-  auto found = transact(guarded().found(restoration.cluster(), snapshot_));
+  auto found = transact(guarded().found(
+    restoration.cluster(), cluster_level{restoration.level()}, snapshot_));
   if (pb::etcd::Charter bootstrap;
       found
       && (!bootstrap.ParseFromString(*found)

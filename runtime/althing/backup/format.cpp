@@ -1,6 +1,7 @@
 #include "althing/backup/format.hpp"
 
 #include "althing/detail/check.hpp"
+#include "althing/detail/levels.hpp"
 #include "althing/pb/journal.pb.h"
 #include "althing/system/checksum.hpp"
 #include "althing/system/little_endian.hpp"
@@ -41,6 +42,7 @@ pb::BackupHeader make_header(cluster_id cluster, epoch newest,
   pb::BackupHeader header;
   header.set_cluster(cluster.value);
   header.set_revision(part.counters().revision());
+  header.set_level(part.counters().level());
   header.set_epoch(newest.value);
   header.set_taken_at_us(now_us);
   return header;
@@ -50,7 +52,9 @@ std::string encoder::begin(const pb::BackupHeader& header) {
   ALTHING_CHECK(!chain_);
   std::string preamble{magic};
   preamble.resize(preamble_size);
-  store_little_endian(&preamble[magic.size()], format_version);
+  store_little_endian(
+    &preamble[magic.size()],
+    stored_version(format_version, cluster_level{header.level()}));
   chain_ = seal(preamble, 0);
   return preamble + record(record_kind::header, header.SerializeAsString());
 }
@@ -114,11 +118,8 @@ void decoder::take_preamble() {
   auto sum = unseal(piece_, 0);
   if (!sum)
     refuse("the preamble is wrong");
-  auto version = load_little_endian<uint32_t>(&piece_[magic.size()]);
-  if (version != format_version)
-    throw fatal_error{
-      fmt::format("{} has format version {}, and this release reads version {}",
-                  name_, version, format_version)};
+  level_in_version(load_little_endian<uint32_t>(&piece_[magic.size()]),
+                   format_version, name_);
   chain_ = *sum;
   expect(stage::head, head_size);
 }

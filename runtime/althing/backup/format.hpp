@@ -25,7 +25,7 @@ enum class record_kind : uint32_t {
   trailer = 3,
 };
 
-/// Takes the revision from a snapshot's first part.
+/// Takes the revision and the level from a snapshot's first part.
 pb::BackupHeader make_header(cluster_id cluster, epoch newest,
                              const std::string& first_part, uint64_t now_us);
 

@@ -44,8 +44,8 @@ void note_configuration(const raft::log& log, inspection& report) {
 }
 
 inspection::registry_summary summarize(const registry_state& state) {
-  inspection::registry_summary summary{state.revision, 0,
-                                       state.sessions.all().size()};
+  inspection::registry_summary summary{
+    state.revision, 0, state.sessions.all().size(), state.level};
   state.keys.visit_tree("/", {}, [&summary](const record_ptr&) {
     ++summary.keys;
     return true;

@@ -41,6 +41,7 @@ struct inspection {
     /// Without the reserved ones.
     uint64_t keys = 0;
     uint64_t sessions = 0;
+    cluster_level level;
   };
 
   /// A node is running there, so a problem may be just a write in progress.

@@ -1,7 +1,9 @@
 #include "althing/backup/part_rewriter.hpp"
 
 #include "althing/detail/check.hpp"
+#include "althing/detail/levels.hpp"
 #include "althing/detail/names.hpp"
+#include "althing/registry/state/snapshot.hpp"
 
 #include <fmt/core.h>
 
@@ -53,12 +55,19 @@ std::string part_rewriter::rewrite(const std::string& bytes) {
 
 void part_rewriter::advance(pb::SnapshotPart::Counters& counters) {
   auto next = [this](uint64_t old) { return continue_counter(old, now_us_); };
+  // An older release may have written the file, and marked it as of level 0.
+  summary_.level = cluster_level{counters.level()};
+  if (summary_.level > newest_level)
+    throw fatal_error{fmt::format("cannot restore: the data is at level {}, "
+                                  "and release {} supports only level {}",
+                                  counters.level(), own_release(),
+                                  newest_level.value)};
   summary_.source_revision = revision{counters.revision()};
   summary_.revision = revision{next(counters.revision())};
   counters.set_revision(summary_.revision.value);
   counters.set_oldest_revision(summary_.revision.next().value);
   counters.set_last_session(next(counters.last_session()));
-  counters.set_last_client(next(counters.last_client()));
+  set_last_client(counters, next(last_client_in(counters)));
   counters.set_last_sequence(next(counters.last_sequence()));
 }
 

@@ -27,6 +27,7 @@ public:
     /// Without the reserved ones.
     uint64_t keys = 0;
     uint64_t sessions = 0;
+    cluster_level level;
   };
 
   /// `now_us` is the wall clock, in microseconds since 1970.

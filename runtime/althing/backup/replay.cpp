@@ -10,19 +10,8 @@ namespace althing::detail::backup {
 
 namespace {
 
-bool apply_entry(registry_state& state, const std::string& bytes) try {
-  pb::JournalEntry entry;
-  if (!entry.ParseFromString(bytes))
-    return false;
-  begin_entry(state, entry);
-  pb::Batch batch;
-  for (const auto& serialized : entry.batches()) {
-    if (!batch.ParseFromString(serialized))
-      return false;
-    for (auto& request : *batch.mutable_requests())
-      apply_write(state, request);
-  }
-  return true;
+bool try_entry(registry_state& state, const std::string& bytes) try {
+  return apply_entry(state, bytes, [](auto&&...) {});
 } catch (const std::out_of_range&) {
   // No node would have let this write through: it names what does not exist.
   return false;
@@ -44,7 +33,7 @@ void replay(storage::snapshot_store& snapshots, const raft::log& log,
   for (const auto& entry :
        log.slice(index.next(), log.last().index, SIZE_MAX)) {
     ++index;
-    if (!entry.bytes->empty() && !apply_entry(state, *entry.bytes))
+    if (!entry.bytes->empty() && !try_entry(state, *entry.bytes))
       throw fatal_error{
         fmt::format("entry {} of the log cannot be applied", index.value)};
     forget_history(state);

@@ -44,6 +44,7 @@ public:
     record.set_cluster(report.cluster.value);
     record.set_source_cluster(source.value);
     record.set_source_revision(report.contents.source_revision.value);
+    record.set_level(report.contents.level.value);
     writer_.finish(record);
     return report;
   }

@@ -117,6 +117,7 @@ assembly::start_node(platform& machine, node_options options,
          std::make_shared<activation_table>()};
     auto& node = *parts->node_;
     node.role = is_voter(options) ? pb::VOTER : pb::WORKER;
+    node.max_level = tuning.max_level;
     if (options.tls)
       parts->credentials_ = std::make_shared<tls::credentials>(
         options.tls, options.name, node.log);
@@ -164,7 +165,8 @@ void assembly::add_raft_journal(platform& machine, const node_options& options,
   const auto& identity = store->identity();
   founding founders{identity, store->path(), node_->self,
                     founding_plan{listed_voters(options), !options.join.empty(),
-                                  store->recorded_configuration()},
+                                  store->recorded_configuration(),
+                                  node_->max_level},
                     *node_->env};
   if (auto torn = store->log().torn_bytes(); torn > 0)
     node_->log->warn("cut off {} bytes of a write that a crash interrupted",
@@ -174,6 +176,7 @@ void assembly::add_raft_journal(platform& machine, const node_options& options,
                      founders.voters().size());
   plan.voters = founders.voters();
   plan.directory = identity.directory();
+  plan.level = storage::level_of(identity);
   if (identity.has_charter())
     plan.bootstrap = identity.charter();
   add_journal(machine, raft_journal_setup{store, std::move(founders), tuning,

@@ -17,6 +17,8 @@ namespace althing::detail {
 struct node_tuning {
   registry_bounds registry;
   journal_tuning journal;
+  /// A lower one makes the node stand in for an older release.
+  cluster_level max_level = newest_level;
 };
 
 /// The running actors of one node or client.

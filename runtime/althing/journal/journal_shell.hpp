@@ -28,8 +28,18 @@ protected:
         return order(
           [&](auto done) { journal_->change_voters(request, done); });
       },
+      [this](level_reached reached) { record_level(reached.level); },
       [this](const alarm& rung) { this->on_alarm(rung); },
     };
+  }
+
+  /// Marks the stored journal, so that no release below the level opens it.
+  virtual void record_level(cluster_level level) = 0;
+
+  void send_voter_update(const voter_update& update) {
+    shim::send(this, this->actors().transport, update);
+    shim::send(this, this->actors().leader, update);
+    publish_soon();
   }
 
   /// Null until it is opened.

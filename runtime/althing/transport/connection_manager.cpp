@@ -17,6 +17,8 @@ pb::Hello own_hello(const node_context& node, const transport_plan& plan) {
   *hello.mutable_node() = node.self;
   hello.set_incarnation(node.process.value);
   hello.set_role(node.role);
+  hello.set_max_level(node.max_level.value);
+  hello.set_level(plan.level.value);
   // Peers are dialed on their own lanes, so this is the lane of an uplink.
   hello.set_lane(node.role == pb::VOTER ? pb::ENLIST : pb::CONTROL);
   hello.set_directory(plan.directory);
@@ -41,7 +43,8 @@ bool may_send(const link& inbound, const pb::Frame& frame) {
     return frame.has_mail() && frame.mail().receipts().empty();
   if (is_between_voters(inbound.role, inbound.lane))
     return frame.has_raft() || frame.has_beat() || frame.has_petition()
-           || frame.has_verdict();
+           || frame.has_verdict() || frame.has_level_check()
+           || frame.has_state_hash();
   return frame.has_requests();
 }
 
@@ -110,6 +113,7 @@ void connection_manager::close_connection(link_id id) {
 void connection_manager::on_founded(const pb::Charter& bootstrap) {
   *own_.mutable_charter() = bootstrap;
   own_.set_cluster(bootstrap.cluster());
+  raise_level(bootstrap.level());
   peers_.hurry({});
 }
 
@@ -148,6 +152,20 @@ void connection_manager::announce_voters(const pb::VoterList& voters) {
       connections_.send(id, frame);
 }
 
+/// A voter may have gone back to an older release just as the level rose. It is
+/// cut off, and the next handshake tells it why.
+void connection_manager::raise_level(uint64_t level) {
+  if (level <= own_.level())
+    return;
+  own_.set_level(level);
+  auto outdated = peers_.connections_below(cluster_level{level});
+  for (const auto& [id, other] : inbound_)
+    if (other->role == pb::VOTER && other->max_level.value < level)
+      outdated.push_back(id);
+  for (auto id : outdated)
+    hang_up(id);
+}
+
 void connection_manager::end_uplink() {
   if (!uplink_)
     return;
@@ -159,6 +177,7 @@ void connection_manager::end_uplink() {
 
 void connection_manager::on_view(const pb::ClusterView& view) {
   own_.set_has_leader(view.has_leader());
+  raise_level(view.level());
   if (node_.role != pb::VOTER && own_.cluster() == 0)
     own_.set_cluster(view.cluster());
 }

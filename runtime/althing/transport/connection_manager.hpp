@@ -13,6 +13,8 @@ struct transport_plan {
   std::vector<pb::NodeAddress> voters;
   uint64_t directory = 0;
   std::optional<pb::Charter> bootstrap;
+  /// As the voter's directory records it.
+  cluster_level level;
   /// For all that join, and for a client.
   std::vector<std::string> endpoints;
   /// Null without TLS.
@@ -84,6 +86,7 @@ private:
   void on_frame(link_id id, pb::Frame&& frame, charge_ptr cost) override;
   void on_lost(link_id id) override;
   void announce_voters(const pb::VoterList& voters);
+  void raise_level(uint64_t level);
   void end_uplink();
   void look_after_peers();
   void hang_up(link_id id);

@@ -25,6 +25,16 @@ std::optional<std::string> refuse_either(const pb::Hello& own,
   return std::nullopt;
 }
 
+std::optional<std::string> refuse_level(const pb::Hello& own,
+                                        const std::string& voter,
+                                        uint64_t max_level) {
+  if (max_level >= own.level())
+    return std::nullopt;
+  return fmt::format("the cluster is at level {}, and {} supports only level "
+                     "{}; install a newer release on it",
+                     own.level(), voter, max_level);
+}
+
 } // namespace
 
 pb::Hello anonymous_refusal(std::string reason) {
@@ -50,10 +60,15 @@ std::optional<std::string> refuse_dialer(const pb::Hello& own,
                                          const pb::Hello& dialer) {
   if (auto reason = refuse_either(own, dialer))
     return reason;
+  // A voter that enlists is refused by the leader, and stops at that refusal.
+  if (dialer.role() == pb::VOTER && dialer.lane() != pb::ENLIST)
+    if (auto reason
+        = refuse_level(own, dialer.node().name(), dialer.max_level()))
+      return reason;
   if (is_direct(dialer.lane())) {
     if (dialer.role() == pb::CLIENT || dialer.cluster() == 0
         || own.cluster() == 0)
-      return "only members of one cluster exchange letters";
+      return "only members of one cluster exchange messages";
     return std::nullopt;
   }
   if (dialer.role() != pb::CLIENT && own.role() != pb::VOTER)
@@ -80,6 +95,8 @@ std::optional<std::string> refuse_answer(const pb::Hello& own,
     return is_printable(answer.refusal()) ? answer.refusal() : "it refuses";
   if (own.role() == pb::VOTER && answer.cluster() != own.cluster())
     return "the cluster is not founded yet";
+  if (answer.role() == pb::VOTER)
+    return refuse_level(own, answer.node().name(), answer.max_level());
   return std::nullopt;
 }
 

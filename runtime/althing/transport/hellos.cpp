@@ -140,6 +140,7 @@ void connection_manager::on_peer_answer(peer_dialer::slot& slot,
   complaints_.erase(slot.peer.address());
   connections_.establish(slot.connection, max_hello_bytes, true);
   slot.is_established = true;
+  slot.max_level = cluster_level{answer.max_level()};
   node_.stats->reached.set(peers_.reached());
   routes_.peer_linked(slot.peer.name());
 }
@@ -192,10 +193,10 @@ link_ptr connection_manager::establish(link_id id, const pb::Hello& other,
   const auto* proved = connections_.identity_of(id);
   auto is_admin = proved == nullptr || other.role() != pb::CLIENT
                   || proved->kind == tls::holder_kind::admin;
-  return std::make_shared<link>(link{id, other.node().name(), other.role(),
-                                     routes_.sender_for(id, backlog), backlog,
-                                     process_id{other.incarnation()}, lane,
-                                     other.directory(), is_admin});
+  return std::make_shared<link>(
+    link{id, other.node().name(), other.role(), routes_.sender_for(id, backlog),
+         backlog, process_id{other.incarnation()}, lane, other.directory(),
+         is_admin, cluster_level{other.max_level()}});
 }
 
 void connection_manager::complain(link_id id, const std::string& reason) {

@@ -111,6 +111,15 @@ std::set<std::string> peer_dialer::reached() const {
   return names;
 }
 
+std::vector<link_id> peer_dialer::connections_below(cluster_level level) const {
+  std::vector<link_id> found;
+  for (const auto& [name, each] : peers_)
+    for (const auto& target : each.slots)
+      if (target.is_established && target.max_level < level)
+        found.push_back(target.connection);
+  return found;
+}
+
 void peer_dialer::on_lost(slot& lost) {
   if (std::exchange(lost.is_established, false))
     lost.delays.reset();

@@ -25,6 +25,8 @@ public:
     pb::Lane lane = pb::CONTROL;
     link_id connection;
     bool is_established = false;
+    /// From the peer's answer.
+    cluster_level max_level;
     /// Its hello named a cluster.
     bool was_founded = false;
     instant dial_at;
@@ -53,6 +55,9 @@ public:
   link_id route(const std::string& name, pb::Lane lane) const;
 
   std::set<std::string> reached() const;
+
+  /// The established connections to peers that do not support the level.
+  std::vector<link_id> connections_below(cluster_level level) const;
 
   static void on_lost(slot& lost);
 

@@ -78,7 +78,7 @@ private:
       shim::anon_send(this->actors().peers, std::move(message));
     else if (auto lane = message.from->lane; message.frame.has_mail())
       shim::anon_send(user_of(lane), std::move(message));
-    else if (message.frame.has_petition())
+    else if (message.frame.has_petition() || message.frame.has_level_check())
       shim::anon_send(this->actors().leader, std::move(message));
     else
       shim::anon_send(this->actors().registry, std::move(message));

@@ -35,10 +35,16 @@ void load_sessions(registry_state& state, const pb::SnapshotPart& part) {
        {}});
 }
 
+uint64_t hash_sessions(const registry_state& state) {
+  return state.sessions.hash();
+}
+
 } // namespace
 
-const state_module session_module{
-  .begin_entry = expire_sessions, .save = save_sessions, .load = load_sessions};
+const state_module session_module{.begin_entry = expire_sessions,
+                                  .save = save_sessions,
+                                  .load = load_sessions,
+                                  .hash = hash_sessions};
 
 session_id add_session(registry_state& state, const pb::OpenSession& request) {
   auto id = ++state.last_session;

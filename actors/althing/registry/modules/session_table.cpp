@@ -2,6 +2,7 @@
 
 #include "althing/detail/check.hpp"
 #include "althing/limits.hpp"
+#include "althing/registry/state/digest.hpp"
 
 namespace althing::detail {
 
@@ -17,12 +18,18 @@ bool is_same_secret(std::string_view left, std::string_view right) {
   return difference == 0;
 }
 
+uint64_t hash_of(session_id id, const stored_session& session) {
+  return digest({id.value, digest(session.secret),
+                 static_cast<uint64_t>(session.ttl.count()),
+                 static_cast<uint64_t>(session.deadline.count())});
+}
+
 } // namespace
 
 rejection session_table::authenticate(session_id id,
                                       std::string_view secret) const {
   auto found = sessions_.find(id);
-  // One from a backup has no secret: it only runs out.
+  // A session that was restored from a backup has no secret, and only expires.
   if (found == sessions_.end() || found->second.secret.empty())
     return reject::session_expired(id);
   if (!is_same_secret(found->second.secret, secret))
@@ -34,18 +41,22 @@ void session_table::add(session_id id, stored_session session) {
   ALTHING_CHECK(id && !sessions_.contains(id) && session.ttl.count() >= 0
                 && session.ttl <= limits::max_ttl);
   by_deadline_.emplace(session.deadline, id);
+  hash_ += hash_of(id, session);
   sessions_.emplace(id, std::move(session));
 }
 
 void session_table::renew(session_id id, cluster_time now) {
   auto& session = sessions_.at(id);
   by_deadline_.erase({session.deadline, id});
+  hash_ -= hash_of(id, session);
   session.deadline = now + session.ttl;
+  hash_ += hash_of(id, session);
   by_deadline_.emplace(session.deadline, id);
 }
 
 void session_table::remove(session_id id) {
   by_deadline_.erase({sessions_.at(id).deadline, id});
+  hash_ -= hash_of(id, sessions_.at(id));
   sessions_.erase(id);
 }
 

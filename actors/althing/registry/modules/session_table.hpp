@@ -44,9 +44,14 @@ public:
   /// The session that ran out first; 0 if none has.
   session_id first_expired(cluster_time now) const;
 
+  uint64_t hash() const {
+    return hash_;
+  }
+
 private:
   session_map sessions_;
   std::set<std::pair<cluster_time, session_id>> by_deadline_;
+  uint64_t hash_ = 0;
 };
 
 } // namespace althing::detail

@@ -2,10 +2,17 @@
 
 #include "althing/detail/check.hpp"
 #include "althing/detail/rejections.hpp"
+#include "althing/registry/state/stored_reply.hpp"
 
 namespace althing::detail {
 
 void idempotency_table::add(result newest) {
+  // A 0.1.0 voter may have kept a field that nobody knows. In a snapshot at
+  // level 1, that would stop every voter.
+  pb::Idempotency known;
+  known.set_key(std::move(*newest.mutable_id()->mutable_key()));
+  known.set_fingerprint(newest.id().fingerprint());
+  *newest.mutable_id() = std::move(known);
   const auto& stored = results_.emplace_back(std::move(newest));
   by_key_[stored.id().key()] = &stored;
   weight_ += weight_of(stored);
@@ -35,6 +42,7 @@ pb::Reply idempotency_table::run_once(const pb::Idempotency& id,
     *newest.mutable_id() = id;
     newest.set_time_us(static_cast<uint64_t>(now.count()));
     newest.set_reply(reply.SerializeAsString());
+    newest.set_weight(is_by_formula_ ? formula_weight(reply) : 0);
     add(std::move(newest));
   }
   return reply;

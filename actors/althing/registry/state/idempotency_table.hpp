@@ -19,7 +19,9 @@ public:
   }
 
   static size_t weight_of(const result& stored) {
-    return stored.id().key().size() + stored.reply().size() + 128;
+    return stored.id().key().size()
+           + (stored.weight() != 0 ? stored.weight() : stored.reply().size())
+           + 128;
   }
 
   /// Oldest first.
@@ -34,11 +36,21 @@ public:
 
   void expire(std::chrono::microseconds now);
 
+  /// For the results that are stored from now on. See `stored_reply`.
+  void weigh_by_formula() {
+    is_by_formula_ = true;
+  }
+
+  size_t weight() const {
+    return weight_;
+  }
+
 private:
   idempotency_bounds bounds_;
   std::list<result> results_;
   std::map<std::string_view, const result*> by_key_;
   size_t weight_ = 0;
+  bool is_by_formula_ = false;
 };
 
 } // namespace althing::detail

@@ -22,6 +22,7 @@ record_ptr key_store::find(std::string_view key) const {
 
 record_ptr key_store::put(record_ptr next) {
   weight_ += next->weight();
+  hash_ += next->hash();
   const auto* at = std::exchange(last_found_, nullptr);
   if (at == nullptr || at->record->key() != next->key()) {
     // Walks up and down the tree end only on keys that are well formed.
@@ -31,8 +32,10 @@ record_ptr key_store::put(record_ptr next) {
   }
   auto is_new = at->record == next;
   auto before = is_new ? nullptr : std::exchange(at->record, std::move(next));
-  if (before)
+  if (before) {
     weight_ -= before->weight();
+    hash_ -= before->hash();
+  }
   keep_original(at->record->key(), before);
   return before;
 }
@@ -40,6 +43,7 @@ record_ptr key_store::put(record_ptr next) {
 void key_store::erase(const record_ptr& current) {
   keep_original(current->key(), current);
   weight_ -= current->weight();
+  hash_ -= current->hash();
   last_found_ = nullptr;
   slots_.erase(slots_.find(current->key()));
 }

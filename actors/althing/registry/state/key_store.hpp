@@ -38,6 +38,10 @@ public:
     return weight_;
   }
 
+  uint64_t hash() const {
+    return hash_;
+  }
+
   /// Visits `root` and its descendants, from the first key above `after`.
   /// Reserved keys are left out unless `root` is one.
   void visit_tree(std::string_view root, std::string_view after,
@@ -90,10 +94,12 @@ private:
   bool has_key_with_prefix(std::string_view prefix) const;
 
   absl::btree_set<slot, by_key> slots_;
-  /// A write checks a key and then replaces it, which takes one search so.
-  /// Slots move when one is added or removed.
+  /// A write looks a key up and then replaces it. Remembering the slot saves
+  /// the second search. It is forgotten when slots move, on an insert or a
+  /// removal.
   mutable const slot* last_found_ = nullptr;
   size_t weight_ = 0;
+  uint64_t hash_ = 0;
   std::optional<frozen> frozen_;
 };
 

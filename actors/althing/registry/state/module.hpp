@@ -39,9 +39,11 @@ struct state_module {
                                         std::string_view key)
     = nullptr;
 
-  /// These two are for state that is not in keys.
+  /// These three are for state that is not in keys. The hash is taken after
+  /// every entry, so it must be kept up to date and not computed here.
   void (*save)(const registry_state&, snapshot_head&) = nullptr;
   void (*load)(registry_state&, const pb::SnapshotPart&) = nullptr;
+  uint64_t (*hash)(const registry_state&) = nullptr;
 };
 
 /// In the order in which their hooks run.

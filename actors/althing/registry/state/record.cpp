@@ -1,5 +1,7 @@
 #include "althing/registry/state/record.hpp"
 
+#include "althing/registry/state/digest.hpp"
+
 #include <algorithm>
 #include <new>
 
@@ -12,6 +14,9 @@ record::record(std::string_view key, std::string_view value,
   auto* bytes = reinterpret_cast<char*>(this + 1);
   std::copy(value.begin(), value.end(),
             std::copy(key.begin(), key.end(), bytes));
+  hash_ = static_cast<uint32_t>(
+    digest({digest(std::string_view{bytes, key.size() + value.size()}),
+            key.size(), at.value, owned_by.value}));
 }
 
 void record::copy_to(pb::Entry& entry) const {

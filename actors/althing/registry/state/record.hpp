@@ -46,6 +46,11 @@ public:
     return overhead + key_size_ + value_size_;
   }
 
+  /// Of all that it holds. The state's hash includes the sum of these.
+  uint32_t hash() const {
+    return hash_;
+  }
+
   void copy_to(pb::Entry& entry) const;
 
 private:
@@ -56,7 +61,8 @@ private:
 
   uint32_t key_size_;
   uint32_t value_size_;
-  size_t references_ = 1;
+  uint32_t hash_;
+  uint32_t references_ = 1;
 };
 
 /// Shares a record, but not between actors: the count is not atomic.

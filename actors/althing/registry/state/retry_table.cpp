@@ -7,8 +7,8 @@ namespace althing::detail {
 
 namespace {
 
-size_t weight_of(const std::string& result) {
-  return result.size() + 64;
+size_t weight_of(const stored_reply& result) {
+  return result.weight() + 64;
 }
 
 pb::Reply unknown_client() {
@@ -20,10 +20,10 @@ pb::Reply unknown_client() {
 }
 
 /// Without a result on record, the write may or may not have run.
-pb::Reply repeat(const std::string* result) {
+pb::Reply repeat(const stored_reply* result) {
   pb::Reply reply;
   if (result != nullptr)
-    ALTHING_CHECK(reply.ParseFromString(*result));
+    ALTHING_CHECK(reply.ParseFromString(result->bytes));
   else
     *reply.mutable_error() = reject::with(errc::outcome_unknown);
   reply.set_replicated(true);
@@ -39,7 +39,7 @@ void retry_table::add(uint64_t id, uint64_t nonce, uint64_t floor) {
   evict();
 }
 
-void retry_table::remember(uint64_t sequence, std::string result) {
+void retry_table::remember(uint64_t sequence, stored_reply result) {
   ALTHING_CHECK(!clients_.empty());
   auto& caller = clients_.back();
   store(caller, sequence, std::move(result));
@@ -60,8 +60,8 @@ pb::Reply retry_table::run_once(const pb::WriteId& id,
       && !caller.results.contains(id.barred())) {
     pb::Reply never_ran;
     *never_ran.mutable_error() = reject::with(errc::outcome_unknown);
-    remember(id.barred(), never_ran.SerializeAsString());
-    // The caller is evicted last, and is then unknown.
+    remember(id.barred(), to_stored(never_ran, is_by_formula_));
+    // That may have evicted all clients, this one last.
     if (clients_.empty())
       return run_once(id, run);
   }
@@ -76,12 +76,12 @@ pb::Reply retry_table::run_once(const pb::WriteId& id,
 pb::Reply retry_table::run_first(uint64_t sequence,
                                  const std::function<pb::Reply()>& run) {
   auto reply = run();
-  remember(sequence, reply.SerializeAsString());
+  remember(sequence, to_stored(reply, is_by_formula_));
   reply.set_replicated(true);
   return reply;
 }
 
-void retry_table::store(client& of, uint64_t sequence, std::string result) {
+void retry_table::store(client& of, uint64_t sequence, stored_reply result) {
   weight_ += weight_of(result);
   auto is_new = of.results.emplace(sequence, std::move(result)).second;
   ALTHING_CHECK(is_new);

@@ -2,6 +2,7 @@
 
 #include "althing/pb/journal.pb.h"
 #include "althing/registry/state/bounds.hpp"
+#include "althing/registry/state/stored_reply.hpp"
 
 #include <absl/container/btree_map.h>
 
@@ -20,8 +21,8 @@ public:
     uint64_t nonce = 0;
     /// No write below this sequence is ever run.
     uint64_t floor = 0;
-    /// Serialized replies, by sequence.
-    absl::btree_map<uint64_t, std::string> results;
+    /// By sequence.
+    absl::btree_map<uint64_t, stored_reply> results;
   };
 
   explicit retry_table(retry_bounds bounds) : bounds_(bounds) {
@@ -37,15 +38,24 @@ public:
   void add(uint64_t id, uint64_t nonce, uint64_t floor = 0);
 
   /// Stores a result of the client that was added or used last.
-  void remember(uint64_t sequence, std::string result);
+  void remember(uint64_t sequence, stored_reply result);
 
   /// Calls `run` only if the write is certain not to have run before.
   pb::Reply run_once(const pb::WriteId& id,
                      const std::function<pb::Reply()>& run);
 
+  /// For the results that are stored from now on. See `stored_reply`.
+  void weigh_by_formula() {
+    is_by_formula_ = true;
+  }
+
+  size_t weight() const {
+    return weight_;
+  }
+
 private:
   pb::Reply run_first(uint64_t sequence, const std::function<pb::Reply()>& run);
-  void store(client& of, uint64_t sequence, std::string result);
+  void store(client& of, uint64_t sequence, stored_reply result);
   void raise_floor(client& of, uint64_t floor);
   void evict();
 
@@ -53,6 +63,7 @@ private:
   std::list<client> clients_;
   std::map<uint64_t, std::list<client>::iterator> by_id_;
   size_t weight_ = 0;
+  bool is_by_formula_ = false;
 };
 
 } // namespace althing::detail

@@ -2,6 +2,7 @@
 
 #include "althing/detail/check.hpp"
 #include "althing/detail/names.hpp"
+#include "althing/registry/modules/level_rules.hpp"
 #include "althing/registry/state/field_writer.hpp"
 #include "althing/registry/state/writes.hpp"
 
@@ -12,13 +13,13 @@ namespace {
 void restore_counters(registry_state& state,
                       const pb::SnapshotPart::Counters& counters) {
   ALTHING_CHECK(std::max({counters.revision(), counters.cluster_time_us(),
-                          counters.last_session(), counters.last_client(),
+                          counters.last_session(), last_client_in(counters),
                           counters.last_sequence()})
                 < counter_bound);
   state.revision = revision{counters.revision()};
   state.time = cluster_time{static_cast<int64_t>(counters.cluster_time_us())};
   state.last_session = session_id{counters.last_session()};
-  state.last_client = counters.last_client();
+  state.last_client = last_client_in(counters);
   state.last_sequence = counters.last_sequence();
   state.history = history{revision{counters.oldest_revision()}};
 }
@@ -64,7 +65,8 @@ snapshot_writer::snapshot_writer(const registry_state& state, key_store* frozen)
   counters.set_revision(state.revision.value);
   counters.set_cluster_time_us(static_cast<uint64_t>(state.time.count()));
   counters.set_last_session(state.last_session.value);
-  counters.set_last_client(state.last_client);
+  counters.set_level(state.level.value);
+  set_last_client(counters, state.last_client);
   counters.set_last_sequence(state.last_sequence);
   counters.set_oldest_revision(state.history.oldest().value);
 
@@ -88,12 +90,13 @@ void snapshot_writer::save_retries(const registry_state& state) {
     start_client(head_.with_room());
     for (const auto& [sequence, reply] : client.results) {
       // One client's results may continue in the next part.
-      auto& part = head_.with_room(reply.size());
+      auto& part = head_.with_room(reply.bytes.size());
       if (part.clients().empty())
         start_client(part);
       auto& result = *part.mutable_clients()->rbegin()->add_results();
       result.set_sequence(sequence);
-      result.set_reply(reply);
+      result.set_reply(reply.bytes);
+      result.set_weight(reply.fixed_weight);
     }
   }
 }
@@ -136,9 +139,22 @@ std::string snapshot_writer::next_part() {
   return part;
 }
 
+// Release 0.1.0 would drop the level from a snapshot without a word, but it
+// refuses a counter that is out of bounds.
+void set_last_client(pb::SnapshotPart::Counters& counters, uint64_t id) {
+  counters.set_last_client(counters.level() > 0 ? id ^ counter_bound : id);
+}
+
+uint64_t last_client_in(const pb::SnapshotPart::Counters& counters) {
+  auto stored = counters.last_client();
+  return counters.level() > 0 ? stored ^ counter_bound : stored;
+}
+
 void restore_part(registry_state& state, const std::string& bytes) {
   pb::SnapshotPart part;
   ALTHING_CHECK(part.ParseFromString(bytes));
+  raise_level(state, cluster_level{part.counters().level()});
+  require_understood(state, schema::snapshot_part, bytes);
   if (part.has_counters())
     restore_counters(state, part.counters());
   for (const auto* each : all_modules())
@@ -147,8 +163,9 @@ void restore_part(registry_state& state, const std::string& bytes) {
   for (auto& stored : *part.mutable_clients()) {
     state.retries.add(stored.id(), stored.nonce(), stored.floor());
     for (auto& result : *stored.mutable_results())
-      state.retries.remember(result.sequence(),
-                             std::move(*result.mutable_reply()));
+      state.retries.remember(
+        result.sequence(),
+        {std::move(*result.mutable_reply()), result.weight()});
   }
   for (const auto& entry : part.entries()) {
     record_ptr restored{entry};

@@ -44,6 +44,10 @@ private:
   history::change_list history_;
 };
 
+/// How this counter is stored depends on the level, which must be set first.
+void set_last_client(pb::SnapshotPart::Counters& counters, uint64_t id);
+uint64_t last_client_in(const pb::SnapshotPart::Counters& counters);
+
 /// Merges the next part into a state that started out empty.
 void restore_part(registry_state& state, const std::string& bytes);
 

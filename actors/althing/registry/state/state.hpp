@@ -33,6 +33,7 @@ struct registry_state {
   /// When the totals of deleted jobs go, in cluster time, with their keys.
   std::set<std::pair<uint64_t, std::string>> totals_deadlines;
 
+  cluster_level level;
   althing::revision revision;
   cluster_time time{};
   session_id last_session;

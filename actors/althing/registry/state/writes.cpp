@@ -1,9 +1,15 @@
 #include "althing/registry/state/writes.hpp"
 
 #include "althing/detail/check.hpp"
+#include "althing/registry/modules/level_rules.hpp"
 #include "althing/registry/modules/lock_rules.hpp"
 #include "althing/registry/modules/session_rules.hpp"
+#include "althing/registry/state/digest.hpp"
 #include "althing/requests/operations.hpp"
+
+#include <google/protobuf/arena.h>
+
+#include <array>
 
 namespace althing::detail {
 
@@ -18,10 +24,13 @@ rejection dispatch(registry_state& state, pb::Request& request,
   if (request.has_fence())
     if (auto refused = check_fence(state, request.fence()))
       return refused;
-  auto* rule = operation_of(request).how.write;
+  auto wanted = operation_of(request);
+  auto* rule = wanted.how.write;
   // Skipping the write would let this replica drift from the others.
   if (rule == nullptr)
     throw fatal_error{"the journal holds a write from a newer release"};
+  if (wanted.since > state.level)
+    return reject::upgrade_needed(state.level, wanted.since);
   return rule({state, request, caller, reply});
 }
 
@@ -40,6 +49,7 @@ pb::Reply run(registry_state& state, pb::Request& request) {
 
 void begin_entry(registry_state& state, const pb::JournalEntry& entry) {
   ALTHING_CHECK(entry.cluster_time_us() < counter_bound);
+  raise_level(state, cluster_level{entry.level()});
   state.quota_bytes = entry.quota_bytes();
   state.epoch = epoch{entry.epoch()};
   state.rebalance_on_join = entry.rebalance_on_join();
@@ -68,6 +78,41 @@ pb::Reply apply_write(registry_state& state, pb::Request& request) {
     return state.idempotency.run_once(request.idempotency(), state.time,
                                       [&] { return run(state, request); });
   });
+}
+
+bool apply_entry(registry_state& state, const std::string& bytes,
+                 const write_observer& observe) {
+  pb::JournalEntry entry;
+  if (!entry.ParseFromString(bytes))
+    return false;
+  begin_entry(state, entry);
+  require_understood(state, schema::journal_entry, bytes);
+  // Each request would otherwise cost five more allocations.
+  alignas(8) std::array<char, 32 * limits::kib> room;
+  for (const auto& serialized : entry.batches()) {
+    google::protobuf::Arena arena{room.data(), room.size()};
+    auto& batch = *google::protobuf::Arena::CreateMessage<pb::Batch>(&arena);
+    if (!batch.ParseFromString(serialized))
+      return false;
+    require_understood(state, schema::batch, serialized);
+    for (auto& request : *batch.mutable_requests())
+      observe(batch.origin(), request, apply_write(state, request));
+  }
+  return true;
+}
+
+uint64_t hash_of(const registry_state& state) {
+  auto hash
+    = digest({state.level.value, state.revision.value,
+              static_cast<uint64_t>(state.time.count()),
+              state.last_session.value, state.last_client, state.last_sequence,
+              state.keys.hash(), state.retries.clients().size(),
+              state.retries.weight(), state.idempotency.weight()});
+  // A sum, so that a module of a later level adds nothing while it is empty.
+  for (const auto* each : all_modules())
+    if (each->hash != nullptr)
+      hash += each->hash(state);
+  return hash;
 }
 
 } // namespace althing::detail

@@ -6,6 +6,8 @@
 #include "althing/pb/journal.pb.h"
 #include "althing/registry/state/state.hpp"
 
+#include <functional>
+
 namespace althing::detail {
 
 /// No clock or counter gets this far, and sums of less cannot overflow.
@@ -16,5 +18,17 @@ void begin_entry(registry_state& state, const pb::JournalEntry& entry);
 
 /// Runs a validated write at most once. A refused one changes nothing.
 pb::Reply apply_write(registry_state& state, pb::Request& request);
+
+/// Gets each write of an entry, with its result and its proposer.
+using write_observer
+  = std::function<void(uint64_t origin, const pb::Request&, pb::Reply&&)>;
+
+/// Applies a serialized `JournalEntry`. Returns false if it cannot be parsed.
+bool apply_entry(registry_state& state, const std::string& bytes,
+                 const write_observer& observe);
+
+/// Equal on all voters that have applied the same entries. Each change updates
+/// it, and no snapshot has to carry it.
+uint64_t hash_of(const registry_state& state);
 
 } // namespace althing::detail

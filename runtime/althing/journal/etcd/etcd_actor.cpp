@@ -33,7 +33,7 @@ public:
           journal()->receive(*received.from, received.frame.beat());
       },
       [this](const peer_met&) { journal()->on_peer_met(); },
-      [this](const peer_lost& lost) { journal()->link_lost(lost.name); },
+      [this](const peer_lost& lost) { journal()->on_peer_lost(lost.name); },
       // Only a voter that enlists with Raft has an uplink.
       [](const uplink_changed&) {});
   }
@@ -61,9 +61,14 @@ private:
       shim::send(this, actors().transport, std::move(batch));
   }
 
-  void founded(cluster_id cluster) override {
+  void record_level(cluster_level level) override {
+    journal()->record_level(level);
+  }
+
+  void founded(cluster_id cluster, cluster_level level) override {
     cluster_founded news;
     news.bootstrap.set_cluster(cluster.value);
+    news.bootstrap.set_level(level.value);
     shim::send(this, actors().transport, std::move(news));
   }
 
@@ -73,11 +78,8 @@ private:
 
   void voters_changed(const pb::VoterList& voters) override {
     voters_ = voters;
-    shim::send(
-      this, actors().transport,
-      voter_update{{voters.voters().begin(), voters.voters().end()}, {}});
+    send_voter_update({{voters.voters().begin(), voters.voters().end()}, {}});
     send_voters(voters);
-    publish_soon();
   }
 
   pb::VoterList voters_;

@@ -17,7 +17,7 @@ etcd_journal::etcd_journal(const node_context& node,
                            std::unique_ptr<etcd::rpc> calls, host& owner)
   : node_(node), tuning_(tuning), host_(owner), keys_(options.prefix),
     client_(options, *node.env, std::move(calls)),
-    state_(client_, keys_, *node.env,
+    state_(client_, keys_, *node.env, node.max_level,
            [this](auto page) { reader_.offer(std::move(page)); }),
     reader_(client_, state_, keys_, tuning_, host_),
     archiver_(node, client_, state_, keys_, tuning_, host_, options.compacts),
@@ -59,7 +59,7 @@ instant etcd_journal::run() {
 void etcd_journal::follow_state() {
   const auto& voter_list = state_.voter_list().value;
   if (!seen_voter_list_)
-    host_.founded(cluster_id{state_.bootstrap()->cluster()});
+    host_.founded(cluster_id{state_.bootstrap()->cluster()}, state_.level());
   enrolment_.run();
   node_.stats->is_promoted = enrolment_.is_enrolled();
   if (std::exchange(seen_voter_list_, voter_list.version())
@@ -104,6 +104,7 @@ void etcd_journal::announce() {
   pb::ClusterView view;
   view.set_cluster(state_.bootstrap()->cluster());
   view.set_epoch(leader.epoch());
+  view.set_level(state_.level().value);
   if (is_usable)
     *view.mutable_leader() = leader.node();
   host_.announce(view);
@@ -153,7 +154,7 @@ void etcd_journal::on_peer_met() {
   beat_at_ = node_.now();
 }
 
-void etcd_journal::link_lost(const std::string& peer) {
+void etcd_journal::on_peer_lost(const std::string& peer) {
   contacts_.on_lost(peer);
   if (peer == state_.leader()->node().name())
     detector_.on_reset(node_.now());

@@ -16,7 +16,7 @@ public:
     virtual void transmit(const std::vector<std::string>& to,
                           const pb::Beat& beat)
       = 0;
-    virtual void founded(cluster_id cluster) = 0;
+    virtual void founded(cluster_id cluster, cluster_level level) = 0;
     virtual void announce(const pb::ClusterView& view) = 0;
     /// Comes before any beat to a new voter.
     virtual void voters_changed(const pb::VoterList& voters) = 0;
@@ -34,7 +34,11 @@ public:
 
   void on_peer_met();
 
-  void link_lost(const std::string& peer);
+  void record_level(cluster_level level) {
+    state_.record_level(level);
+  }
+
+  void on_peer_lost(const std::string& peer);
 
   index_or_error append(const append_request& request);
 

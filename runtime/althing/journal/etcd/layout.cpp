@@ -1,5 +1,7 @@
 #include "althing/journal/etcd/layout.hpp"
 
+#include "althing/detail/levels.hpp"
+
 #include <fmt/format.h>
 
 namespace althing::detail::etcd {
@@ -96,10 +98,10 @@ transaction& transaction::expect_no_bootstrap() {
   return *this;
 }
 
-transaction& transaction::found(uint64_t cluster,
+transaction& transaction::found(uint64_t cluster, cluster_level level,
                                 const api::Manifest& snapshot) {
   api::Charter bootstrap;
-  bootstrap.set_format(format_version);
+  bootstrap.set_format(stored_version(format_version, level));
   bootstrap.set_cluster(cluster);
   api::Leader nobody;
   nobody.set_epoch(snapshot.epoch());

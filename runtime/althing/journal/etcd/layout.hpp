@@ -3,6 +3,7 @@
 // The keys of one cluster in etcd, and requests about them. `docs/formats.md`
 // lists the keys.
 
+#include "althing/ids.hpp"
 #include "althing/pb/etcd_api.pb.h"
 #include "althing/pb/etcd_journal.pb.h"
 
@@ -84,7 +85,8 @@ public:
   }
 
   /// Sets all of the state, with nobody leading and an empty voter list.
-  transaction& found(uint64_t cluster, const api::Manifest& snapshot);
+  transaction& found(uint64_t cluster, cluster_level level,
+                     const api::Manifest& snapshot);
 
   transaction& put(std::string key, const google::protobuf::MessageLite& value);
 

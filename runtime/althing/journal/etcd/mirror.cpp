@@ -1,6 +1,7 @@
 #include "althing/journal/etcd/mirror.hpp"
 
 #include "althing/detail/check.hpp"
+#include "althing/detail/levels.hpp"
 
 #include <fmt/format.h>
 
@@ -34,9 +35,9 @@ uint64_t age_of(const api::Roster& x) {
 } // namespace
 
 mirror::mirror(client& etcd, const layout& keys, environment& env,
-               page_handler on_page)
-  : etcd_(etcd), keys_(keys), env_(env), on_page_(std::move(on_page)),
-    refresh_at_(never) {
+               cluster_level max_level, page_handler on_page)
+  : etcd_(etcd), keys_(keys), env_(env), max_level_(max_level),
+    on_page_(std::move(on_page)), refresh_at_(never) {
   // It starts at the present, so no compaction can be ahead of it.
   api::WatchRequest request;
   auto& wanted = *request.mutable_create();
@@ -89,7 +90,9 @@ client::ticket mirror::refresh(std::function<void()> then) {
                               then = std::move(then)](const auto& found) {
       if (found.pairs().empty() && !is_known()) {
         transaction founding{keys_};
-        founding.expect_no_bootstrap().found(env_.random_id(), {}).read_state();
+        founding.expect_no_bootstrap()
+          .found(env_.random_id(), max_level_, {})
+          .read_state();
         founding_ = transact(founding, [then](const auto&) { then(); });
         return;
       }
@@ -133,7 +136,7 @@ void mirror::on_state(const api::RangeResponse& found,
     return;
   }
   auto bootstrap = find<api::Charter>(found);
-  check_bootstrap(bootstrap.value);
+  auto level = check_bootstrap(bootstrap.value);
   auto head = find<api::Head>(found);
   // What was known before a linearizable read began cannot be newer than it.
   if (head->page() < when_asked.page
@@ -149,10 +152,14 @@ void mirror::on_state(const api::RangeResponse& found,
   check_writer(head_->page(), head_->writer());
   for (const auto& pair : found.pairs())
     take(pair);
-  bootstrap_ = std::move(bootstrap);
+  // An answer from before an upgrade may arrive after one from behind it.
+  if (level >= level_) {
+    level_ = level;
+    bootstrap_ = std::move(bootstrap);
+  }
 }
 
-void mirror::check_bootstrap(const api::Charter& found) const {
+cluster_level mirror::check_bootstrap(const api::Charter& found) const {
   const auto& prefix = keys_.prefix();
   if (is_known() && found.cluster() != bootstrap_->cluster())
     throw fatal_error{fmt::format(
@@ -160,15 +167,26 @@ void mirror::check_bootstrap(const api::Charter& found) const {
       "endpoints are those of different etcd clusters. Restore a backup before "
       "any node starts again, or it will found an empty cluster",
       prefix)};
-  if (found.format() != format_version)
-    throw fatal_error{
-      fmt::format("the journal under {} in etcd has format version {}, and "
-                  "this release reads version {}",
-                  prefix, found.format(), format_version)};
+  auto level
+    = level_in_version(found.format(), format_version,
+                       fmt::format("the journal under {} in etcd", prefix));
   if (found.restoring())
     throw fatal_error{fmt::format(
       "a restore into {} in etcd has not finished: wait, or run it again",
       prefix)};
+  return level;
+}
+
+void mirror::record_level(cluster_level level) {
+  if (level <= level_)
+    return;
+  auto raised = bootstrap_.value;
+  raised.set_format(stored_version(format_version, level));
+  // If the condition fails, another voter has done it.
+  level_change_ = transact(transaction{keys_}
+                             .expect<api::Charter>(bootstrap_.bytes)
+                             .set(raised)
+                             .read_state());
 }
 
 template <class Value>

@@ -24,8 +24,9 @@ class mirror {
 public:
   using page_handler = std::function<void(api::Page&&)>;
 
+  /// A cluster that it founds is at `max_level`.
   mirror(client& etcd, const layout& keys, environment& env,
-         page_handler on_page);
+         cluster_level max_level, page_handler on_page);
 
   /// Reads the state linearizably. By `then`, this mirror is at least as new.
   [[nodiscard]] client::ticket refresh(std::function<void()> then);
@@ -35,6 +36,14 @@ public:
   [[nodiscard]] client::ticket
   transact(const transaction& wanted,
            client::handler<const api::TxnResponse> then = nullptr);
+
+  /// Raises the format version in etcd, so that older releases stop.
+  void record_level(cluster_level level);
+
+  /// As the format version in etcd gives it.
+  cluster_level level() const {
+    return level_;
+  }
 
   /// Takes what this node has just written.
   void note_appended(const api::Lineage& lineage, const api::Head& head);
@@ -97,7 +106,8 @@ private:
 
   marks current_marks() const;
   void on_state(const api::RangeResponse& found, const marks& when_asked);
-  void check_bootstrap(const api::Charter& found) const;
+  /// Returns its level.
+  cluster_level check_bootstrap(const api::Charter& found) const;
   void on_watch(api::WatchResponse& response);
   void on_routine_refresh();
   void take(const api::KeyValue& pair);
@@ -113,7 +123,9 @@ private:
   client& etcd_;
   const layout& keys_;
   environment& env_;
+  cluster_level max_level_;
   page_handler on_page_;
+  cluster_level level_;
 
   stored<api::Charter> bootstrap_;
   stored<api::Head> head_;
@@ -130,6 +142,7 @@ private:
   client::ticket watch_;
   client::ticket refresh_;
   client::ticket founding_;
+  client::ticket level_change_;
 };
 
 } // namespace althing::detail::etcd

@@ -59,6 +59,7 @@ founding::founding(pb::Identity identity, std::string directory_path,
   std::sort(voters_.begin(), voters_.end(),
             [](const auto& x, const auto& y) { return x.name() < y.name(); });
   directories_[identity_.name()] = identity_.directory();
+  max_levels_[identity_.name()] = plan.max_level.value;
   found_if_complete();
 }
 
@@ -141,8 +142,10 @@ std::optional<std::string> founding::meet(const pb::Hello& answer) {
   } else if (answer.has_charter()) {
     adopt(answer);
   } else if (names_in(answer.voters()) == names_in(voters_)) {
-    if (has_name(voters_, name))
+    if (has_name(voters_, name)) {
       directories_[name] = answer.directory();
+      max_levels_[name] = answer.max_level();
+    }
     found_if_complete();
   } else if (complained_of_.insert(name).second) {
     return fmt::format("cannot found the cluster: {} lists the voters {}, and "
@@ -204,6 +207,12 @@ void founding::found_if_complete() {
   bootstrap_->set_cluster(identity_.has_restoration()
                             ? identity_.restoration().cluster()
                             : env_.random_id());
+  auto supported = UINT64_MAX;
+  for (const auto& [name, level] : max_levels_)
+    supported = std::min(supported, level);
+  // Restored data keeps its level, so that its own release can still open it.
+  bootstrap_->set_level(
+    identity_.has_restoration() ? identity_.restoration().level() : supported);
   for (const auto& voter : voters_) {
     auto& founder = *bootstrap_->add_founders();
     founder.set_name(voter.name());

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "althing/detail/environment.hpp"
+#include "althing/detail/levels.hpp"
 #include "althing/journal/raft/core/types.hpp"
 #include "althing/pb/disk.pb.h"
 #include "althing/pb/wire.pb.h"
@@ -19,6 +20,8 @@ struct founding_plan {
   bool joins = false;
   /// The last configuration in the log; null if it has none.
   raft::configuration_ptr recorded = nullptr;
+  /// The highest that this node supports.
+  cluster_level max_level = newest_level;
 };
 
 /// Decides which cluster a voter's directory belongs to. Only the first founder
@@ -73,6 +76,8 @@ private:
   environment& env_;
   std::optional<pb::Charter> bootstrap_;
   std::map<std::string, uint64_t> directories_;
+  /// What each founder has said last that it supports.
+  std::map<std::string, uint64_t> max_levels_;
   std::set<std::string> strangers_;
   std::set<std::string> complained_of_;
 };

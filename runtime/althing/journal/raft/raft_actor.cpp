@@ -72,7 +72,20 @@ private:
       });
   }
 
+  void record_level(cluster_level level) override {
+    if (level <= level_)
+      return;
+    level_ = level;
+    offload(
+      setup_->log_executor,
+      [store = setup_->store, bootstrap = *setup_->founding.bootstrap(),
+       level] { store->save_bootstrap(bootstrap, level); },
+      [] {});
+  }
+
   void start_raft() {
+    level_ = std::max(storage::level_of(setup_->store->identity()),
+                      cluster_level{setup_->founding.bootstrap()->level()});
     auto settings = setup_->founding.raft_settings();
     settings.flow = setup_->tuning.flow;
     settings.election_timeout = node().election_timeout;
@@ -123,6 +136,7 @@ private:
     pb::ClusterView view;
     view.set_cluster(setup_->founding.bootstrap()->cluster());
     view.set_epoch(of.value);
+    view.set_level(level_.value);
     if (!leader.empty()) {
       *view.mutable_leader()
         = leader == node().self.name() ? node().self : known_[leader];
@@ -133,14 +147,14 @@ private:
 
   void configuration_changed(const pb::Configuration& latest) override {
     setup_->founding.follow(latest);
-    send_voter_update();
+    update_voters();
   }
 
   void configuration_committed(const pb::Configuration& committed) override {
     node().stats->is_promoted
       = is_listed_in(committed) && raft::has_voter(committed, own_id());
     send_voters(raft::voters_in(committed));
-    send_voter_update();
+    update_voters();
   }
 
   raft::peer_id own_id() const {
@@ -154,7 +168,7 @@ private:
                 == node().self.address();
   }
 
-  void send_voter_update() {
+  void update_voters() {
     const auto& core = journal_->core();
     voter_update update{
       setup_->founding.voters(),
@@ -163,8 +177,7 @@ private:
         && !raft::has_removed(core.configuration(), own_id())};
     for (const auto& removal : core.committed_configuration().removals())
       update.removed.emplace_back(removal.directory());
-    shim::send(this, actors().transport, std::move(update));
-    publish_soon();
+    send_voter_update(update);
   }
 
   void removed(const std::string& notice) override {
@@ -178,6 +191,8 @@ private:
 
   std::optional<raft_journal_setup> setup_;
   enlistment enlistment_;
+  /// That the identity file has, or is about to.
+  cluster_level level_;
   bool is_opening_ = false;
   bool is_removed_ = false;
   /// As the voters describe themselves, with their HTTP addresses.

@@ -1,6 +1,7 @@
 #include "althing/journal/raft/storage/record.hpp"
 
 #include "althing/detail/check.hpp"
+#include "althing/detail/levels.hpp"
 #include "althing/limits.hpp"
 #include "althing/system/checksum.hpp"
 #include "althing/system/little_endian.hpp"
@@ -95,21 +96,19 @@ record_file record_file::open(directory& dir, const std::string& name,
   auto preamble = result.file_->read(0, header_size);
   if (!preamble.starts_with(magic_of(kind)) || !is_sealed(preamble, 0))
     result.report_damage(0, "the preamble is wrong");
-  auto version = load_little_endian<uint32_t>(&preamble[8]);
-  if (version != disk_format_version)
-    throw fatal_error{
-      fmt::format("{} has format version {}, and this release reads version {}",
-                  dir.path_of(name), version, disk_format_version)};
+  level_in_version(load_little_endian<uint32_t>(&preamble[8]),
+                   disk_format_version, dir.path_of(name));
   return result;
 }
 
 record_file record_file::create(directory& dir, const std::string& name,
-                                file_kind kind, uint64_t salt) {
+                                file_kind kind, uint64_t salt,
+                                cluster_level level) {
   auto temporary = name + std::string{temporary_suffix};
   record_file result{dir, temporary, dir.create(temporary), salt};
   std::string preamble{magic_of(kind)};
   preamble.resize(header_size);
-  store_little_endian(&preamble[8], disk_format_version);
+  store_little_endian(&preamble[8], stored_version(disk_format_version, level));
   seal(preamble, 0);
   result.file_->write(0, preamble);
   return result;

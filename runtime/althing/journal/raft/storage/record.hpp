@@ -2,6 +2,7 @@
 
 // The framing that all files share. `docs/formats.md` has the byte layout.
 
+#include "althing/ids.hpp"
 #include "althing/journal/raft/storage/directory.hpp"
 
 #include <optional>
@@ -44,8 +45,10 @@ public:
                           file_kind kind, uint64_t salt);
 
   /// Starts a temporary file, which a restart removes unless it is published.
+  /// No release below `level` opens it.
   static record_file create(directory& dir, const std::string& name,
-                            file_kind kind, uint64_t salt);
+                            file_kind kind, uint64_t salt,
+                            cluster_level level = {});
 
   /// Makes the contents durable, and then the name.
   void publish(const std::string& name);

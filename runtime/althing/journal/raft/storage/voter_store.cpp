@@ -59,7 +59,8 @@ bool is_ignored(std::string_view name) {
 }
 
 void save_identity(directory& dir, const pb::Identity& identity) {
-  auto file = record_file::create(dir, identity_file, file_kind::identity, 0);
+  auto file = record_file::create(dir, identity_file, file_kind::identity, 0,
+                                  level_of(identity));
   file.write(header_size, identity.SerializeAsString(), true);
   file.publish(identity_file);
 }
@@ -105,9 +106,11 @@ voter_store::voter_store(std::shared_ptr<directory> dir,
   recorded_configuration_ = log.configuration_at(log.last().index);
 }
 
-void voter_store::save_bootstrap(const pb::Charter& bootstrap) {
+void voter_store::save_bootstrap(const pb::Charter& bootstrap,
+                                 cluster_level upgraded) {
   auto founded = identity_;
   *founded.mutable_charter() = bootstrap;
+  founded.set_level(upgraded.value);
   save_identity(*dir_, founded);
 }
 

@@ -5,6 +5,8 @@
 #include "althing/journal/raft/storage/snapshot_store.hpp"
 #include "althing/pb/disk.pb.h"
 
+#include <algorithm>
+
 namespace althing::detail::storage {
 
 constexpr const char* identity_file = "identity";
@@ -24,6 +26,13 @@ pb::Identity read_identity(directory& dir);
 inline cluster_id cluster_of(const pb::Identity& identity) {
   return cluster_id{identity.has_charter() ? identity.charter().cluster()
                                            : identity.restoration().cluster()};
+}
+
+/// The cluster has reached at least this level. The identity file is read
+/// first, so its version alone keeps older releases out of the directory.
+inline cluster_level level_of(const pb::Identity& identity) {
+  return cluster_level{std::max({identity.level(), identity.charter().level(),
+                                 identity.restoration().level()})};
 }
 
 /// Makes the snapshot the base of the log, unless entries are missing between.
@@ -47,7 +56,9 @@ public:
     return identity_;
   }
 
-  void save_bootstrap(const pb::Charter& bootstrap);
+  /// Call it again, with the level, after an upgrade.
+  void save_bootstrap(const pb::Charter& bootstrap,
+                      cluster_level upgraded = {});
 
   /// The last one in the log at the start; null if it had none.
   const raft::configuration_ptr& recorded_configuration() const {
