@@ -4,6 +4,7 @@
 #include "althing/cli/text_output.hpp"
 #include "althing/coordination/lock_observer.hpp"
 #include "althing/detail/conversions.hpp"
+#include "althing/membership/releases.hpp"
 
 #include <fmt/format.h>
 
@@ -103,8 +104,19 @@ void run(const status_command& command) {
   blocking_caller cluster{command.flags};
   auto own = to_pb(status_request{});
   auto voters = to_pb(voters_request{});
-  auto result = http::to_json(own, cluster.call(own));
-  result.update(http::to_json(voters, cluster.call(voters)));
+  auto status = cluster.call(own);
+  auto health = cluster.call(voters);
+  // Both that node and its leader run 0.1.0, which leaves the releases out.
+  if (const auto& view = status.status().view();
+      view.has_leader() && health.health().releases().empty()) {
+    pb::Request members;
+    members.mutable_members();
+    members.set_stale(true);
+    add_releases(cluster.call(members).members(), cluster_level{view.level()},
+                 *health.mutable_health());
+  }
+  auto result = http::to_json(own, status);
+  result.update(http::to_json(voters, health));
   print(command.flags.as_json ? http::to_line(result) : to_text(own, result));
 }
 

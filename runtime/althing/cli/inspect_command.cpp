@@ -39,14 +39,16 @@ json to_json(const backup::inspection& found) {
   if (found.registry)
     result.update({{"revision", found.registry->revision.value},
                    {"keys", found.registry->keys},
-                   {"sessions", found.registry->sessions}});
+                   {"sessions", found.registry->sessions},
+                   {"level", found.registry->level.value}});
   result["problems"] = found.problems;
   return result;
 }
 
 std::string report_text(const json& report) {
   table rows;
-  for (const auto* field : {"name", "cluster", "revision", "keys", "sessions"})
+  for (const auto* field :
+       {"name", "cluster", "level", "revision", "keys", "sessions"})
     if (report.contains(field))
       rows.push_back({field, cell(report[field])});
   for (const auto& voter : report.value("voters", json::array()))

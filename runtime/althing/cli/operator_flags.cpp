@@ -25,6 +25,9 @@ public:
         commands.add_group("voter", "Change the voters"))
       .add_option("name", name_, "Dead or alive")
       ->required();
+    commands.add("upgrade",
+                 "Turn on what all voters support; there is no way back",
+                 [this] { return commands_.send(to_pb(upgrade_request{})); });
     add_recovery();
     add_certs();
   }

@@ -25,6 +25,18 @@ std::string leader_text(const json& leader) {
   return fmt::format("{} at {}", cell(leader["name"]), cell(leader["address"]));
 }
 
+std::string releases_text(const json& status) {
+  table rows{{"MEMBER", "RELEASE", "MAX LEVEL"}};
+  for (const auto& member : status["releases"])
+    rows.push_back({cell(member["name"]), cell(member["release"]),
+                    cell(member["max_level"])});
+  auto text = rows.size() > 1 ? aligned(rows) + '\n' : "";
+  if (status["upgrade_due"] == true)
+    text += "an upgrade is due: all voters support a higher level, and "
+            "`althing upgrade` turns it on\n";
+  return text;
+}
+
 std::string voters_text(const json& status) {
   table rows{{"VOTER", "ADDRESS", "STATE", "LAG"}};
   for (const auto& voter : status["voters"]) {
@@ -35,6 +47,7 @@ std::string voters_text(const json& status) {
                     cell(voter["lag"])});
   }
   auto text = rows.size() > 1 ? '\n' + aligned(rows) + '\n' : "\n";
+  text += releases_text(status);
   for (const auto& problem : status["problems"])
     text += "problem: " + cell(problem) + '\n';
   return status["problems"].empty() ? text + "all is well\n" : text;
@@ -46,6 +59,7 @@ std::string status_text(const json& status) {
                   {"cluster", cell(status["cluster"])},
                   {"leader", leader_text(status["leader"])},
                   {"epoch", cell(status["epoch"])},
+                  {"level", cell(status["level"])},
                   {"revision", cell(status["revision"])}})
          + voters_text(status);
 }
@@ -134,6 +148,8 @@ std::string to_text(const pb::Request& request, const json& result) {
       return fmt::format("deleted {}\n", cell(result["deleted"]));
     case pb::Request::kChangeVoters:
       return request.change_voters().name() + " is no longer a voter\n";
+    case pb::Request::kUpgrade:
+      return fmt::format("the cluster is at level {}\n", cell(result["level"]));
     case pb::Request::kTransfer:
       return fmt::format("{} leads\n", leader_text(result["leader"]));
     default:

@@ -77,6 +77,8 @@ json details_of(const pb::Error& error) {
       return {{"name", error.name()}};
     case errc::invalid_argument:
       return {{"field", error.field()}};
+    case errc::upgrade_needed:
+      return {{"level", error.level()}, {"needed", error.needed()}};
     case errc::too_large:
       return {{"limit", error.limit()}};
     default:
@@ -107,6 +109,7 @@ json status_json(const pb::Reply& reply) {
           {"is_leader", view.leader().name() == status.name()},
           {"leader", leader_of(view)},
           {"epoch", view.epoch()},
+          {"level", view.level()},
           {"revision", reply.revision()}};
 }
 
@@ -121,6 +124,12 @@ json voter_json(const pb::Health::Voter& voter) {
     {"state", states.at(state < states.size() ? state : 0)},
     {"lag", voter.has_lag() ? json(voter.lag()) : json{}},
     {"silence_ms", voter.has_silence_ms() ? json(voter.silence_ms()) : json{}}};
+}
+
+json release_json(const pb::Health::MemberRelease& member) {
+  return {{"name", member.name()},
+          {"release", member.release()},
+          {"max_level", member.max_level()}};
 }
 
 json listed_session_json(const pb::Session& session) {
@@ -249,7 +258,11 @@ json to_json(const pb::Request& request, const pb::Reply& reply) {
     case pb::Request::kHealth:
       return {
         {"voters", array_of(reply.health().voters(), voter_json)},
-        {"problems", array_of(reply.health().problems(), std::identity{})}};
+        {"problems", array_of(reply.health().problems(), std::identity{})},
+        {"releases", array_of(reply.health().releases(), release_json)},
+        {"upgrade_due", reply.health().upgrade_due()}};
+    case pb::Request::kUpgrade:
+      return {{"level", reply.upgraded().level()}};
     case pb::Request::kTransfer:
       return {{"leader", leader_of(reply.view())},
               {"epoch", reply.view().epoch()}};

@@ -73,6 +73,10 @@ void add_leadership(const node_context& node, exposition& out) {
   out.gauge("is_leader", "Whether this node leads.",
             node.leads_in(view) ? 1 : 0);
   out.gauge("epoch", "The newest epoch that this node knows of.", view.epoch());
+  out.gauge("level", "The cluster's level, as this node knows it.",
+            view.level());
+  out.gauge("max_level", "The highest level that this node supports.",
+            node.max_level.value);
   out
     .family("leader_changes_total", "counter",
             "The leaderships that this node has seen.")
@@ -126,6 +130,9 @@ void add_registry(const node_stats& stats, exposition& out) {
             stats.sessions);
   out.gauge("locks", "The locks that are held.", stats.locks);
   out.gauge("jobs", "The jobs in the catalog.", stats.jobs);
+  out.gauge("state_mismatches",
+            "The voters whose state differs from this one's.",
+            stats.diverged.get().size());
   out.gauge("queued_journal_bytes",
             "On the leader, the writes that are accepted and not yet applied.",
             stats.queued_journal_bytes);

@@ -176,6 +176,8 @@ const std::array table{
   row{"GET", "/v1/voters", false,
       [](draft& x) { x.request().mutable_health(); }},
   row{"DELETE", "/v1/voters", true, remove_voter},
+  row{"POST", "/v1/upgrade", false,
+      [](draft& x) { x.request().mutable_upgrade(); }},
   row{"GET", "/v1/backup", false, get_backup},
   row{"GET", "/healthz", false, get_alive},
   row{"GET", "/readyz", false, get_ready},
