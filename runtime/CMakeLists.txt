@@ -55,6 +55,10 @@ if(ALTHING_ETCD)
 endif()
 
 if(ALTHING_DAEMON)
+  althing_library(althing_text
+    SOURCES althing/text/json.cpp
+    LINKS althing_messages nlohmann_json::nlohmann_json)
+
   althing_library(althing_http
     SOURCES
       althing/http/connection.cpp
@@ -74,8 +78,7 @@ if(ALTHING_DAEMON)
       althing/http/streams.cpp
       althing/http/transaction.cpp
       althing/http/wire.cpp
-    LINKS althing_engine absl::strings Boost::headers
-          nlohmann_json::nlohmann_json)
+    LINKS althing_engine althing_text absl::strings Boost::headers)
 
   file(GLOB dashboard_assets CONFIGURE_DEPENDS
     althing/dashboard/*.css althing/dashboard/*.html althing/dashboard/*.js

@@ -18,6 +18,7 @@ set(patterns
   runtime/althing/journal/raft/storage/*.cpp
   runtime/althing/system/address.cpp
   runtime/althing/testing/memory_disk.cpp
+  runtime/althing/text/*.cpp
   runtime/althing/tls/*.cpp
   runtime/althing/transport/*.cpp)
 list(TRANSFORM patterns PREPEND "${PROJECT_SOURCE_DIR}/")

@@ -21,7 +21,7 @@ template <class Read>
 auto accepted(Read read) -> std::optional<decltype(read())> {
   try {
     return read();
-  } catch (const http::bad_request& refused) {
+  } catch (const bad_input& refused) {
     auto code = code_of(refused.error);
     require(code == errc::invalid_argument || code == errc::too_large,
             "a refusal blames the text");
@@ -103,7 +103,7 @@ pb::Request read_valid_transaction(const std::string& text) {
   given.refuse_the_rest();
   request.set_session("1-s");
   if (auto refused = validate(request, link{}))
-    http::refuse("transaction", refused->message());
+    refuse("transaction", refused->message());
   return request;
 }
 

@@ -148,12 +148,12 @@ private:
     auto request = to_pb(txn_request{.fence = fence()});
     try {
       if (text.find('{') == std::string::npos)
-        http::refuse("body", "must be a JSON object");
+        refuse("body", "must be a JSON object");
       http::parameters given{""};
       given.add_fields_of(text);
       http::read_transaction(given, request);
       given.refuse_the_rest();
-    } catch (const http::bad_request& refused) {
+    } catch (const bad_input& refused) {
       throw refusal_error(flags_, refused.error);
     }
     return request;

@@ -58,16 +58,16 @@ void apply_settings(CLI::App& app, CLI::App& command, std::string_view only) {
     if (option == nullptr || given(flag) != nullptr || value.texts.empty()
         || !name.starts_with(only))
       continue;
-    auto refuse = [&flag, &source = value.source](std::string line) {
+    auto blame_source = [&flag, &source = value.source](std::string line) {
       refuse_usage(line.starts_with(flag) ? line.replace(0, flag.size(), source)
                                           : line.insert(0, source + ": "));
     };
     try {
       option->add_result(value.texts)->run_callback();
     } catch (const CLI::Error& failure) {
-      refuse(failure.what());
+      blame_source(failure.what());
     } catch (const command_error& failure) {
-      refuse(failure.what());
+      blame_source(failure.what());
     }
   }
 }

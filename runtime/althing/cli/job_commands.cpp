@@ -58,7 +58,7 @@ void run(const apply_command& command) {
   try {
     *request.mutable_change_job() = parse_job_file(
       command.file, read_input(command.file, limits::request_bytes));
-  } catch (http::bad_request& refused) {
+  } catch (bad_input& refused) {
     refused.error.mutable_message()->insert(
       0, (command.file == "-" ? "standard input" : command.file) + ": ");
     throw refusal_error(command.flags, refused.error);

@@ -21,7 +21,7 @@ std::string segment(std::string_view field,
                     const std::optional<std::string>& given) {
   auto text = given.value_or("default");
   if (auto rule = check_node_name(text))
-    http::refuse(field, *rule);
+    refuse(field, *rule);
   return text;
 }
 
@@ -33,9 +33,9 @@ std::string path_from(const std::optional<std::string>& tenant,
     return segment("tenant", tenant) + '/' + segment("namespace", space) + '/'
            + segment("name", name);
   if (tenant || space)
-    http::refuse("name", "must have no '/' beside tenant or namespace");
+    refuse("name", "must have no '/' beside tenant or namespace");
   if (auto rule = check_job_path(canonical_job(name)))
-    http::refuse("name", *rule);
+    refuse("name", *rule);
   return name;
 }
 
@@ -43,12 +43,12 @@ std::string path_from(const std::optional<std::string>& tenant,
 
 pb::ChangeJob parse_job_file(const std::string& file_name, std::string bytes) {
   if (bytes.size() > limits::request_bytes)
-    throw http::bad_request{reject::too_large("a spec", limits::request_bytes)};
+    throw bad_input{reject::too_large("a spec", limits::request_bytes)};
   auto text = as_plain_text(std::move(bytes));
-  auto fields = is_json(file_name, text) ? http::parse_json(text, "the spec")
+  auto fields = is_json(file_name, text) ? parse_json(text, "the spec")
                                          : parse_toml(text);
   if (!fields.is_object())
-    http::refuse("the spec", "must be a JSON object");
+    refuse("the spec", "must be a JSON object");
   http::parameters given{""};
   given.add_fields(fields);
   auto tenant = given.text("tenant");
@@ -58,16 +58,16 @@ pb::ChangeJob parse_job_file(const std::string& file_name, std::string bytes) {
   http::read_job_spec(given, change);
   given.refuse_the_rest();
   if (!name)
-    http::refuse("name", "is required");
+    refuse("name", "is required");
   const auto& type = change.put().type();
   if (type.empty())
-    http::refuse("type", "is required");
+    refuse("type", "is required");
   // The job would stay pending, for a reason that nobody can see.
   if (type.front() == ' ' || type.back() == ' ')
-    http::refuse("type", "must not begin or end with a space");
+    refuse("type", "must not begin or end with a space");
   change.set_path(path_from(tenant, space, *name));
   if (auto refused = check_job_change(change))
-    throw http::bad_request{std::move(*refused)};
+    throw bad_input{std::move(*refused)};
   return change;
 }
 

@@ -1,8 +1,8 @@
 #include "althing/cli/logging.hpp"
 
 #include "althing/detail/names.hpp"
-#include "althing/http/json.hpp"
 #include "althing/limits.hpp"
+#include "althing/text/json.hpp"
 
 #include <spdlog/pattern_formatter.h>
 #include <spdlog/sinks/stdout_color_sinks.h>
@@ -22,7 +22,7 @@ public:
     auto text = as_printable({message.payload.data(), message.payload.size()},
                              16 * limits::kib);
     if (as_json_)
-      text = http::json(text).dump();
+      text = json(text).dump();
     to.append(text.data(), text.data() + text.size());
   }
 

@@ -3,7 +3,6 @@
 #include "althing/cli/exit_status.hpp"
 #include "althing/cli/text_file.hpp"
 #include "althing/cli/values.hpp"
-#include "althing/http/parameters.hpp"
 #include "althing/limits.hpp"
 
 #include <absl/strings/ascii.h>
@@ -38,7 +37,6 @@ struct setting {
 };
 
 using shape = setting::shape;
-using http::json;
 
 const std::vector<setting>& all_settings() {
   static const std::vector<setting> all{
@@ -92,8 +90,8 @@ std::vector<std::string> items_in(const std::string& key, const json& value,
   if (!(value.is_array() || (are_pairs && value.is_object()))
       || !std::all_of(value.begin(), value.end(),
                       std::mem_fn(&json::is_string)))
-    http::refuse(key, are_pairs ? "must be a table of strings"
-                                : "must be an array of strings");
+    refuse(key, are_pairs ? "must be a table of strings"
+                          : "must be an array of strings");
   std::vector<std::string> items;
   for (const auto& item : value.items())
     items.push_back((value.is_object() ? item.key() + "=" : "")
@@ -105,7 +103,7 @@ std::vector<std::string> texts_in(const setting& of, const std::string& key,
                                   const json& value) {
   if (of.form == shape::flag) {
     if (!value.is_boolean())
-      http::refuse(key, "must be true or false");
+      refuse(key, "must be true or false");
     return {value.dump()};
   }
   if (value.is_string())
@@ -114,8 +112,8 @@ std::vector<std::string> texts_in(const setting& of, const std::string& key,
   if (of.form == shape::size && value.is_number_unsigned())
     return {value.dump()};
   if (of.form == shape::text || of.form == shape::size)
-    http::refuse(
-      key, value.is_number()
+    refuse(key,
+           value.is_number()
              ? "must be a string, with its unit if it has one, such as \"5s\""
              : "must be a string");
   auto items = items_in(
@@ -130,7 +128,7 @@ const setting& setting_for(const std::string& key) {
   for (const auto& each : all_settings())
     if (flag == each.flag || (is_repeated(each) && flag == each.flag + "s"))
       return each;
-  http::refuse(key, "is not a known setting");
+  refuse(key, "is not a known setting");
 }
 
 std::map<std::string, setting_value> read_file(const std::string& file) {
@@ -138,7 +136,7 @@ std::map<std::string, setting_value> read_file(const std::string& file) {
   try {
     auto bytes = read_input(file, limits::mib);
     if (bytes.size() > limits::mib)
-      http::refuse("the file", "must be at most 1 MiB");
+      refuse("the file", "must be at most 1 MiB");
     auto table = parse_toml(as_plain_text(std::move(bytes)));
     for (const auto& item : table.items()) {
       const auto& known = setting_for(item.key());
@@ -147,9 +145,9 @@ std::map<std::string, setting_value> read_file(const std::string& file) {
                       setting_value{file + ": " + item.key(),
                                     texts_in(known, item.key(), item.value())})
              .second)
-        http::refuse(item.key(), "must be given only once");
+        refuse(item.key(), "must be given only once");
     }
-  } catch (const http::bad_request& refused) {
+  } catch (const bad_input& refused) {
     refuse_usage(file + ": " + refused.error.message());
   }
   return values;

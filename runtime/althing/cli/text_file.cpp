@@ -2,7 +2,6 @@
 
 #include "althing/cli/exit_status.hpp"
 #include "althing/detail/names.hpp"
-#include "althing/http/parameters.hpp"
 #include "althing/system/descriptor.hpp"
 
 #include <absl/strings/str_replace.h>
@@ -45,27 +44,27 @@ std::optional<std::string> from_utf16(std::string_view bytes,
   return std::string{text.data(), written};
 }
 
-http::json to_json(const toml::node& node) {
+json to_json(const toml::node& node) {
   if (const auto* table = node.as_table()) {
-    auto object = http::json::object();
+    auto object = json::object();
     for (const auto& [key, value] : *table)
       object[std::string{key.str()}] = to_json(value);
     return object;
   }
   if (const auto* array = node.as_array()) {
-    auto items = http::json::array();
+    auto items = json::array();
     for (const auto& item : *array)
       items.push_back(to_json(item));
     return items;
   }
   if (const auto* number = node.as_integer())
-    return **number < 0 ? http::json(**number)
-                        : http::json(static_cast<uint64_t>(**number));
+    return **number < 0 ? json(**number)
+                        : json(static_cast<uint64_t>(**number));
   if (const auto* number = node.as_floating_point()) {
     // JSON would turn the others into null.
     if (!std::isfinite(**number))
-      http::refuse(fmt::format("line {}", node.source().begin.line),
-                   "must have only finite numbers");
+      refuse(fmt::format("line {}", node.source().begin.line),
+             "must have only finite numbers");
     return **number;
   }
   if (const auto* flag = node.as_boolean())
@@ -103,19 +102,19 @@ std::string as_plain_text(std::string bytes) {
   for (auto line : absl::StrSplit(text, '\n')) {
     ++number;
     if (!is_utf8({line.data(), line.size()}))
-      http::refuse(fmt::format("line {}", number),
-                   "must be UTF-8; save the file in that encoding");
+      refuse(fmt::format("line {}", number),
+             "must be UTF-8; save the file in that encoding");
   }
   return text;
 }
 
-http::json parse_toml(const std::string& text) {
+json parse_toml(const std::string& text) {
   try {
     // What nests deeper than JSON may could be stored, but not read back.
-    return http::parse_json(http::to_line(to_json(toml::parse(text))));
+    return parse_json(to_line(to_json(toml::parse(text))));
   } catch (const toml::parse_error& failure) {
-    http::refuse(fmt::format("line {}", failure.source().begin.line),
-                 fmt::format("must be valid TOML: {}", failure.description()));
+    refuse(fmt::format("line {}", failure.source().begin.line),
+           fmt::format("must be valid TOML: {}", failure.description()));
   }
 }
 

@@ -2,7 +2,7 @@
 
 #pragma once
 
-#include "althing/http/json.hpp"
+#include "althing/text/json.hpp"
 
 namespace althing::detail::cli {
 
@@ -11,10 +11,10 @@ namespace althing::detail::cli {
 std::string read_input(const std::string& path, size_t limit);
 
 /// As UTF-8 with plain line feeds, whatever an editor has made of it. A legacy
-/// code page cannot be told, so it is a `bad_request` that names the line.
+/// code page cannot be told, so it is a `bad_input` that names the line.
 std::string as_plain_text(std::string bytes);
 
-/// Throws a `bad_request` that names the line.
-http::json parse_toml(const std::string& text);
+/// Throws a `bad_input` that names the line.
+json parse_toml(const std::string& text);
 
 } // namespace althing::detail::cli

@@ -15,8 +15,8 @@ namespace {
 
 using unit_table = std::map<std::string_view, double>;
 
-[[noreturn]] void refuse(const std::string& flag, std::string_view rule,
-                         const std::string& text) {
+[[noreturn]] void refuse_value(const std::string& flag, std::string_view rule,
+                               const std::string& text) {
   refuse_usage(fmt::format("{} {} (given: '{}')", flag, rule, text));
 }
 
@@ -42,8 +42,8 @@ timespan parse_duration(const std::string& flag, const std::string& text) {
   auto nanoseconds = parse_amount(
     text, {{"ms", 1e6}, {"s", 1e9}, {"m", 6e10}, {"h", 36e11}, {"d", 864e11}});
   if (!nanoseconds)
-    refuse(flag, "must be a duration above 0 with a unit: ms, s, m, h or d",
-           text);
+    refuse_value(
+      flag, "must be a duration above 0 with a unit: ms, s, m, h or d", text);
   return timespan{static_cast<int64_t>(*nanoseconds)};
 }
 
@@ -53,14 +53,15 @@ uint64_t parse_size(const std::string& flag, const std::string& text) {
                                    {"MiB", limits::mib},
                                    {"GiB", limits::gib}});
   if (!bytes)
-    refuse(flag, "must be a size above 0, in bytes, KiB, MiB or GiB", text);
+    refuse_value(flag, "must be a size above 0, in bytes, KiB, MiB or GiB",
+                 text);
   return *bytes;
 }
 
 uint64_t parse_count(const std::string& flag, const std::string& text) {
   auto number = parse_number(text);
   if (!number)
-    refuse(flag, "must be a whole number, 0 or more", text);
+    refuse_value(flag, "must be a whole number, 0 or more", text);
   return *number;
 }
 
@@ -77,9 +78,9 @@ parse_pairs(const std::string& flag, const std::vector<std::string>& items) {
   for (const auto& item : items) {
     auto equals = item.find('=');
     if (equals == std::string::npos)
-      refuse(flag, "must have the form NAME=VALUE", item);
+      refuse_value(flag, "must have the form NAME=VALUE", item);
     if (!pairs.emplace(item.substr(0, equals), item.substr(equals + 1)).second)
-      refuse(flag, "must not repeat a name", item);
+      refuse_value(flag, "must not repeat a name", item);
   }
   return pairs;
 }

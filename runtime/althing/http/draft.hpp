@@ -40,7 +40,7 @@ struct draft {
 };
 
 [[noreturn]] inline void no_such_route() {
-  throw bad_request{reject::with(errc::not_found, "there is no such route")};
+  throw bad_input{reject::with(errc::not_found, "there is no such route")};
 }
 
 inline response json_response(const json& value) {

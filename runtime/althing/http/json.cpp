@@ -165,10 +165,6 @@ std::string cluster_text(uint64_t cluster) {
   return fmt::format("{:014x}", cluster);
 }
 
-std::string to_line(const json& value) {
-  return value.dump(-1, ' ', false, json::error_handler_t::replace) + '\n';
-}
-
 json to_json(const pb::Error& error) {
   json result{{"error", name_of(code_of(error))}, {"message", error.message()}};
   result.update(details_of(error));

@@ -3,15 +3,12 @@
 // The JSON form of results, shared by HTTP and the command line.
 
 #include "althing/pb/registry.pb.h"
-
-#include <nlohmann/json.hpp>
+#include "althing/text/json.hpp"
 
 namespace althing::detail::http {
 
-using json = nlohmann::ordered_json;
-
-/// One line, with its line break.
-std::string to_line(const json& value);
+using detail::json;
+using detail::to_line;
 
 std::string cluster_text(uint64_t cluster);
 

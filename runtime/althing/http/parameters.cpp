@@ -3,20 +3,13 @@
 #include "althing/detail/names.hpp"
 
 #include <absl/strings/escaping.h>
-#include <fmt/format.h>
 
 #include <algorithm>
 #include <charconv>
-#include <set>
 
 namespace althing::detail::http {
 
 namespace {
-
-constexpr int max_json_depth = 64;
-
-/// Parsing takes time that grows with the square of their number.
-constexpr size_t max_json_values = 10'000;
 
 std::string decode_query_part(std::string_view text) {
   std::string spaced{text};
@@ -25,10 +18,6 @@ std::string decode_query_part(std::string_view text) {
 }
 
 } // namespace
-
-void refuse(std::string_view field, std::string_view rule) {
-  throw bad_request{reject::invalid_argument(field, rule)};
-}
 
 std::string percent_decode(std::string_view text, std::string_view field) {
   std::string decoded;
@@ -49,45 +38,10 @@ std::string percent_decode(std::string_view text, std::string_view field) {
   return decoded;
 }
 
-json parse_json(std::string_view text, std::string_view field) {
-  using event = json::parse_event_t;
-  // The parser would keep the last of two equal names, and drop the first.
-  std::vector<std::set<std::string>> names;
-  size_t values = 0;
-  auto check = [&names, &values](int depth, event next, const json& content) {
-    if ((next == event::value || next == event::object_end
-         || next == event::array_end)
-        && ++values > max_json_values)
-      throw bad_request{reject::too_large("JSON", max_json_values, "values")};
-    if (depth >= max_json_depth
-        && (next == event::object_start || next == event::array_start))
-      throw bad_request{
-        reject::too_large("JSON", max_json_depth, "levels deep")};
-    if (next == event::object_start)
-      names.emplace_back();
-    else if (next == event::object_end)
-      names.pop_back();
-    else if (next == event::key
-             && !names.back().insert(content.get<std::string>()).second)
-      refuse(content.get<std::string>(), "must be given only once");
-    return true;
-  };
-  try {
-    return json::parse(text, check);
-  } catch (const json::parse_error& failure) {
-    auto before = text.substr(0, failure.byte - 1);
-    refuse(field,
-           fmt::format("must be valid JSON, and is not from line {} on",
-                       1 + std::count(before.begin(), before.end(), '\n')));
-  } catch (const json::exception&) {
-    refuse(field, "must be valid JSON, with numbers that are in range");
-  }
-}
-
 std::optional<json> parse_stored(std::string_view text) {
   try {
     return parse_json(text);
-  } catch (const bad_request&) {
+  } catch (const bad_input&) {
     return std::nullopt;
   }
 }

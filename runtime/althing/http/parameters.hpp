@@ -7,18 +7,7 @@
 
 namespace althing::detail::http {
 
-/// Thrown while a request is being read.
-struct bad_request {
-  pb::Error error;
-};
-
-/// Throws an `invalid_argument`.
-[[noreturn]] void refuse(std::string_view field, std::string_view rule);
-
 std::string percent_decode(std::string_view text, std::string_view field);
-
-/// Within the limit on nesting.
-json parse_json(std::string_view text, std::string_view field = "body");
 
 /// For JSON that any client may have stored. Empty if it is not valid.
 std::optional<json> parse_stored(std::string_view text);

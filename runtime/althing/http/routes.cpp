@@ -282,7 +282,7 @@ response refuse_body_of(std::string_view target) {
 std::variant<response, call> route(request incoming, const site& own) {
   try {
     return read_call(incoming, own);
-  } catch (const bad_request& refused) {
+  } catch (const bad_input& refused) {
     return respond_with(refused.error);
   }
 }
