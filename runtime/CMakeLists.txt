@@ -119,8 +119,7 @@ if(ALTHING_DAEMON)
       althing/cli/values.cpp
       althing/tls/authority.cpp
     LINKS $<TARGET_NAME_IF_EXISTS:althing_etcd> althing_runtime althing_http
-          CLI11::CLI11
-          tomlplusplus::tomlplusplus)
+          Boost::headers CLI11::CLI11 tomlplusplus::tomlplusplus)
   target_compile_definitions(althing PRIVATE
     ALTHING_VERSION="${PROJECT_VERSION}"
     ALTHING_CAF_VERSION="${ALTHING_CAF_VERSION}")

@@ -123,6 +123,30 @@ class SpecFiles(JobCommandTest):
                     self.assertEqual({x: job[x] for x in SPEC}, SPEC)
         self.assertEqual(self.node.wait_for_instances(JOB, 2), instances)
 
+    def test_utf16_of_either_byte_order_keeps_every_character(self):
+        config = "å€\U0001f600"
+        text = f'\ufeffname = "{JOB}"\ntype = "echo"\nconfig = "{config}"\n'
+        for version, encoding in enumerate(("utf-16-le", "utf-16-be"), 1):
+            with self.subTest(encoding):
+                self.assert_prints(self.apply("a.toml", text.encode(encoding)),
+                                   f".* version {version}\n")
+                self.assertEqual(self.node.job(JOB)["config"], config)
+
+    def test_broken_utf16_is_refused(self):
+        for encoding in "utf-16-le", "utf-16-be":
+            def ending_in(text):
+                return f"\ufeff{TEXTS['toml']}# {text}".encode(
+                    encoding, "surrogatepass")
+
+            for fault, content in (
+                    ("half a unit", ending_in("a")[:-1]),
+                    ("half a pair", ending_in("\ud83d")),
+                    ("a lone high surrogate", ending_in("\ud83da")),
+                    ("a lone low surrogate", ending_in("\ude00a"))):
+                with self.subTest(f"{encoding}: {fault}"):
+                    self.assert_fails(self.apply("a.toml", content), 1,
+                                      "/a.toml: .*line 1 must be UTF-8")
+
     def test_line_ends_inside_a_long_string_make_no_difference(self):
         self.apply("a.toml", f'name = "{JOB}"\r\ntype = "echo"\r\n'
                              'config = """\r\na\r\nb"""\r\n')

@@ -6,11 +6,11 @@
 
 #include <absl/strings/str_replace.h>
 #include <absl/strings/str_split.h>
+#include <boost/endian/arithmetic.hpp>
+#include <boost/locale/encoding_utf.hpp>
 #include <fmt/format.h>
 
 #include <cmath>
-#include <codecvt>
-#include <locale>
 #include <sstream>
 
 #include <toml++/toml.h>
@@ -19,31 +19,23 @@ namespace althing::detail::cli {
 
 namespace {
 
-/// Empty if it is not UTF-16 after all.
-std::optional<std::string> from_utf16(std::string_view bytes,
-                                      bool is_big_endian) {
-  std::u16string units;
-  for (size_t at = 0; at + 1 < bytes.size(); at += 2) {
-    auto first = static_cast<unsigned char>(bytes[at]);
-    auto second = static_cast<unsigned char>(bytes[at + 1]);
-    units += static_cast<char16_t>(is_big_endian ? first << 8 | second
-                                                 : second << 8 | first);
-  }
-  const auto& converter
-    = std::use_facet<std::codecvt<char16_t, char8_t, std::mbstate_t>>(
-      std::locale::classic());
-  std::u8string text(3 * units.size(), 0);
-  std::mbstate_t state{};
-  const char16_t* read = nullptr;
-  char8_t* written = nullptr;
-  if (bytes.size() % 2 != 0
-      || converter.out(state, units.data(), units.data() + units.size(), read,
-                       text.data(), text.data() + text.size(), written)
-           != std::codecvt_base::ok)
+/// Empty if it is not UTF-16 after all. `Unit` has the file's byte order.
+template <class Unit>
+std::optional<std::string> from_utf16(std::string_view bytes) {
+  namespace conv = boost::locale::conv;
+  if (bytes.size() % sizeof(Unit) != 0)
     return std::nullopt;
-  return std::string{text.data(), written};
+  const auto* units = reinterpret_cast<const Unit*>(bytes.data());
+  try {
+    return conv::utf_to_utf<char>(units, units + bytes.size() / sizeof(Unit),
+                                  conv::stop);
+  } catch (const conv::conversion_error&) {
+    return std::nullopt;
+  }
 }
 
+/// `toml::json_formatter` would turn `inf` and `nan` into strings, where this
+/// refuses them by their line.
 json to_json(const toml::node& node) {
   if (const auto* table = node.as_table()) {
     auto object = json::object();
@@ -93,8 +85,10 @@ std::string read_input(const std::string& path, size_t limit) {
 }
 
 std::string as_plain_text(std::string bytes) {
-  if (bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF"))
-    bytes = from_utf16(bytes, bytes.front() == '\xFE').value_or(bytes);
+  if (bytes.starts_with("\xFF\xFE"))
+    bytes = from_utf16<boost::endian::little_uint16_t>(bytes).value_or(bytes);
+  else if (bytes.starts_with("\xFE\xFF"))
+    bytes = from_utf16<boost::endian::big_uint16_t>(bytes).value_or(bytes);
   if (constexpr std::string_view mark = "\xEF\xBB\xBF"; bytes.starts_with(mark))
     bytes.erase(0, mark.size());
   auto text = absl::StrReplaceAll(bytes, {{"\r\n", "\n"}, {"\r", "\n"}});
