@@ -1,6 +1,7 @@
 """Settings from flags, ALTHING_* variables and a TOML file."""
 
 import re
+import socket
 import subprocess
 from pathlib import Path
 
@@ -79,6 +80,55 @@ class Sources(SettingsTest):
         text = f'\ufeff{self.basics}# Where\n[labels]\nzone = "å"\n'
         self.start(text.replace("\n", "\r\n"))
         self.assertEqual(self.node.members()["n1"]["labels"], {"zone": "å"})
+
+
+class Declarations(SettingsTest):
+    def node_flags(self):
+        usage = self.cluster.cli("node", "--help").output
+        flags = re.findall(r"(?m)^  --([a-z-]+)", usage)
+        flags.remove("config")
+        self.assertGreaterEqual(len(flags), 30)
+        return flags
+
+    def test_every_flag_of_a_node_has_a_key(self):
+        for flag in self.node_flags():
+            key = flag.replace("-", "_")
+            with self.subTest(flag):
+                self.assert_fails(self.launch(f"{key} = [[]]"), 2,
+                                  f"{self.file}: {key} must be")
+
+    def test_every_flag_of_a_node_has_a_variable(self):
+        # A node that accepts its settings then ends with 1, as its port is
+        # taken. One that refuses them ends with 2.
+        taken = self.enterContext(socket.create_server(("127.0.0.1", 0)))
+        text = (f'name = "n1"\nhttp = "127.0.0.1:{taken.getsockname()[1]}"\n'
+                f'journal = "etcd"\netcd = ["{self.cluster.unused_address}"]\n')
+        self.assertEqual(self.launch(text).wait(), 1)
+        for flag in self.node_flags():
+            variable = "ALTHING_" + flag.upper().replace("-", "_")
+            with self.subTest(flag):
+                self.assertEqual(self.launch(text, **{variable: "@@"}).wait(),
+                                 self.launch(text, f"--{flag}=@@").wait())
+
+    def test_the_sample_has_every_key(self):
+        sample = (DEPLOY / "althing.toml").read_text()
+        for flag in self.node_flags():
+            self.assertRegex(sample, rf"(?m)^#?{flag.replace('-', '_')}s? = ")
+
+    def test_other_flags_have_no_key(self):
+        for key in ("json", "config", "help", "version", "port", "http_port",
+                    "stale", "ttl", "names"):
+            with self.subTest(key):
+                self.assert_fails(self.launch(f'{key} = "1"'), 2,
+                                  f"{key} is not a known setting")
+
+    def test_other_flags_have_no_variable(self):
+        self.start(self.basics, ALTHING_HELP="true")
+        self.assert_prints(
+            self.cluster.spawn("put", "/a", "1", env={
+                "ALTHING_ENDPOINTS": self.node.address, "ALTHING_JSON": "true",
+                "ALTHING_IF_REVISION": "much"}),
+            r"revision \d+\n")
 
 
 class Mistakes(SettingsTest):

@@ -58,8 +58,10 @@ private:
   void add_connection_flags(CLI::App& to) {
     add_text(to, "--endpoints", "HOST:PORT,...",
              "Native ports (ALTHING_ENDPOINTS, or 127.0.0.1:7400)",
-             [this](const auto& text) { flags.endpoints = split_list(text); });
-    add_duration(to, "--timeout", "How long to try (5s)", flags.timeout);
+             [this](const auto& text) { flags.endpoints = split_list(text); })
+      ->configurable();
+    add_duration(to, "--timeout", "How long to try (5s)", flags.timeout)
+      ->configurable();
     to.add_flag("--json", flags.as_json, "Print results as HTTP gives them");
     add_tls_flags(to, flags.tls);
     add_config_flag(to);

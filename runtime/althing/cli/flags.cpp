@@ -8,7 +8,9 @@ namespace {
 
 void add_file(CLI::App& to, const std::string& flag, const std::string& help,
               std::string& path) {
-  add_text(to, flag, "FILE", help, [&path](const auto& text) { path = text; });
+  add_text(to, flag, "FILE", help, [&path](const auto& text) {
+    path = text;
+  })->configurable();
 }
 
 } // namespace
@@ -23,25 +25,30 @@ void add_tls_flags(CLI::App& to, tls_options& files) {
 void add_etcd_flags(CLI::App& to, etcd_options& options) {
   add_text(
     to, "--etcd", "HOST:PORT,...", "The members of etcd, the nearest first",
-    [&options](const auto& text) { options.endpoints = split_list(text); });
+    [&options](const auto& text) { options.endpoints = split_list(text); })
+    ->configurable();
   to.add_option("--etcd-prefix", options.prefix, "One for each cluster")
-    ->capture_default_str();
+    ->capture_default_str()
+    ->configurable();
   add_file(to, "--etcd-ca", "The authority that signs etcd's certificates",
            options.tls.ca);
   add_file(to, "--etcd-cert", "The certificate to show etcd", options.tls.cert);
   add_file(to, "--etcd-key", "Its private key", options.tls.key);
-  to.add_option("--etcd-user", options.user, "If etcd authenticates");
+  to.add_option("--etcd-user", options.user, "If etcd authenticates")
+    ->configurable();
   to.add_option("--etcd-password", options.password,
-                "Better given as ALTHING_ETCD_PASSWORD, or in the file");
+                "Better given as ALTHING_ETCD_PASSWORD, or in the file")
+    ->configurable();
 }
 
 void add_config_flag(CLI::App& to) {
   to.add_option("--config",
                 "TOML, for what no flag or ALTHING_* variable gives")
-    ->type_name("FILE");
+    ->type_name("FILE")
+    ->configurable(false);
 }
 
-void apply_settings(CLI::App& app, CLI::App& command, std::string_view only) {
+void apply_settings(CLI::App& app, CLI::App& command) {
   // A flag counts before the command's name as well as after it.
   auto given = [&](const std::string& flag) -> const CLI::Option* {
     for (const auto* place : {&command, &app})
@@ -52,11 +59,11 @@ void apply_settings(CLI::App& app, CLI::App& command, std::string_view only) {
   };
   const auto* file = given("--config");
   for (const auto& [name, value] :
-       read_settings(file != nullptr ? file->as<std::string>() : "")) {
+       read_settings(app, file != nullptr ? file->as<std::string>() : "")) {
     auto flag = "--" + name;
     auto* option = command.get_option_no_throw(flag);
-    if (option == nullptr || given(flag) != nullptr || value.texts.empty()
-        || !name.starts_with(only))
+    if (option == nullptr || !option->get_configurable()
+        || given(flag) != nullptr || value.texts.empty())
       continue;
     auto blame_source = [&flag, &source = value.source](std::string line) {
       refuse_usage(line.starts_with(flag) ? line.replace(0, flag.size(), source)

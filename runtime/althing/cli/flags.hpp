@@ -50,10 +50,9 @@ void add_etcd_flags(CLI::App& to, etcd_options& options);
 
 void add_config_flag(CLI::App& to);
 
-/// Fills in the command's flags that were not given, from variables and the
-/// file. It can be limited to those that start with `only`.
-void apply_settings(CLI::App& app, CLI::App& command,
-                    std::string_view only = {});
+/// Fills in the command's `configurable()` flags that were not given, from
+/// variables and the file.
+void apply_settings(CLI::App& app, CLI::App& command);
 
 /// Returns what the flags are read into, which must outlive the action.
 std::shared_ptr<void> add_node_commands(CLI::App& app, action& chosen);

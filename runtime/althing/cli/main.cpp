@@ -46,6 +46,8 @@ int parse_and_run(int argc, char** argv) {
                "althing"};
   app.set_version_flag("--version", version_text());
   app.require_subcommand(0, 1);
+  // A flag has a variable and a key only where its declaration asks for them.
+  app.option_defaults()->configurable(false);
   action chosen;
   auto node_flags = add_node_commands(app, chosen);
   std::vector<std::string> command_words;

@@ -45,6 +45,8 @@ private:
       node_.options.labels = parse_pairs("--label", labels_);
       return cli::run(std::move(node_));
     });
+    // Each flag from here on has a variable and a key.
+    node.option_defaults()->configurable();
     auto& options = node_.options;
     node.add_option("--name", options.name, "Unique in the cluster; required");
     node

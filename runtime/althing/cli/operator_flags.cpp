@@ -58,7 +58,7 @@ private:
       "restore", "Found a new cluster from what is left of one", [this] {
         // A node's settings say how to reach etcd, but must not pick a target.
         if (!etcd_.endpoints.empty())
-          apply_settings(app_, *app_.get_subcommand("restore"), "etcd");
+          apply_settings(app_, *app_.get_subcommand("restore"));
         return run(
           restore_command{name_, data_dir_, etcd_, commands_.flags.as_json});
       });

@@ -6,6 +6,7 @@
 #include "althing/limits.hpp"
 
 #include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
 #include <absl/strings/str_replace.h>
 #include <fmt/format.h>
 
@@ -13,71 +14,48 @@ namespace althing::detail::cli {
 
 namespace {
 
-/// A flag that has a variable and a key.
-struct setting {
-  enum class shape {
-    /// A string in the file.
-    text,
-    /// A string, or a number of bytes.
-    size,
-    /// True or false.
-    flag,
-    /// An array of strings, for a flag that takes them with commas.
-    list,
-    /// A table of strings, for a flag that takes NAME=VALUE with commas.
-    pairs,
-    /// As `list` and `pairs`, for flags that are repeated instead.
-    repeated,
-    repeated_pairs,
-  };
-
-  /// Without the dashes.
-  std::string flag;
-  setting::shape form = shape::text;
+/// What a flag takes, and so what its key and its variable may hold.
+struct shape {
+  /// True or false.
+  bool is_switch;
+  /// A string, or a number of bytes.
+  bool is_size;
+  /// A string, or any number.
+  bool is_number;
+  /// Several items, for which the flag is repeated.
+  bool is_repeated;
+  /// Several items, which the flag takes with commas.
+  bool has_commas;
+  /// The items may be written as a table.
+  bool has_pairs;
 };
 
-using shape = setting::shape;
-
-const std::vector<setting>& all_settings() {
-  static const std::vector<setting> all{
-    {"name"},
-    {"listen"},
-    {"http"},
-    {"data-dir"},
-    {"voters", shape::pairs},
-    {"join", shape::list},
-    {"role"},
-    {"journal"},
-    {"etcd", shape::list},
-    {"etcd-prefix"},
-    {"etcd-ca"},
-    {"etcd-cert"},
-    {"etcd-key"},
-    {"etcd-user"},
-    {"etcd-password"},
-    {"etcd-compact", shape::flag},
-    {"advertise"},
-    {"advertise-http"},
-    {"http-host", shape::repeated},
-    {"label", shape::repeated_pairs},
-    {"member-ttl"},
-    {"election-timeout"},
-    {"quota", shape::size},
-    {"rebalance-on-join", shape::flag},
-    {"tls-ca"},
-    {"tls-cert"},
-    {"tls-key"},
-    {"insecure", shape::flag},
-    {"log-format"},
-    {"log-level"},
-    {"endpoints", shape::list},
-    {"timeout"},
+shape shape_of(const CLI::Option& option) {
+  auto type = option.get_type_name();
+  auto base = type.substr(0, type.find(':'));
+  return {
+    .is_switch = option.get_items_expected_max() == 0,
+    .is_size = base == "SIZE",
+    .is_number = base == "INT" || base == "UINT" || base == "FLOAT",
+    .is_repeated = option.get_items_expected_max() > 1,
+    .has_commas = absl::StrContains(type, ",..."),
+    .has_pairs = absl::StrContains(base, "=")
+                 || option.get_description().starts_with("KEY=VALUE"),
   };
-  return all;
 }
 
-bool is_repeated(const setting& of) {
-  return of.form == shape::repeated || of.form == shape::repeated_pairs;
+/// By flag, without the dashes.
+using shapes = std::map<std::string, shape>;
+
+/// Of all commands, since they share one file.
+shapes settings_of(const CLI::App& command) {
+  shapes all;
+  for (const auto* option : command.get_options())
+    if (option->get_configurable())
+      all.emplace(option->get_single_name(), shape_of(*option));
+  for (const auto* inner : command.get_subcommands({}))
+    all.merge(settings_of(*inner));
+  return all;
 }
 
 const char* variable(const std::string& name) {
@@ -99,39 +77,43 @@ std::vector<std::string> items_in(const std::string& key, const json& value,
   return items;
 }
 
-std::vector<std::string> texts_in(const setting& of, const std::string& key,
+std::vector<std::string> texts_in(const shape& of, const std::string& key,
                                   const json& value) {
-  if (of.form == shape::flag) {
+  if (of.is_switch) {
     if (!value.is_boolean())
       refuse(key, "must be true or false");
     return {value.dump()};
   }
   if (value.is_string())
-    return is_repeated(of) ? split_list(value.get<std::string>())
-                           : std::vector{value.get<std::string>()};
-  if (of.form == shape::size && value.is_number_unsigned())
+    return of.is_repeated ? split_list(value.get<std::string>())
+                          : std::vector{value.get<std::string>()};
+  if ((of.is_size && value.is_number_unsigned())
+      || (of.is_number && value.is_number()))
     return {value.dump()};
-  if (of.form == shape::text || of.form == shape::size)
+  if (!of.is_repeated && !of.has_commas)
     refuse(key,
            value.is_number()
              ? "must be a string, with its unit if it has one, such as \"5s\""
              : "must be a string");
-  auto items = items_in(
-    key, value, of.form == shape::pairs || of.form == shape::repeated_pairs);
-  if (is_repeated(of) || items.empty())
+  auto items = items_in(key, value, of.has_pairs);
+  if (of.is_repeated || items.empty())
     return items;
   return {fmt::format("{}", fmt::join(items, ","))};
 }
 
-const setting& setting_for(const std::string& key) {
+const shapes::value_type& setting_for(const shapes& known,
+                                      const std::string& key) {
   auto flag = absl::StrReplaceAll(key, {{"_", "-"}});
-  for (const auto& each : all_settings())
-    if (flag == each.flag || (is_repeated(each) && flag == each.flag + "s"))
+  if (auto exact = known.find(flag); exact != known.end())
+    return *exact;
+  for (const auto& each : known)
+    if (each.second.is_repeated && flag == each.first + "s")
       return each;
   refuse(key, "is not a known setting");
 }
 
-std::map<std::string, setting_value> read_file(const std::string& file) {
+std::map<std::string, setting_value> read_file(const shapes& known,
+                                               const std::string& file) {
   std::map<std::string, setting_value> values;
   try {
     auto bytes = read_input(file, limits::mib);
@@ -139,11 +121,11 @@ std::map<std::string, setting_value> read_file(const std::string& file) {
       refuse("the file", "must be at most 1 MiB");
     auto table = parse_toml(as_plain_text(std::move(bytes)));
     for (const auto& item : table.items()) {
-      const auto& known = setting_for(item.key());
+      const auto& [flag, form] = setting_for(known, item.key());
       if (!values
-             .emplace(known.flag,
+             .emplace(flag,
                       setting_value{file + ": " + item.key(),
-                                    texts_in(known, item.key(), item.value())})
+                                    texts_in(form, item.key(), item.value())})
              .second)
         refuse(item.key(), "must be given only once");
     }
@@ -155,20 +137,21 @@ std::map<std::string, setting_value> read_file(const std::string& file) {
 
 } // namespace
 
-std::map<std::string, setting_value> read_settings(std::string file) {
+std::map<std::string, setting_value> read_settings(const CLI::App& app,
+                                                   std::string file) {
+  auto known = settings_of(app);
   if (const auto* named = variable("ALTHING_CONFIG");
       named != nullptr && file.empty())
     file = named;
-  auto values
-    = file.empty() ? std::map<std::string, setting_value>{} : read_file(file);
-  for (const auto& each : all_settings()) {
+  auto values = file.empty() ? std::map<std::string, setting_value>{}
+                             : read_file(known, file);
+  for (const auto& [flag, form] : known) {
     auto name
       = "ALTHING_"
-        + absl::AsciiStrToUpper(absl::StrReplaceAll(each.flag, {{"-", "_"}}));
+        + absl::AsciiStrToUpper(absl::StrReplaceAll(flag, {{"-", "_"}}));
     if (const auto* value = variable(name))
-      values[each.flag]
-        = {name, is_repeated(each) ? split_list(value)
-                                   : std::vector<std::string>{value}};
+      values[flag] = {name, form.is_repeated ? split_list(value)
+                                             : std::vector<std::string>{value}};
   }
   return values;
 }
