@@ -36,7 +36,7 @@ althing_library(althing_messages
     althing/detail/rejections.cpp
     althing/errc.cpp
     althing/error.cpp
-  LINKS althing_schemas CAF::core CAF::io spdlog::spdlog)
+  LINKS althing_schemas CAF::core CAF::io OpenSSL::Crypto spdlog::spdlog)
 target_compile_definitions(althing_messages
   PUBLIC ALTHING_FIRST_TYPE_ID=${ALTHING_FIRST_TYPE_ID})
 target_compile_definitions(althing_messages

@@ -3,10 +3,12 @@
 #include "althing/limits.hpp"
 
 #include <fmt/core.h>
-#include <google/protobuf/stubs/common.h>
 
 #include <algorithm>
 #include <charconv>
+
+#include <openssl/asn1.h>
+#include <openssl/err.h>
 
 namespace althing::detail {
 
@@ -24,8 +26,20 @@ bool is_dots(std::string_view segment) {
 } // namespace
 
 bool is_utf8(std::string_view text) {
-  return google::protobuf::internal::IsStructurallyValidUTF8(
-    text.data(), static_cast<int>(text.size()));
+  // Most text is ASCII, which this passes far faster than OpenSSL does.
+  unsigned char bits = 0;
+  for (auto c : text)
+    bits |= static_cast<unsigned char>(c);
+  if (bits < 0x80)
+    return true;
+  // Without a target, it only checks. Its error must not stay queued, or TLS on
+  // this thread would take it for its own.
+  ERR_set_mark();
+  auto type = ASN1_mbstring_copy(
+    nullptr, reinterpret_cast<const unsigned char*>(text.data()),
+    static_cast<int>(text.size()), MBSTRING_UTF8, B_ASN1_UTF8STRING);
+  ERR_pop_to_mark();
+  return type == V_ASN1_UTF8STRING;
 }
 
 bool is_printable(std::string_view text) {
