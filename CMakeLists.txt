@@ -7,11 +7,22 @@ option(ALTHING_TEST_KIT "Build althing::testing" ON)
 option(ALTHING_ETCD "Build althing::etcd, which needs gRPC" ${PROJECT_IS_TOP_LEVEL})
 option(ALTHING_FUZZ "Build the libFuzzer targets; see scripts/fuzz" OFF)
 option(ALTHING_STRICT "Treat compiler warnings as errors" OFF)
+option(ALTHING_ANY_CAF "Try a version of CAF that Althing does not know" OFF)
 set(ALTHING_FIRST_TYPE_ID 7400 CACHE STRING
     "First CAF type id that Althing uses; change it if the host's ids clash")
 
 include(GNUInstallDirs)
 include(cmake/dependencies.cmake)
+# Those that messages/althing/shim is written for. The installed package needs
+# no list, as it accepts only the version that it was built with.
+set(known_caf_versions 0.17.6 1.1.0)
+if(NOT ALTHING_CAF_VERSION IN_LIST known_caf_versions AND NOT ALTHING_ANY_CAF)
+  list(JOIN known_caf_versions " and " known_caf_versions)
+  message(FATAL_ERROR
+    "Althing supports CAF ${known_caf_versions}, but the version found is "
+    "${ALTHING_CAF_VERSION}. Point CMAKE_PREFIX_PATH at a supported one, or "
+    "set ALTHING_ANY_CAF=ON to try this one.")
+endif()
 if(ALTHING_ETCD)
   include(cmake/grpc.cmake)
 endif()

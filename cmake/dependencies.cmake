@@ -11,15 +11,10 @@ find_library(XXHASH_LIBRARY xxhash REQUIRED)
 # A project that builds CAF itself has the targets already.
 if(NOT TARGET CAF::io)
   find_package(CAF CONFIG QUIET COMPONENTS core io)
-  set(ALTHING_CAF_VERSION "${CAF_VERSION}")
 endif()
 # Debian ships CAF without a CMake package.
 if(NOT TARGET CAF::io)
   find_path(CAF_INCLUDE_DIR caf/actor_system.hpp REQUIRED)
-  file(STRINGS "${CAF_INCLUDE_DIR}/caf/config.hpp" ALTHING_CAF_VERSION
-       REGEX "^#define CAF_VERSION [0-9]+$")
-  string(REGEX REPLACE ".* (..)0?(.+)" "0.\\1.\\2" ALTHING_CAF_VERSION
-         "${ALTHING_CAF_VERSION}")
   foreach(part core io)
     find_library(CAF_${part}_LIBRARY caf_${part} REQUIRED)
     add_library(CAF::${part} UNKNOWN IMPORTED)
@@ -29,3 +24,35 @@ if(NOT TARGET CAF::io)
       INTERFACE_LINK_LIBRARIES Threads::Threads)
   endforeach()
 endif()
+
+# Sets ALTHING_CAF_VERSION from the headers, which all three ways have.
+function(althing_read_caf_version)
+  get_target_property(roots CAF::core INTERFACE_INCLUDE_DIRECTORIES)
+  # The paths may stand inside generator expressions.
+  string(REGEX MATCHALL "/[^;>]*" roots "${roots}")
+  set(lines "")
+  foreach(header config.hpp detail/build_config.hpp type_id.hpp)
+    foreach(root IN LISTS roots CMAKE_CXX_IMPLICIT_INCLUDE_DIRECTORIES)
+      if(EXISTS "${root}/caf/${header}")
+        file(STRINGS "${root}/caf/${header}" found
+             REGEX "^#define CAF_VERSION|^enum class type_id_t")
+        list(APPEND lines ${found})
+        break()
+      endif()
+    endforeach()
+  endforeach()
+  if(lines MATCHES "CAF_VERSION_STR \"([^\"]+)\"")
+    set(version "${CMAKE_MATCH_1}")
+  elseif(lines MATCHES "CAF_VERSION ([0-9][0-9])0?([0-9]+)")
+    set(version "0.${CMAKE_MATCH_1}.${CMAKE_MATCH_2}")
+  else()
+    set(version unknown)
+  endif()
+  # CAF's main branch keeps the number of the last release, but is the next
+  # major version. In 1.x, this type is an integer.
+  if(version MATCHES "^1\\." AND lines MATCHES "enum class type_id_t")
+    set(version 2.0.0-main)
+  endif()
+  set(ALTHING_CAF_VERSION "${version}" PARENT_SCOPE)
+endfunction()
+althing_read_caf_version()

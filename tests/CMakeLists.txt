@@ -62,3 +62,8 @@ add_test(
   NAME docs
   COMMAND Python3::Interpreter -B -m unittest -v test_docs
   WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}")
+
+add_test(
+  NAME caf_versions
+  COMMAND Python3::Interpreter -B -m unittest -v test_caf_versions
+  WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}")
