@@ -31,6 +31,7 @@ althing_library(althing_rules
     althing/metrics/ledger.cpp
     althing/metrics/pull_gate.cpp
     althing/metrics/tally.cpp
+    althing/node/logger.cpp
     althing/recorder.cpp
     althing/registry/backup_server.cpp
     althing/registry/hash_monitor.cpp
@@ -73,24 +74,28 @@ althing_library(althing_rules
     althing/requests/validation.cpp
   LINKS althing_messages absl::btree "${XXHASH_LIBRARY}")
 target_include_directories(althing_rules SYSTEM PUBLIC "${XXHASH_INCLUDE_DIR}")
-althing_batch(althing_rules 11)
+althing_batch(althing_rules 15)
 
-althing_library(althing_actors
-  SOURCES
-    althing/hosting/host_actor.cpp
-    althing/hosting/instance_runner.cpp
-    althing/hosting/local_names.cpp
-    althing/leader/leader_actor.cpp
-    althing/locator.cpp
-    althing/mail/payloads.cpp
-    althing/mail/router_actor.cpp
-    althing/mail/router_inbox.cpp
-    althing/membership/membership_actor.cpp
-    althing/metrics/metrics_actor.cpp
-    althing/registry/facade/actor_tasks.cpp
-    althing/registry/facade/facade.cpp
-    althing/registry/facade/local_watches.cpp
-    althing/registry/relay_actor.cpp
-    althing/registry/replica_actor.cpp
-  LINKS althing_rules)
-althing_batch(althing_actors 9)
+# All that includes CAF.
+althing_library(althing_actors LINKS althing_rules CAF::core CAF::io)
+althing_group(althing_actors public_types
+  ../messages/althing/error.cpp
+  althing/node/types.cpp
+  althing/registry/facade/actor_tasks.cpp
+  althing/registry/facade/facade.cpp
+  althing/registry/facade/local_watches.cpp)
+althing_group(althing_actors cluster
+  althing/leader/leader_actor.cpp
+  althing/membership/membership_actor.cpp
+  althing/registry/relay_actor.cpp
+  althing/registry/replica_actor.cpp)
+althing_group(althing_actors hosting
+  althing/hosting/host_actor.cpp
+  althing/hosting/instance_runner.cpp
+  althing/hosting/local_names.cpp
+  althing/locator.cpp
+  althing/mail/payloads.cpp
+  althing/mail/router_actor.cpp
+  althing/mail/router_inbox.cpp
+  althing/metrics/metrics_actor.cpp)
+althing_optimise_for_size(althing_actors)

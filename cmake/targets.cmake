@@ -24,6 +24,25 @@ function(althing_batch target size)
   endif()
 endfunction()
 
+# As althing_batch, but for files that belong together by what they include.
+function(althing_group target group)
+  if(NOT CMAKE_UNITY_BUILD)
+    set_target_properties(${target} PROPERTIES
+      UNITY_BUILD ON
+      UNITY_BUILD_MODE GROUP)
+  endif()
+  target_sources(${target} PRIVATE ${ARGN})
+  set_source_files_properties(${ARGN} PROPERTIES UNITY_GROUP ${group})
+endfunction()
+
+# For code that is mostly CAF's or CLI11's templates, and that runs once for a
+# batch of requests if at all. It compiles a quarter faster so.
+function(althing_optimise_for_size target)
+  if(NOT ALTHING_SANITIZER)
+    target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-Os>)
+  endif()
+endfunction()
+
 # althing_library(NAME SOURCES ... [LINKS ...])
 # The calling directory becomes the library's include root, so a layer can
 # include only itself and the layers that it links.

@@ -25,6 +25,7 @@ target_include_directories(althing_schemas SYSTEM
 target_link_libraries(althing_schemas PUBLIC protobuf::libprotobuf)
 althing_batch(althing_schemas 6)
 
+# Without error.cpp, which needs CAF and is compiled with the actors.
 althing_library(althing_messages
   SOURCES
     althing/detail/check.cpp
@@ -35,8 +36,7 @@ althing_library(althing_messages
     althing/detail/names.cpp
     althing/detail/rejections.cpp
     althing/errc.cpp
-    althing/error.cpp
-  LINKS althing_schemas CAF::core CAF::io OpenSSL::Crypto spdlog::spdlog)
+  LINKS althing_schemas OpenSSL::Crypto spdlog::spdlog)
 target_compile_definitions(althing_messages
   PUBLIC ALTHING_FIRST_TYPE_ID=${ALTHING_FIRST_TYPE_ID})
 target_compile_definitions(althing_messages

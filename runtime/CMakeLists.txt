@@ -21,22 +21,21 @@ althing_library(althing_engine
   LINKS althing_etcd_journal OpenSSL::SSL Threads::Threads)
 althing_batch(althing_engine 15)
 
-althing_library(althing_runtime
-  SOURCES
-    althing/cache.cpp
-    althing/client.cpp
-    althing/host/assembly.cpp
-    althing/host/lifeline.cpp
-    althing/host/system_platform.cpp
-    althing/host/types.cpp
-    althing/journal/etcd/etcd_actor.cpp
-    althing/journal/raft/raft_actor.cpp
-    althing/node.cpp
-    althing/scoped_locks.cpp
-    althing/scoped_watches.cpp
-    althing/transport/broker.cpp
-  LINKS althing_actors althing_engine)
-althing_batch(althing_runtime 6)
+althing_library(althing_runtime LINKS althing_actors althing_engine)
+althing_group(althing_runtime api
+  althing/cache.cpp
+  althing/client.cpp
+  althing/host/assembly.cpp
+  althing/host/lifeline.cpp
+  althing/host/system_platform.cpp
+  althing/node.cpp
+  althing/scoped_locks.cpp
+  althing/scoped_watches.cpp)
+althing_group(althing_runtime actors
+  althing/journal/etcd/etcd_actor.cpp
+  althing/journal/raft/raft_actor.cpp
+  althing/transport/broker.cpp)
+althing_optimise_for_size(althing_runtime)
 add_library(althing::althing ALIAS althing_runtime)
 if(ALTHING_STRICT AND ALTHING_CAF_VERSION VERSION_GREATER_EQUAL 1
    AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
@@ -86,40 +85,43 @@ if(ALTHING_DAEMON)
   althing_embed(althing_http dashboard_assets.inc ${dashboard_assets})
 
   althing_program(althing
-    SOURCES
-      althing/cli/backup_commands.cpp
-      althing/cli/bench_command.cpp
-      althing/cli/bench_flags.cpp
-      althing/cli/blocking_caller.cpp
-      althing/cli/certs_command.cpp
-      althing/cli/client_command.cpp
-      althing/cli/client_flags.cpp
-      althing/cli/dev_command.cpp
-      althing/cli/echo_job.cpp
-      althing/cli/flags.cpp
-      althing/cli/guarded_command.cpp
-      althing/cli/holding_commands.cpp
-      althing/cli/inspect_command.cpp
-      althing/cli/job_commands.cpp
-      althing/cli/job_file.cpp
-      althing/cli/job_flags.cpp
-      althing/cli/job_text.cpp
-      althing/cli/logging.cpp
-      althing/cli/main.cpp
-      althing/cli/new_file.cpp
-      althing/cli/node_command.cpp
-      althing/cli/node_flags.cpp
-      althing/cli/operator_flags.cpp
-      althing/cli/reference.cpp
-      althing/cli/runtime_host.cpp
-      althing/cli/settings.cpp
-      althing/cli/tables.cpp
-      althing/cli/text_file.cpp
-      althing/cli/text_output.cpp
-      althing/cli/values.cpp
-      althing/tls/authority.cpp
     LINKS $<TARGET_NAME_IF_EXISTS:althing_etcd> althing_runtime althing_http
           Boost::headers CLI11::CLI11 tomlplusplus::tomlplusplus)
+  althing_group(althing flags
+    althing/cli/bench_flags.cpp
+    althing/cli/client_flags.cpp
+    althing/cli/flags.cpp
+    althing/cli/job_flags.cpp
+    althing/cli/main.cpp
+    althing/cli/node_flags.cpp
+    althing/cli/operator_flags.cpp
+    althing/cli/reference.cpp
+    althing/cli/settings.cpp)
+  althing_group(althing commands
+    althing/cli/backup_commands.cpp
+    althing/cli/blocking_caller.cpp
+    althing/cli/certs_command.cpp
+    althing/cli/client_command.cpp
+    althing/cli/dev_command.cpp
+    althing/cli/guarded_command.cpp
+    althing/cli/inspect_command.cpp
+    althing/cli/job_commands.cpp
+    althing/cli/job_file.cpp
+    althing/cli/job_text.cpp
+    althing/cli/logging.cpp
+    althing/cli/new_file.cpp
+    althing/cli/node_command.cpp
+    althing/cli/tables.cpp
+    althing/cli/text_file.cpp
+    althing/cli/text_output.cpp
+    althing/cli/values.cpp
+    althing/tls/authority.cpp)
+  althing_group(althing with_caf
+    althing/cli/bench_command.cpp
+    althing/cli/echo_job.cpp
+    althing/cli/holding_commands.cpp
+    althing/cli/runtime_host.cpp)
+  althing_optimise_for_size(althing)
   target_compile_definitions(althing PRIVATE
     ALTHING_VERSION="${PROJECT_VERSION}"
     ALTHING_CAF_VERSION="${ALTHING_CAF_VERSION}")
@@ -129,7 +131,6 @@ if(ALTHING_DAEMON)
     target_link_libraries(althing PRIVATE "${ALTHING_MALLOC}")
   endif()
   althing_batch(althing_http 9)
-  althing_batch(althing 11)
 endif()
 
 if(ALTHING_TEST_KIT OR ALTHING_TESTS)

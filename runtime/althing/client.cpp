@@ -3,7 +3,7 @@
 #include "althing/blocking/client_core.hpp"
 #include "althing/coordination/lock_claim.hpp"
 #include "althing/host/system_platform.hpp"
-#include "althing/host/types.hpp"
+#include "althing/node/types.hpp"
 
 namespace althing {
 
@@ -48,7 +48,7 @@ caf::expected<client> client::connect(caf::actor_system& system,
 }
 
 registry_actor client::registry() const {
-  return core_->parts().actors().registry;
+  return core_->parts().actors().facade;
 }
 
 caf::expected<void> client::wait_for_connection(timespan timeout) const {

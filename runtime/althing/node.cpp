@@ -4,7 +4,7 @@
 #include "althing/detail/conversions.hpp"
 #include "althing/host/assembly.hpp"
 #include "althing/host/system_platform.hpp"
-#include "althing/host/types.hpp"
+#include "althing/node/types.hpp"
 
 #include <caf/io/middleman.hpp>
 
@@ -56,7 +56,7 @@ leader_actor node::leader() const {
 }
 
 registry_actor node::registry() const {
-  return parts_->actors().registry;
+  return parts_->actors().facade;
 }
 
 names_actor node::names() const {

@@ -1,6 +1,6 @@
 // What a host can expect of Althing in its process.
 
-#include "althing/host/types.hpp"
+#include "althing/node/types.hpp"
 #include "althing/shim/system.hpp"
 
 #include "actors/real_system.hpp"

@@ -2,6 +2,8 @@
 
 #include "althing/node/node_context.hpp"
 
+#include <spdlog/logger.h>
+
 namespace althing::detail::fuzz {
 
 /// Its numbers count up from 1, so that an input can name an id that was drawn.
@@ -27,7 +29,8 @@ inline pb::NodeAddress address_of(const std::string& name) {
 
 inline void set_up(node_context& node, const std::string& name, pb::Role role,
                    std::shared_ptr<environment> env) {
-  static const auto silent = std::make_shared<spdlog::logger>("silent");
+  static const auto silent
+    = std::make_shared<logger>(std::make_shared<spdlog::logger>("silent"));
   node.self = address_of(name);
   node.role = role;
   node.election_timeout = 300ms;

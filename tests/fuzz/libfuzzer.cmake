@@ -7,6 +7,8 @@ set(patterns
   actors/althing/jobs/*.cpp
   actors/althing/leader/*.cpp
   actors/althing/membership/member_table.cpp
+  actors/althing/membership/releases.cpp
+  actors/althing/node/logger.cpp
   actors/althing/registry/*.cpp
   actors/althing/registry/modules/*.cpp
   actors/althing/registry/state/*.cpp

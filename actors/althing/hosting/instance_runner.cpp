@@ -19,7 +19,7 @@ instance_runner::start(const pb::Job& job, uint64_t index, revision token) {
     {instance_lock(job.path(), index), token},
     parts_.counts->for_instance(job_id{job.id()}, index, token),
     node_.self.name(),
-    actors_.registry,
+    actors_.facade,
     parts_.inbox->locator()};
   caf::actor handle;
   std::string failure = "the factory has returned no actor";

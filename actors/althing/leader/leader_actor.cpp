@@ -100,7 +100,7 @@ private:
     if (auto refused = producer_.check_token())
       return to_caf_error(*refused);
     auto promise = make_response_promise<leadership>();
-    promise.delegate(actors().registry, std::move(request));
+    promise.delegate(actors().facade, std::move(request));
     return promise;
   }
 

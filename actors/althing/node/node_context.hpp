@@ -3,10 +3,9 @@
 #include "althing/detail/environment.hpp"
 #include "althing/members.hpp"
 #include "althing/node/link.hpp"
+#include "althing/node/logger.hpp"
 #include "althing/node/node_stats.hpp"
 #include "althing/pb/common.pb.h"
-
-#include <spdlog/logger.h>
 
 #include <atomic>
 #include <memory>
@@ -27,7 +26,7 @@ struct node_context {
   bool rebalance_on_join = false;
   timespan stop_grace{};
   std::shared_ptr<environment> env;
-  std::shared_ptr<spdlog::logger> log;
+  std::shared_ptr<const logger> log;
   std::shared_ptr<node_stats> stats = std::make_shared<node_stats>();
 
   /// Of the membership. It changes when the node joins again after an expiry.

@@ -217,20 +217,19 @@ using internal_leader = leader_actor::extend<
   takes<voters_committed>, takes<voter_update>, takes<view_changed>,
   takes<registry_progress>, takes<local_proposal>, takes<link_frame>>;
 
-/// What the registry actor of any node takes.
-using internal_registry
-  = registry_actor::extend<takes<thread_call>, takes<run_now>, takes<alarm>,
-                           takes<link_opened>, takes<link_closed>,
-                           takes<link_frame>>;
+/// What the registry actor of any node takes, beside the public requests.
+using registry_service
+  = caf::typed_actor<takes<thread_call>, takes<run_now>, takes<alarm>,
+                     takes<link_opened>, takes<link_closed>, takes<link_frame>>;
 
 using replica_actor
-  = internal_registry::extend<takes<view_changed>, takes<peer_linked>,
-                              takes<local_response>,
-                              shim::signature<empty_result, committed_entries>,
-                              shim::signature<empty_result, snapshot_part>,
-                              shim::signature<snapshot_part, capture_part>>;
+  = registry_service::extend<takes<view_changed>, takes<peer_linked>,
+                             takes<local_response>,
+                             shim::signature<empty_result, committed_entries>,
+                             shim::signature<empty_result, snapshot_part>,
+                             shim::signature<snapshot_part, capture_part>>;
 
-using relay_actor = internal_registry::extend<takes<uplink_changed>>;
+using relay_actor = registry_service::extend<takes<uplink_changed>>;
 
 using internal_membership
   = membership_actor::extend<takes<run_now>, takes<alarm>, takes<link_frame>,
@@ -256,8 +255,9 @@ using metrics_actor = rpc_actor::extend<takes<members_changed>>;
 struct wiring {
   /// Null in a client whose node is in the same process.
   transport_actor transport;
-  internal_registry registry;
-  /// The same actor: a replica in a voter, and otherwise a relay.
+  /// These four lead to one actor, which is either a replica or a relay.
+  registry_actor facade;
+  registry_service registry;
   replica_actor replica;
   relay_actor relay;
   /// Null in a client.

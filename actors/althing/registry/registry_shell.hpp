@@ -7,16 +7,22 @@
 
 namespace althing::detail {
 
+template <class Own>
+using registry_base = typename registry_actor::extend_with<Own>::base;
+
 /// What both kinds of registry actor have: a `Service` that answers the callers
-/// on all links, and the facade as one of those callers.
-template <class Base, class Service>
-class registry_shell : public shell<Base> {
+/// on all links, and the facade as one of those callers. `Own` is the actor's
+/// interface without the public requests.
+template <class Own, class Service>
+class registry_shell : public shell<registry_base<Own>> {
 public:
+  using base = shell<registry_base<Own>>;
+
   /// The arguments follow the node in the service's constructor.
   template <class... Arguments>
   registry_shell(caf::actor_config& config, actor_setup setup,
                  Arguments&&... arguments)
-    : shell<Base>(config, std::move(setup)),
+    : base(config, std::move(setup)),
       service_(std::in_place, this->node(),
                std::forward<Arguments>(arguments)...),
       local_(
@@ -41,77 +47,78 @@ public:
   }
 
 protected:
-  /// The handlers of `internal_registry`, and `more`. CAF tries them in turn,
-  /// so the busiest come first.
+  /// The handlers of `registry_service`, `more`, and the facade's. CAF tries
+  /// them in turn, so the busiest come first.
   template <class... Handlers>
-  typename Base::behavior_type behavior_with(Handlers... more) {
-#define ALTHING_HANDLER(request) facade::handler<request>{&facade_},
-    return {[this](run_now) { this->run_and_rearm(); },
-            [this](link_frame& received) {
-              if (received.frame.has_requests())
-                service().receive(received.from,
-                                  *received.frame.mutable_requests());
-              else
-                on_frame(*received.from, received.frame);
-            },
-            [this](const thread_call& call) { facade_.run(call); },
-            std::move(more)...,
-            ALTHING_REQUESTS(ALTHING_HANDLER, ALTHING_HANDLER) //
-              [this](const alarm& rung){this->on_alarm(rung);
+  typename base::behavior_type behavior_with(Handlers... more) {
+    typename Own::behavior_type own{
+      [this](run_now) { this->run_and_rearm(); },
+      [this](link_frame& received) {
+        if (received.frame.has_requests())
+          service().receive(received.from, *received.frame.mutable_requests());
+        else
+          on_frame(*received.from, received.frame);
+      },
+      [this](const thread_call& call) { facade_.run(call); },
+      std::move(more)...,
+
+      [this](const alarm& rung) { this->on_alarm(rung); },
+      [this](const link_opened& opened) { service().open(opened.link); },
+      [this](link_closed closed) { service().close(closed.id); },
+    };
+    // The facade's handlers come from the same list as `registry_actor`.
+    return shim::unchecked<typename base::behavior_type>(
+      caf::message_handler{own.unbox().as_behavior_impl()}.or_else(
+        facade_.handlers()));
+  } // namespace althing::detail
+
+  /// Any frame but a caller's requests.
+  virtual void on_frame(const link& from, pb::Frame& frame) = 0;
+
+  /// For handlers, which may give it work.
+  Service& service() {
+    this->schedule_run();
+    return *service_;
   }
-  , [this](const link_opened& opened) { service().open(opened.link); },
-    [this](link_closed closed) { service().close(closed.id); },
-};
-#undef ALTHING_HANDLER
-} // namespace althing::detail
 
-/// Any frame but a caller's requests.
-virtual void on_frame(const link& from, pb::Frame& frame) = 0;
+  instant run() override {
+    auto next = local_.run();
+    service_->run();
+    return std::min(next, service_->deadline());
+  }
 
-/// For handlers, which may give it work.
-Service& service() {
-  this->schedule_run();
-  return *service_;
-}
+  void stop() override {
+    local_.close();
+    service_->stop();
+    facade_.clear();
+    service_.reset();
+  }
 
-instant run() override {
-  auto next = local_.run();
-  service_->run();
-  return std::min(next, service_->deadline());
-}
+  void publish_view() {
+    if (const auto& transport = this->actors().transport)
+      shim::send(this, transport, view_changed{service_->view()});
+    if (const auto& leader = this->actors().leader)
+      shim::send(this, leader, view_changed{service_->view()});
+  }
 
-void stop() override {
-  local_.close();
-  service_->stop();
-  facade_.clear();
-  service_.reset();
-}
-
-void publish_view() {
-  if (const auto& transport = this->actors().transport)
-    shim::send(this, transport, view_changed{service_->view()});
-  if (const auto& leader = this->actors().leader)
-    shim::send(this, leader, view_changed{service_->view()});
-}
-
-/// Empty once the actor has stopped.
-std::optional<Service> service_;
-/// Makes the requests that begin inside this actor.
-caller local_;
+  /// Empty once the actor has stopped.
+  std::optional<Service> service_;
+  /// Makes the requests that begin inside this actor.
+  caller local_;
 
 private:
-void pass_on(pb::Request request, std::function<void(pb::Reply&&)> done) {
-  auto to = route_of(request) == route::router
-              ? rpc_actor{this->actors().router}
-              : rpc_actor{this->actors().metrics};
-  this->ask(
-    to, delegated_request{std::move(request)},
-    [done = std::move(done)](delegated_reply& x) { done(std::move(x.reply)); });
-}
+  void pass_on(pb::Request request, std::function<void(pb::Reply&&)> done) {
+    auto to = route_of(request) == route::router
+                ? rpc_actor{this->actors().router}
+                : rpc_actor{this->actors().metrics};
+    this->ask(to, delegated_request{std::move(request)},
+              [done = std::move(done)](delegated_reply& x) {
+                done(std::move(x.reply));
+              });
+  }
 
-link_ptr own_link_;
-facade facade_;
-}
-;
+  link_ptr own_link_;
+  facade facade_;
+};
 
 } // namespace althing::detail

@@ -8,7 +8,7 @@ namespace althing::detail {
 
 namespace {
 
-class relay_shell : public registry_shell<relay_actor::base, relay> {
+class relay_shell : public registry_shell<relay_actor, relay> {
 public:
   relay_shell(caf::actor_config& config, actor_setup setup)
     : registry_shell(config, std::move(setup)) {

@@ -10,7 +10,7 @@ namespace althing::detail {
 namespace {
 
 /// The scheduler runs here because it reads the replica's state in place.
-class replica_shell : public registry_shell<replica_actor::base, replica> {
+class replica_shell : public registry_shell<replica_actor, replica> {
 public:
   replica_shell(caf::actor_config& config, actor_setup setup,
                 const registry_bounds& bounds)

@@ -33,6 +33,7 @@ router_actor spawn_router(caf::actor_system& system, actor_setup setup,
 metrics_actor spawn_metrics(caf::actor_system& system, actor_setup setup,
                             const hosting_parts& parts);
 
+/// Both also answer to `registry_actor`.
 replica_actor spawn_replica(caf::actor_system& system, actor_setup setup,
                             const registry_bounds& bounds);
 

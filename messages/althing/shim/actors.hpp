@@ -23,6 +23,12 @@ using end_handler = std::function<void(const caf::error&)>;
 
 namespace althing::shim {
 
+/// Handlers that are not checked against the interface of `Behavior`.
+template <class Behavior>
+Behavior unchecked(caf::message_handler handlers) {
+  return {typename Behavior::unsafe_init{}, std::move(handlers)};
+}
+
 /// What an actor is resumed on.
 using execution_context = caf::execution_unit;
 
@@ -172,6 +178,11 @@ private:
 #  include <caf/log/io.hpp>
 
 namespace althing::shim {
+
+template <class Behavior>
+Behavior unchecked(caf::message_handler handlers) {
+  return {caf::unsafe_behavior_init, std::move(handlers)};
+}
 
 using execution_context = caf::scheduler;
 

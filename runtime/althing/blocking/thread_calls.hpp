@@ -12,7 +12,7 @@ class thread_calls {
 public:
   using work = std::function<void(caller&, task_store&)>;
 
-  explicit thread_calls(internal_registry registry)
+  explicit thread_calls(registry_service registry)
     : registry_(std::move(registry)) {
   }
 
@@ -51,7 +51,7 @@ private:
     }
   };
 
-  internal_registry registry_;
+  registry_service registry_;
   std::shared_ptr<state> shared_ = std::make_shared<state>();
 };
 

@@ -5,9 +5,9 @@
 #include "althing/cli/signals.hpp"
 #include "althing/host/option_checks.hpp"
 #include "althing/http/server.hpp"
+#include "althing/node/logger.hpp"
 
 #include <fmt/core.h>
-#include <spdlog/logger.h>
 
 #include <future>
 
@@ -28,7 +28,7 @@ void warn_of_other_port(const node_options& options) {
   auto told = parse_address(configured_address(options)).value();
   if (options.advertise.empty()
       && told.port != parse_address(options.listen).value().port)
-    options.logger->warn(
+    logger{options.logger}.warn(
       "others will dial {}, as --voters says, though this node listens at {}; "
       "if it has moved, change its entry or give --advertise",
       told.text(), options.listen);
@@ -57,7 +57,8 @@ void serve(node_command& command) {
   if (options.advertise_http.empty())
     options.advertise_http = advertised_http(options, sockets.address);
   options.job_types["echo"] = echo_factory();
-  auto log = options.logger = make_logger(options.name, command.log);
+  options.logger = make_logger(options.name, command.log);
+  logger log{options.logger};
   warn_of_other_port(options);
   std::promise<std::string> failure;
   auto reason = failure.get_future();
@@ -75,7 +76,7 @@ void serve(node_command& command) {
                    [&host](channel::receiver receive) {
                      return host.open_channel(std::move(receive));
                    }};
-  log->info("serving at {}, with HTTP at {}", self.address(), self.http());
+  log.info("serving at {}, with HTTP at {}", self.address(), self.http());
 
   auto has_failed = [&reason] {
     return reason.wait_for(timespan::zero()) == std::future_status::ready;
@@ -87,7 +88,7 @@ void serve(node_command& command) {
   host.stop();
   if (has_failed())
     throw command_error{exit_status::refused, reason.get()};
-  log->info("stopped");
+  log.info("stopped");
 }
 
 } // namespace
@@ -103,7 +104,7 @@ int run(node_command command) {
     if (!settings.as_json
         || (own != nullptr && own->status() == exit_status::bad_usage))
       throw;
-    make_logger(name, settings)->error("{}", failure.what());
+    logger{make_logger(name, settings)}.error("{}", failure.what());
     return static_cast<int>(exit_status::refused);
   }
   return static_cast<int>(exit_status::done);

@@ -10,6 +10,7 @@
 #include "althing/requests/job_checks.hpp"
 #include "althing/shell/spawn.hpp"
 
+#include <spdlog/logger.h>
 #include <spdlog/sinks/stdout_sinks.h>
 
 namespace althing::detail {
@@ -38,7 +39,7 @@ std::vector<pb::NodeAddress> listed_voters(const node_options& options) {
 
 class registry_channel : public channel {
 public:
-  registry_channel(internal_registry registry, link_ptr own)
+  registry_channel(registry_service registry, link_ptr own)
     : registry_(std::move(registry)), link_(std::move(own)) {
     shim::anon_send(registry_, link_opened{link_});
   }
@@ -52,7 +53,7 @@ public:
   }
 
 private:
-  internal_registry registry_;
+  registry_service registry_;
   link_ptr link_;
 };
 
@@ -73,7 +74,7 @@ caf::expected<assembly::pointer> try_start(const rejection& refused,
 assembly::assembly(std::shared_ptr<environment> env,
                    const node_options& options) {
   node_->env = std::move(env);
-  node_->log = logger_for(options);
+  node_->log = std::make_shared<logger>(logger_for(options));
   node_->self.set_name(options.name);
   node_->self.set_http(options.advertise_http);
   node_->process = process_id{node_->env->random_id()};
@@ -194,6 +195,7 @@ void assembly::launch(platform& machine, transport_plan plan,
   else
     actors_->registry = actors_->relay
       = keep(spawn_relay(machine.system(), setup));
+  actors_->facade = caf::actor_cast<registry_actor>(actors_->registry);
   if (node_->role != pb::CLIENT) {
     actors_->leader = keep(spawn_leader(machine.system(), setup));
     actors_->membership = keep(spawn_membership(machine.system(), setup));
@@ -219,19 +221,20 @@ registry_actor assembly::client_handle() {
   std::lock_guard lock{inner_client_mutex_};
   if (!inner_client_ || inner_client_->has_stopped())
     inner_client_ = start_inner_client();
-  return inner_client_->actors().registry;
+  return inner_client_->actors().facade;
 }
 
 // A registry actor of its own, so that whoever is sent its answers can neither
 // reach nor kill one of the node's actors.
 assembly::pointer assembly::start_inner_client() const {
-  pointer parts{
-    new assembly{node_->env, {.name = "client", .logger = node_->log}}};
+  pointer parts{new assembly{
+    node_->env, {.name = "client", .logger = node_->log->target()}}};
   auto own = actors_->registry;
   auto& system = own.home_system();
   auto inner = spawn_relay(system, {parts->node_, parts->actors_});
   parts->actors_->registry = parts->actors_->relay = inner;
-  auto link_to = [id = node_->new_link_id()](const internal_registry& to,
+  parts->actors_->facade = caf::actor_cast<registry_actor>(inner);
+  auto link_to = [id = node_->new_link_id()](const registry_service& to,
                                              link_ptr seen_as) {
     auto made = std::make_shared<link>(link{
       id, {}, pb::CLIENT, [to, seen_as = std::move(seen_as)](pb::Frame frame) {

@@ -3,6 +3,8 @@
 #include "althing/journal/journal_host.hpp"
 #include "althing/shell/shell.hpp"
 
+#include <fmt/format.h>
+
 namespace althing::detail {
 
 /// What the actors of all journals have in common: the leader actor's requests,

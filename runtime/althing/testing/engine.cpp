@@ -1,7 +1,7 @@
 #include "althing/testing/engine.hpp"
 
 #include "althing/detail/check.hpp"
-#include "althing/host/types.hpp"
+#include "althing/node/types.hpp"
 #include "althing/testing/simulation.hpp"
 
 #include <spdlog/details/null_mutex.h>

@@ -213,7 +213,7 @@ const node& simulation::node(const std::string& name) const {
 }
 
 registry_actor simulation::registry(const std::string& name) const {
-  return engine().parts(name)->actors().registry;
+  return engine().parts(name)->actors().facade;
 }
 
 bool simulation::is_running(const std::string& name) const {

@@ -67,7 +67,7 @@ std::string read_pem_file(const std::string& path) {
 }
 
 credentials::credentials(tls_options files, std::string node,
-                         std::shared_ptr<spdlog::logger> log)
+                         std::shared_ptr<const logger> log)
   : files_(std::move(files)), node_(std::move(node)), log_(std::move(log)) {
   load(read_files());
 }

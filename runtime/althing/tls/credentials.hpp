@@ -1,9 +1,8 @@
 #pragma once
 
+#include "althing/node/logger.hpp"
 #include "althing/tls/identity.hpp"
 #include "althing/tls_options.hpp"
-
-#include <spdlog/logger.h>
 
 #include <array>
 #include <chrono>
@@ -22,7 +21,7 @@ public:
   /// With a `node` name, the certificate must be valid, and be that node's.
   /// Throws a `fatal_error` that names the file.
   credentials(tls_options files, std::string node,
-              std::shared_ptr<spdlog::logger> log);
+              std::shared_ptr<const logger> log);
 
   /// For a new connection: TLS 1.3, on which both sides prove themselves. Files
   /// that have changed count at once, unless they are unusable.
@@ -39,7 +38,7 @@ private:
 
   tls_options files_;
   std::string node_;
-  std::shared_ptr<spdlog::logger> log_;
+  std::shared_ptr<const logger> log_;
   std::mutex mutex_;
   contents loaded_;
   std::shared_ptr<SSL_CTX> context_;

@@ -1,6 +1,7 @@
 #include "althing/transport/connection_manager.hpp"
 
 #include <gmock/gmock.h>
+#include <spdlog/logger.h>
 
 namespace althing::detail {
 
@@ -50,7 +51,8 @@ protected:
 
   transport() {
     node.env = clock;
-    node.log = std::make_shared<spdlog::logger>("silent");
+    node.log
+      = std::make_shared<logger>(std::make_shared<spdlog::logger>("silent"));
     node.role = pb::VOTER;
     node.self.set_name("n1");
     node.election_timeout = 300ms;

@@ -2,6 +2,34 @@
 
 namespace althing::detail {
 
+template <class Request>
+void facade::serve(Request request,
+                   promise_of<typename Request::result>& promise) {
+  registry_.call(to_pb(std::move(request)),
+                 [promise](pb::Reply& reply) { fulfil(promise, reply); });
+}
+
+template <class Request>
+caf::result<typename Request::result> facade::handle(Request& request) {
+  auto promise = self_.make_response_promise<typename Request::result>();
+  serve(std::move(request), promise);
+  return promise;
+}
+
+caf::message_handler facade::handlers() {
+  // One by one, as the time to compile a behavior grows with the square of its
+  // handlers.
+#define ALTHING_HANDLER(type)                                                  \
+  caf::message_handler{[this](type& request) { return handle(request); }},
+  const caf::message_handler each[]{
+    ALTHING_REQUESTS(ALTHING_HANDLER, ALTHING_HANDLER)};
+#undef ALTHING_HANDLER
+  caf::message_handler all;
+  for (auto at = std::rbegin(each); at != std::rend(each); ++at)
+    all = at->or_else(all);
+  return all;
+}
+
 caf::actor facade::sender() const {
   return caf::actor_cast<caf::actor>(self_.current_sender());
 }

@@ -9,31 +9,12 @@
 
 namespace althing::detail {
 
-template <class Request>
-concept convertible_request = requires(Request x) {
-  to_pb(std::move(x));
-};
-
 /// What the actors and threads of this process see of the registry. It turns
 /// their typed requests into Protobuf, and keeps the watches, sessions and
 /// claims that they have begun. To the replica or the relay it is one more
 /// caller.
 class facade {
 public:
-  /// The handler of one type of request. All registry actors share these types,
-  /// so that CAF's templates are compiled once for each request.
-  template <class Request>
-  struct handler {
-    facade* target;
-
-    caf::result<typename Request::result> operator()(Request& request) const {
-      auto promise
-        = target->self_.make_response_promise<typename Request::result>();
-      target->serve(std::move(request), promise);
-      return promise;
-    }
-  };
-
   template <class Self>
   facade(Self* self, caller& registry)
     : self_(*self), registry_(registry), monitors_(self),
@@ -42,6 +23,9 @@ public:
       lock_observers_(registry, monitors_, sender_of<lock_info>(self)),
       name_observers_(registry, monitors_, sender_of<name_info>(self)) {
   }
+
+  /// One for each request of `registry_actor`.
+  caf::message_handler handlers();
 
   void run(const thread_call& call) {
     call.run(registry_, thread_tasks_);
@@ -63,11 +47,12 @@ private:
     };
   }
 
-  template <convertible_request Request>
-  void serve(Request request, promise_of<typename Request::result>& promise) {
-    registry_.call(to_pb(std::move(request)),
-                   [promise](pb::Reply& reply) { fulfil(promise, reply); });
-  }
+  template <class Request>
+  caf::result<typename Request::result> handle(Request& request);
+
+  /// For the plain requests. The overloads below are for all others.
+  template <class Request>
+  void serve(Request request, promise_of<typename Request::result>& promise);
 
   void serve(close_session_request request, promise_of<empty_result>& promise);
   void serve(const keep_session_request& request, promise_of<session>& promise);

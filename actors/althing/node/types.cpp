@@ -1,4 +1,4 @@
-#include "althing/host/types.hpp"
+#include "althing/node/types.hpp"
 
 #include "althing/node/protocol.hpp"
 #include "althing/shim/system.hpp"
