@@ -2,3 +2,13 @@ althing_test(registry_tests
   SOURCES caller_test.cpp join_test.cpp model_test.cpp relay_test.cpp
           replica_test.cpp utf8_test.cpp
   LINKS althing_rules althing_memory_disk)
+
+set(journals "${PROJECT_SOURCE_DIR}/tests/cluster/releases/0.1.0/journals.tar.xz")
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${journals}")
+file(ARCHIVE_EXTRACT INPUT "${journals}"
+     DESTINATION "${CMAKE_CURRENT_BINARY_DIR}/0.1.0")
+althing_test(released_journal_tests
+  SOURCES released_journal_test.cpp
+  LINKS althing_rules recording_schema)
+target_compile_definitions(released_journal_tests
+  PRIVATE RECORDINGS="${CMAKE_CURRENT_BINARY_DIR}/0.1.0")
