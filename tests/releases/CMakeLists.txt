@@ -18,3 +18,6 @@ target_link_libraries(recording_schema PUBLIC protobuf::libprotobuf)
 althing_program(record_journal SOURCES record_journal.cpp
   LINKS althing_rules recording_schema)
 target_compile_options(record_journal PRIVATE -O0)
+
+althing_program(upgrade_client SOURCES upgrade_client.cpp LINKS althing::althing)
+target_compile_options(upgrade_client PRIVATE -O0)
