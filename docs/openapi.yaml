@@ -757,6 +757,24 @@ paths:
       responses:
         "200": {$ref: '#/components/responses/Done'}
         default: {$ref: '#/components/responses/Error'}
+  /v1/upgrade:
+    parameters:
+      - $ref: '#/components/parameters/Timeout'
+      - $ref: '#/components/parameters/Forward'
+    post:
+      operationId: upgrade
+      tags: [cluster]
+      summary: Raise the level to the highest that all voters support
+      description: >-
+        Only for an admin. There is no way back. While a voter or a learner is
+        older than the others or does not answer, it is `unsafe_change`.
+      responses:
+        "200":
+          description: The level, which may be the same as before.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Upgraded'}
+        default: {$ref: '#/components/responses/Error'}
   /v1/backup:
     parameters:
       - $ref: '#/components/parameters/Timeout'
@@ -1475,7 +1493,7 @@ components:
         epoch: {$ref: '#/components/schemas/Count'}
     Status:
       allOf: [{$ref: '#/components/schemas/Leadership'}]
-      required: [name, cluster, role, is_leader, revision]
+      required: [name, cluster, role, is_leader, level, revision]
       properties:
         name: {$ref: '#/components/schemas/Name'}
         cluster:
@@ -1483,6 +1501,7 @@ components:
           type: [string, "null"]
         role: {$ref: '#/components/schemas/Role'}
         is_leader: {type: boolean}
+        level: {$ref: '#/components/schemas/Count'}
         revision: {$ref: '#/components/schemas/Count'}
     Voter:
       type: object
@@ -1496,12 +1515,30 @@ components:
         silence_ms: {type: [integer, "null"]}
     Voters:
       type: object
-      required: [voters, problems]
+      required: [voters, problems, releases, upgrade_due]
       properties:
         voters:
           type: array
           items: {$ref: '#/components/schemas/Voter'}
         problems: {$ref: '#/components/schemas/Texts'}
+        releases:
+          description: Of the live members.
+          type: array
+          items:
+            type: object
+            required: [name, release, max_level]
+            properties:
+              name: {$ref: '#/components/schemas/Name'}
+              release: {type: string}
+              max_level: {$ref: '#/components/schemas/Count'}
+        upgrade_due:
+          description: All voters support a higher level than the cluster's.
+          type: boolean
+    Upgraded:
+      type: object
+      required: [level]
+      properties:
+        level: {$ref: '#/components/schemas/Count'}
     Alive:
       type: object
       required: [alive]
@@ -1596,7 +1633,14 @@ components:
             error: {const: outdated}
             stored: {$ref: '#/components/schemas/Count'}
             requested: {$ref: '#/components/schemas/Count'}
-        - description: The cluster cannot afford this drain or removal.
+        - description: The request needs a level that the cluster lacks.
+          x-status: 409
+          required: [level, needed]
+          properties:
+            error: {const: upgrade_needed}
+            level: {$ref: '#/components/schemas/Count'}
+            needed: {$ref: '#/components/schemas/Count'}
+        - description: The cluster cannot afford this drain, removal or upgrade.
           x-status: 409
           properties:
             error: {const: unsafe_change}

@@ -229,7 +229,8 @@ void instance_host::write(const name& which, instance& target,
             written.token = revision{};
         } else if (reply.has_error()) {
           written.token = revision{reply.claim().token()};
-          // News of why is on its way.
+          // The registry refused the claim. The watch on this member's
+          // assignments will bring the reason.
           written.start_at = node_.now() + task_retry_delay;
         } else {
           on_granted(which, written, revision{reply.claim().token()});

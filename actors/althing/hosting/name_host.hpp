@@ -72,7 +72,8 @@ private:
   const member_lease& lease_;
   activations& activations_;
   std::map<uint64_t, entry> entries_;
-  /// The registry has said so, and the lease is yet to.
+  /// The registry has refused this session as expired. The lease may not show
+  /// that yet, so nothing more is registered under it.
   session_id expired_;
   bool is_winding_down_ = false;
 };

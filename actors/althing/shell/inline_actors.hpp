@@ -17,10 +17,11 @@ caf::actor make_inline_actor(caf::actor_system& system,
     std::forward<Arguments>(arguments)...);
 }
 
-/// Takes an actor's delayed messages, which cannot be withdrawn, and passes
-/// them on until it is cut off. Were they addressed to the actor, the last one
-/// would destroy it on the clock's thread, with all that it holds. If that uses
-/// the clock while its queue is full, CAF 0.17 deadlocks.
+/// Receives an actor's delayed messages and passes them on, until it is cut
+/// off. Timers cannot be cancelled, so a timer that held the actor itself could
+/// be its last reference, and would destroy it on the clock's thread. If that
+/// destructor uses the clock while the clock's queue is full, CAF 0.17
+/// deadlocks.
 class timer_proxy : public shim::inline_actor {
 public:
   timer_proxy(caf::actor_config& config, caf::strong_actor_ptr owner)
