@@ -75,6 +75,10 @@ althing_library(althing_rules
   LINKS althing_messages absl::btree "${XXHASH_LIBRARY}")
 target_include_directories(althing_rules SYSTEM PUBLIC "${XXHASH_INCLUDE_DIR}")
 althing_batch(althing_rules 15)
+set(common_headers
+  <althing/pb/journal.pb.h> <althing/pb/wire.pb.h> <absl/container/btree_map.h>
+  <absl/container/btree_set.h> <fmt/format.h> <deque> <list> <variant>)
+althing_precompile(althing_rules ${common_headers})
 
 # All that includes CAF.
 althing_library(althing_actors LINKS althing_rules CAF::core CAF::io)
@@ -99,3 +103,5 @@ althing_group(althing_actors hosting
   althing/mail/router_inbox.cpp
   althing/metrics/metrics_actor.cpp)
 althing_optimise_for_size(althing_actors)
+althing_precompile(althing_actors ${common_headers}
+  <althing/type_ids.hpp> <caf/typed_event_based_actor.hpp>)

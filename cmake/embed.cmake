@@ -29,6 +29,8 @@ function(althing_embed target include_name)
     DEPENDS ${ARGN} "${CMAKE_CURRENT_FUNCTION_LIST_FILE}"
     COMMENT "Embedding ${include_name}"
     VERBATIM)
-  target_sources(${target} PRIVATE "${output}")
+  # As a source of the target, it would wait for all that the target links.
+  add_custom_target(${target}-${include_name} DEPENDS "${output}")
+  add_dependencies(${target} ${target}-${include_name})
   target_include_directories(${target} PRIVATE "${directory}")
 endfunction()

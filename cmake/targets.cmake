@@ -35,6 +35,23 @@ function(althing_group target group)
   set_source_files_properties(${ARGN} PROPERTIES UNITY_GROUP ${group})
 endfunction()
 
+# Reads the headers once for the target, and for those that name it in
+# althing_reuse_headers. They must be optimised alike. A host project may
+# compile with flags that this one cannot foresee, so it goes without.
+function(althing_precompile target)
+  if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_UNITY_BUILD)
+    target_precompile_headers(${target} PRIVATE ${ARGN})
+  endif()
+endfunction()
+
+function(althing_reuse_headers target from)
+  if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_UNITY_BUILD)
+    target_precompile_headers(${target} REUSE_FROM ${from})
+    # If a package's macros rule them out, the build is only slower.
+    target_compile_options(${target} PRIVATE -Wno-error=invalid-pch)
+  endif()
+endfunction()
+
 # For code that is mostly CAF's or CLI11's templates, and that runs once for a
 # batch of requests if at all. It compiles a quarter faster so.
 function(althing_optimise_for_size target)

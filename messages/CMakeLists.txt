@@ -10,12 +10,20 @@ list(TRANSFORM schemas APPEND .pb.cc OUTPUT_VARIABLE schema_sources)
 list(TRANSFORM schemas APPEND .pb.h OUTPUT_VARIABLE schema_headers)
 
 add_custom_command(
-  OUTPUT ${schema_sources} ${schema_headers} "${generated}/schemas.bin"
-  COMMAND protobuf::protoc "--cpp_out=${generated}"
-          "--descriptor_set_out=${generated}/schemas.bin" ${schema_files}
+  OUTPUT ${schema_sources} ${schema_headers}
+  COMMAND protobuf::protoc "--cpp_out=${generated}" ${schema_files}
   DEPENDS ${schema_files}
   WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}"
   COMMENT "Generating Protobuf code")
+
+add_custom_command(
+  OUTPUT "${generated}/schemas.bin"
+  COMMAND protobuf::protoc --include_imports
+          "--descriptor_set_out=${generated}/schemas.bin"
+          althing/pb/journal.proto
+  DEPENDS ${schema_files}
+  WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}"
+  COMMENT "Describing the journal's schema")
 
 # Generated code is not held to the project's warnings.
 add_library(althing_schemas STATIC ${schema_sources})
@@ -23,7 +31,7 @@ target_compile_features(althing_schemas PUBLIC cxx_std_20)
 target_include_directories(althing_schemas SYSTEM
   PUBLIC "$<BUILD_INTERFACE:${generated}>")
 target_link_libraries(althing_schemas PUBLIC protobuf::libprotobuf)
-althing_batch(althing_schemas 6)
+althing_batch(althing_schemas 11)
 
 # Without error.cpp, which needs CAF and is compiled with the actors.
 althing_library(althing_messages

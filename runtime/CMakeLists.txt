@@ -20,6 +20,7 @@ althing_library(althing_engine
     althing/transport/uplink_dialer.cpp
   LINKS althing_etcd_journal OpenSSL::SSL Threads::Threads)
 althing_batch(althing_engine 15)
+althing_reuse_headers(althing_engine althing_rules)
 
 althing_library(althing_runtime LINKS althing_actors althing_engine)
 althing_group(althing_runtime api
@@ -36,6 +37,7 @@ althing_group(althing_runtime actors
   althing/journal/raft/raft_actor.cpp
   althing/transport/broker.cpp)
 althing_optimise_for_size(althing_runtime)
+althing_reuse_headers(althing_runtime althing_actors)
 add_library(althing::althing ALIAS althing_runtime)
 if(ALTHING_STRICT AND ALTHING_CAF_VERSION VERSION_GREATER_EQUAL 1
    AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
@@ -46,7 +48,8 @@ endif()
 if(ALTHING_ETCD)
   althing_library(althing_etcd
     SOURCES althing/journal/etcd/grpc_rpc.cpp
-    LINKS althing_runtime PkgConfig::althing_grpc)
+    LINKS althing_runtime)
+  target_link_libraries(althing_etcd PRIVATE PkgConfig::althing_grpc)
   # Nothing else refers to it but weakly, so linking it is all that it takes.
   target_link_options(althing_etcd
     INTERFACE LINKER:--undefined=althing_etcd_component)
@@ -122,6 +125,7 @@ if(ALTHING_DAEMON)
     althing/cli/holding_commands.cpp
     althing/cli/runtime_host.cpp)
   althing_optimise_for_size(althing)
+  althing_reuse_headers(althing althing_actors)
   target_compile_definitions(althing PRIVATE
     ALTHING_VERSION="${PROJECT_VERSION}"
     ALTHING_CAF_VERSION="${ALTHING_CAF_VERSION}")
@@ -130,7 +134,8 @@ if(ALTHING_DAEMON)
   if(ALTHING_MALLOC AND NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
     target_link_libraries(althing PRIVATE "${ALTHING_MALLOC}")
   endif()
-  althing_batch(althing_http 9)
+  althing_batch(althing_http 17)
+  althing_reuse_headers(althing_http althing_rules)
 endif()
 
 if(ALTHING_TEST_KIT OR ALTHING_TESTS)

@@ -31,6 +31,7 @@ althing_library(althing_journal
 target_include_directories(althing_journal
   SYSTEM PUBLIC "${XXHASH_INCLUDE_DIR}")
 althing_batch(althing_journal 15)
+althing_reuse_headers(althing_journal althing_rules)
 
 # The journal in etcd, without gRPC.
 althing_library(althing_etcd_journal
@@ -48,3 +49,4 @@ althing_library(althing_etcd_journal
     althing/journal/etcd/writer.cpp
   LINKS althing_journal)
 althing_batch(althing_etcd_journal 11)
+althing_reuse_headers(althing_etcd_journal althing_rules)

@@ -45,8 +45,9 @@ target_precompile_headers(fuzzed PRIVATE
   <absl/container/btree_map.h> <absl/container/btree_set.h> <deque> <list>
   <fmt/format.h> <nlohmann/json.hpp> <random> <spdlog/logger.h> <variant>)
 target_compile_definitions(fuzzed PRIVATE ALTHING_VERSION="${PROJECT_VERSION}")
-althing_embed(fuzzed schemas.inc
-  "${PROJECT_BINARY_DIR}/messages/generated/schemas.bin")
+add_dependencies(fuzzed althing_messages-schemas.inc)
+target_include_directories(fuzzed PRIVATE
+  "${PROJECT_BINARY_DIR}/messages/embedded")
 althing_embed(fuzzed dashboard_assets.inc
   "${PROJECT_SOURCE_DIR}/runtime/althing/dashboard/index.html")
 

@@ -82,8 +82,15 @@ optional_field<T> as_field(std::optional<T>& x) {
 template <class Inspector, class... Fields>
 typename Inspector::result_type inspect_fields(Inspector& f, const char* name,
                                                Fields&... fields) {
-  return [&f, name](auto&&... wrapped) {
-    return f(caf::meta::type_name(name), wrapped...);
+  return [&](auto&&... wrapped) {
+    if constexpr (std::is_same_v<typename Inspector::result_type, caf::error>) {
+      // The same bytes as from one call, but all types share the code of each.
+      caf::error failure;
+      static_cast<void>(((failure = f(wrapped)) || ...));
+      return failure;
+    } else {
+      return f(caf::meta::type_name(name), wrapped...);
+    }
   }(as_field(fields)...);
 }
 
