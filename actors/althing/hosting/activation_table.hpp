@@ -30,7 +30,7 @@ public:
     actors_.clear();
   }
 
-  /// Returns whether the activation is open.
+  /// Returns whether the activation still takes messages.
   bool deliver(uint64_t activation, const caf::strong_actor_ptr& sender,
                caf::message_id id, caf::message content) {
     std::lock_guard lock{mutex_};

@@ -18,7 +18,7 @@ public:
     virtual ~activations() = default;
 
     /// Lets messages reach the actor, and returns what they must be addressed
-    /// with. That is new each time: an activation that was shut never opens
+    /// with. That is new each time: an activation that has ended never starts
     /// again.
     virtual uint64_t open(uint64_t id) = 0;
 
@@ -45,7 +45,7 @@ public:
 
   void on_lease();
 
-  /// Shuts all activations for good. The names stay until the session ends.
+  /// Ends all activations for good. The names stay until the session ends.
   void wind_down();
 
 private:

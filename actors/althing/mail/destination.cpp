@@ -8,13 +8,13 @@ namespace althing::detail {
 
 namespace {
 
-/// How often pending sends that cannot go are tried again.
+/// How often sends that cannot go yet are tried again.
 constexpr timespan recheck_interval = 25ms;
 constexpr timespan probe_interval = 250ms;
 
 using choice = pending_send::choice;
 
-/// Why no actor is to be expected for the pending send; empty if one is.
+/// Why no actor is to be expected for the message; empty if one is.
 std::string hopeless_job(const pending_send& item,
                          const pb::JobStatus& status) {
   const auto& path = status.job().path();
@@ -83,7 +83,7 @@ send_queue& destination::queue_at(uint64_t place) {
     return found->second;
   auto wake = [this, place](const pending_send& item) {
     busy_.insert(place);
-    // A pending send that has come back may have been passed over meanwhile.
+    // A message that has come back may have been passed over meanwhile.
     expire_at_ = std::min(expire_at_, item.deadline);
   };
   return queues_.try_emplace(place, name_, wake).first->second;

@@ -7,8 +7,7 @@
 namespace althing::detail {
 
 /// All that this node sends to one job or name. It chooses a place for each
-/// pending send, holds it while nobody is there, and refuses it if nobody will
-/// be.
+/// message, holds it while nobody is there, and refuses it if nobody will be.
 class destination {
 public:
   /// After an actor has gone, a successor is expected for this long.
@@ -39,10 +38,10 @@ private:
   std::optional<uint64_t> choose(const pending_send& item);
   bool is_usable(uint64_t place);
 
-  /// Returns false if its pending sends lack an actor.
+  /// Returns false if there is no actor to send to.
   bool advance(uint64_t place, send_queue& target);
 
-  /// Drops each waiting pending send for which the filter returns true.
+  /// Drops each waiting send for which the filter returns true.
   void take_waiting(const send_filter& filter);
 
   void expire();
@@ -66,7 +65,7 @@ private:
   bool is_probing_ = false;
 };
 
-/// Of all pending sends of one node that are not yet answered.
+/// Of all sends of one node that are not yet answered.
 constexpr size_t max_send_weight = 64 * limits::mib;
 
 } // namespace althing::detail

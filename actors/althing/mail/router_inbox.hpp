@@ -30,7 +30,7 @@ public:
     return system_;
   }
 
-  /// Of the pending sends that are not yet answered.
+  /// Of the sends that are not yet answered.
   const std::shared_ptr<byte_gauge>& weight() const {
     return weight_;
   }

@@ -20,13 +20,13 @@ public:
 
   using waker = std::function<void(const pending_send&)>;
 
-  /// `wake` is told of each pending send that begins to wait, and leads to
+  /// `wake` is told of each send that begins to wait, and leads to
   /// `pump`.
   send_queue(const destination_name& of, waker wake)
     : name_(of), wake_(std::move(wake)) {
   }
 
-  /// Taking it would not put it behind a pending send that was sent after it.
+  /// Taking it would not put it behind a message that was sent after it.
   bool keeps_order_of(const pending_send& item) const {
     return !item.is_ordered || item.sequence > last_sequence_;
   }

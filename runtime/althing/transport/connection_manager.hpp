@@ -22,7 +22,7 @@ struct transport_plan {
 };
 
 /// Decides whom a node talks to, and where each frame goes.
-/// `connection_manager.cpp` has the routing, and `introductions.cpp` what
+/// `connection_manager.cpp` has the routing, and `hellos.cpp` what
 /// follows a hello.
 class connection_manager : private connections::owner {
 public:
@@ -82,7 +82,7 @@ private:
     link_ptr link{};
   };
 
-  // connection manager.cpp
+  // connection_manager.cpp
   void on_frame(link_id id, pb::Frame&& frame, charge_ptr cost) override;
   void on_lost(link_id id) override;
   void announce_voters(const pb::VoterList& voters);
@@ -91,7 +91,7 @@ private:
   void look_after_peers();
   void hang_up(link_id id);
 
-  // introductions.cpp
+  // hellos.cpp
   void on_hello(link_id id, const pb::Hello& hello) override;
   void on_tls_failure(link_id id, const std::string& reason) override;
   void on_inbound(link_id id, const pb::Hello& hello);
