@@ -2,18 +2,29 @@
 
 namespace althing::detail {
 
+template <class Result>
+bool facade::origin<Result>::require_sender() {
+  if (!sender)
+    promise.deliver(to_caf_error(
+      reject::invalid_argument("sender", "is required for this request")));
+  return static_cast<bool>(sender);
+}
+
 template <class Request>
-void facade::serve(Request request,
-                   promise_of<typename Request::result>& promise) {
-  registry_.call(to_pb(std::move(request)),
-                 [promise](pb::Reply& reply) { fulfil(promise, reply); });
+void facade::serve(Request request, origin<typename Request::result>& from) {
+  registry_.call(
+    to_pb(std::move(request)),
+    [promise = from.promise](pb::Reply& reply) { fulfil(promise, reply); });
 }
 
 template <class Request>
 caf::result<typename Request::result> facade::handle(Request& request) {
-  auto promise = self_.make_response_promise<typename Request::result>();
-  serve(std::move(request), promise);
-  return promise;
+  using result = typename Request::result;
+  // In this order, as making the promise takes the sender out of the message.
+  origin<result> from{caf::actor_cast<caf::actor>(self_.current_sender()),
+                      self_.make_response_promise<result>()};
+  serve(std::move(request), from);
+  return from.promise;
 }
 
 caf::message_handler facade::handlers() {
@@ -30,79 +41,59 @@ caf::message_handler facade::handlers() {
   return all;
 }
 
-caf::actor facade::sender() const {
-  return caf::actor_cast<caf::actor>(self_.current_sender());
-}
-
-template <class Result>
-caf::actor facade::required_sender(promise_of<Result>& promise) const {
-  auto found = sender();
-  if (!found)
-    promise.deliver(to_caf_error(
-      reject::invalid_argument("sender", "is required for this request")));
-  return found;
-}
-
-void facade::serve(close_session_request request,
-                   promise_of<empty_result>& promise) {
+void facade::serve(close_session_request request, origin<empty_result>& from) {
   tasks_.before_closing(request.session);
-  serve<close_session_request>(std::move(request), promise);
+  serve<close_session_request>(std::move(request), from);
 }
 
-void facade::serve(const keep_session_request& request,
-                   promise_of<session>& promise) {
-  if (auto owner = required_sender(promise))
-    tasks_.keep_session(request, owner, promise);
+void facade::serve(const keep_session_request& request, origin<session>& from) {
+  if (from.require_sender())
+    tasks_.keep_session(request, from.sender, from.promise);
 }
 
-void facade::serve(watch_request request, promise_of<watch_started>& promise) {
-  if (auto owner = required_sender(promise))
-    watches_.start(std::move(request), owner, promise);
+void facade::serve(watch_request request, origin<watch_started>& from) {
+  if (from.require_sender())
+    watches_.start(std::move(request), from.sender, from.promise);
 }
 
-void facade::serve(cancel_watch_request request,
-                   promise_of<empty_result>& promise) {
+void facade::serve(cancel_watch_request request, origin<empty_result>& from) {
   watches_.cancel(request.id);
   lock_observers_.stop(request.id);
   name_observers_.stop(request.id);
-  promise.deliver(empty_result{});
+  from.promise.deliver(empty_result{});
 }
 
-void facade::serve(acquire_request request, promise_of<grant>& promise) {
-  if (auto owner = required_sender(promise))
-    tasks_.acquire(std::move(request), owner, promise);
+void facade::serve(acquire_request request, origin<grant>& from) {
+  if (from.require_sender())
+    tasks_.acquire(std::move(request), from.sender, from.promise);
 }
 
-void facade::serve(release_request request, promise_of<empty_result>& promise) {
-  tasks_.release(std::move(request), sender(), promise);
+void facade::serve(release_request request, origin<empty_result>& from) {
+  tasks_.release(std::move(request), from.sender, from.promise);
 }
 
-void facade::serve(observe_lock_request request,
-                   promise_of<watch_started>& promise) {
-  if (auto owner = required_sender(promise))
+void facade::serve(observe_lock_request request, origin<watch_started>& from) {
+  if (from.require_sender())
     lock_observers_.start(
       to_pb(get_lock_request{std::move(request.lock), false, request.options}),
-      owner, promise);
+      from.sender, from.promise);
 }
 
-void facade::serve(observe_name_request request,
-                   promise_of<watch_started>& promise) {
-  if (auto owner = required_sender(promise))
+void facade::serve(observe_name_request request, origin<watch_started>& from) {
+  if (from.require_sender())
     name_observers_.start(
       to_pb(get_name_request{std::move(request.name), false, request.options}),
-      owner, promise);
+      from.sender, from.promise);
 }
 
-void facade::serve(campaign_request request,
-                   promise_of<empty_result>& promise) {
-  if (auto owner = required_sender(promise))
-    tasks_.campaign(std::move(request), owner, promise);
+void facade::serve(campaign_request request, origin<empty_result>& from) {
+  if (from.require_sender())
+    tasks_.campaign(std::move(request), from.sender, from.promise);
 }
 
-void facade::serve(const resign_request& request,
-                   promise_of<empty_result>& promise) {
-  if (auto owner = required_sender(promise))
-    tasks_.resign(request.lock, owner, promise);
+void facade::serve(const resign_request& request, origin<empty_result>& from) {
+  if (from.require_sender())
+    tasks_.resign(request.lock, from.sender, from.promise);
 }
 
 void facade::clear() {

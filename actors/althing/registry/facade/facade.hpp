@@ -35,6 +35,17 @@ public:
   void clear();
 
 private:
+  template <class Result>
+  struct origin {
+    /// Null for an anonymous request.
+    caf::actor sender;
+    promise_of<Result> promise;
+
+    /// For a request whose sender is told more later. Without a sender, it
+    /// refuses the request and returns false.
+    bool require_sender();
+  };
+
   /// The wait has no timeout, but the receiver is monitored.
   template <class Update, class Self>
   static update_sender<Update> sender_of(Self* self) {
@@ -52,26 +63,18 @@ private:
 
   /// For the plain requests. The overloads below are for all others.
   template <class Request>
-  void serve(Request request, promise_of<typename Request::result>& promise);
+  void serve(Request request, origin<typename Request::result>& from);
 
-  void serve(close_session_request request, promise_of<empty_result>& promise);
-  void serve(const keep_session_request& request, promise_of<session>& promise);
-  void serve(watch_request request, promise_of<watch_started>& promise);
-  void serve(cancel_watch_request request, promise_of<empty_result>& promise);
-  void serve(acquire_request request, promise_of<grant>& promise);
-  void serve(release_request request, promise_of<empty_result>& promise);
-  void serve(observe_lock_request request, promise_of<watch_started>& promise);
-  void serve(observe_name_request request, promise_of<watch_started>& promise);
-  void serve(campaign_request request, promise_of<empty_result>& promise);
-  void serve(const resign_request& request, promise_of<empty_result>& promise);
-
-  /// Null for an anonymous request.
-  caf::actor sender() const;
-
-  /// For a request whose sender is told more later. Without a sender, it
-  /// refuses the request and returns null.
-  template <class Result>
-  caf::actor required_sender(promise_of<Result>& promise) const;
+  void serve(close_session_request request, origin<empty_result>& from);
+  void serve(const keep_session_request& request, origin<session>& from);
+  void serve(watch_request request, origin<watch_started>& from);
+  void serve(cancel_watch_request request, origin<empty_result>& from);
+  void serve(acquire_request request, origin<grant>& from);
+  void serve(release_request request, origin<empty_result>& from);
+  void serve(observe_lock_request request, origin<watch_started>& from);
+  void serve(observe_name_request request, origin<watch_started>& from);
+  void serve(campaign_request request, origin<empty_result>& from);
+  void serve(const resign_request& request, origin<empty_result>& from);
 
   caf::scheduled_actor& self_;
   caller& registry_;
