@@ -81,9 +81,8 @@ private:
       if (step.close() && sockets_.contains(id))
         close(id);
     }
-    if (step.has_open_line() && is_direct(step.open_connection()))
-      board_->open_connection(node_.new_link_id(), step.open_connection(),
-                              "b:1");
+    if (step.has_open_line() && is_direct(step.open_line()))
+      board_->open_connection(node_.new_link_id(), step.open_line(), "b:1");
     if (step.has_voters() && founding_) {
       const auto& listed = step.voters().voters();
       board_->on_voters({{listed.begin(), listed.end()},

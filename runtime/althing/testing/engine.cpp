@@ -5,6 +5,7 @@
 #include "althing/testing/simulation.hpp"
 
 #include <spdlog/details/null_mutex.h>
+#include <spdlog/logger.h>
 #include <spdlog/sinks/base_sink.h>
 
 namespace althing::testing {

@@ -3,6 +3,8 @@
 #include "althing/testing/engine.hpp"
 #include "althing/testing/simulation.hpp"
 
+#include <spdlog/logger.h>
+
 namespace althing::testing {
 
 struct simulation::state {
