@@ -18,13 +18,14 @@ althing_library(simulator
     session_workload.cpp
     stage.cpp
     steward.cpp
+    upgrader.cpp
     user.cpp
     watch_workload.cpp
     witness.cpp
   LINKS althing::testing history_checks)
 # Most of the time goes to the product's code, which is optimised.
 target_compile_options(simulator PRIVATE -O1)
-althing_batch(simulator 6)
+althing_batch(simulator 10)
 
 althing_library(simulator_main SOURCES main.cpp LINKS simulator CLI11::CLI11)
 target_compile_options(simulator_main PRIVATE -O0)

@@ -89,6 +89,11 @@ void fleet::add(const std::string& name, role kind, node_options options) {
     testing::engine::of(run_.world).machine(name).etcd
       = [&run = run_, name] { return run.etcd.connect(name); };
   }
+  own.installed
+    = run_.plan.upgrades && !run_.is_calm && !run_.random().one_in(4)
+        ? cluster_level{}
+        : detail::newest_level;
+  choose_release(name);
   options.name = name;
   options.election_timeout = run_.plan.election_timeout;
   options.member_ttl = run_.plan.member_ttl;
@@ -100,6 +105,12 @@ void fleet::add(const std::string& name, role kind, node_options options) {
     each->configure(options);
   on_started(name, run_.world.start(std::move(options)));
   run_.world.set_disk(name, run_.plan.disk);
+}
+
+void fleet::choose_release(const std::string& name) {
+  auto& own = processes_.at(name);
+  testing::engine::of(run_.world).tuning.max_level = own.running
+    = own.installed;
 }
 
 void fleet::on_started(const std::string& name, const caf::error& refusal) {
@@ -132,6 +143,9 @@ void fleet::on_failure(const std::string& name, const caf::error& reason) {
   } else if (own.may_be_damaged && says("is damaged at offset")) {
     run_.reached.count(feat::damage_reported);
     own.is_damaged = true;
+  } else if (!own.running && says("supports only level 0")) {
+    run_.reached.count(feat::old_release_shut_out);
+    own.installed = detail::newest_level;
   } else if (!own.may_be_removed || !says("was removed from the voters")) {
     run_.fail(
       checks::violation{"no node fails", "{}: {}", name, describe(reason)});
@@ -185,6 +199,7 @@ void fleet::revive(const std::string& name) {
     return;
   if (!run_.world.is_running(name)) {
     drop_users(name);
+    choose_release(name);
     on_started(name, run_.world.restart(name));
   } else if (own.is_stopping) {
     run_.after(50ms, [this, name] { revive(name); });
@@ -217,7 +232,7 @@ std::string fleet::unfinished_membership() const {
         || testing::engine::of(run_.world)
                .parts(member.name())
                ->context()
-               .incarnation.value
+               .process.value
              != member.process())
       return fmt::format("an earlier {} is still a member", member.name());
   if (!missing.empty())

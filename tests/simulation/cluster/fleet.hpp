@@ -31,6 +31,9 @@ public:
     bool is_damaged = false;
     bool is_retired = false;
     std::vector<user_ptr> users{};
+    /// Of the release that its next start runs, and of the one that ran last.
+    cluster_level installed{};
+    cluster_level running{};
   };
 
   explicit fleet(stage& run);
@@ -70,6 +73,7 @@ public:
 
 private:
   void add(const std::string& name, role kind, node_options options);
+  void choose_release(const std::string& name);
   void on_started(const std::string& name, const caf::error& refusal);
   void on_failure(const std::string& name, const caf::error& reason);
   void drop_users(const std::string& name);

@@ -86,7 +86,8 @@ plan::plan(testing::seeded_random& random, bool on_etcd)
     longest_fault(draw_span(random, 1s, 8s)),
     ambush_odds(random.one_in(2) ? 0 : 2 + random.below(8)),
     topples_leaders(voters > 2 && random.one_in(6)),
-    changes_voters(random.one_in(2)), flips_bits(random.one_in(3)) {
+    changes_voters(random.one_in(2)), flips_bits(random.one_in(3)),
+    upgrades(random.one_in(2)) {
   if (topples_leaders) {
     journal.flow.append_weight = journal.flow.window_weight = 1;
     network.most_delay = disk.most_delay = 500us;
@@ -121,7 +122,7 @@ std::string plan::text() const {
     "snapshots each {} entries in parts of {}; segments of {}; appends of {}, "
     "window {}, writes of {}; history of {}; {} retry records\n"
     "{} keys of up to {} bytes, each {:.0f} ms{}{}{}{}\n"
-    "a fault each {:.0f} ms for up to {:.0f} ms:{}{}{}{}{}",
+    "a fault each {:.0f} ms for up to {:.0f} ms:{}{}{}{}{}{}",
     voters, workers, clients, ms(election_timeout), ms(member_ttl),
     ms(stop_grace), ms(network.most_delay), ms(disk.most_delay),
     journal.snapshot_after_entries, registry.snapshot_part_weight,
@@ -132,7 +133,8 @@ std::string plan::text() const {
     has_watches ? ", watches" : "", has_jobs ? ", jobs" : "",
     ms(fault_interval), ms(longest_fault), names,
     ambush_odds != 0 ? " ambush" : "", topples_leaders ? " leader_toppled" : "",
-    changes_voters ? " voter_changes" : "", flips_bits ? " flipped_bit" : "");
+    changes_voters ? " voter_changes" : "", flips_bits ? " flipped_bit" : "",
+    upgrades ? " upgrade" : "");
 }
 
 } // namespace althing::simulator

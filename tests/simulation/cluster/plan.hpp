@@ -52,6 +52,8 @@ struct plan {
   bool topples_leaders;
   bool changes_voters;
   bool flips_bits;
+  /// Nodes begin with a release of level 0, and are upgraded during the run.
+  bool upgrades;
 
   /// The time within which the cluster must be well once the faults have ended.
   timespan recovery_limit() const;

@@ -12,23 +12,14 @@ using checks::violation;
 
 namespace {
 
-template <class Observer>
-void apply_entry(detail::registry_state& state, const std::string& bytes,
-                 Observer observe) {
-  pb::JournalEntry entry;
-  if (bytes.empty())
-    return;
-  if (!entry.ParseFromString(bytes) || entry.epoch() < state.epoch.value)
+void apply_checked(detail::registry_state& state, const std::string& bytes,
+                   const detail::write_observer& observe) {
+  auto before = state.epoch;
+  if (!bytes.empty()
+      && (!detail::apply_entry(state, bytes, observe) || state.epoch < before))
     throw violation{"one leader",
                     "an entry of epoch {} follows one of epoch {}",
-                    entry.epoch(), state.epoch.value};
-  detail::begin_entry(state, entry);
-  pb::Batch batch;
-  for (const auto& serialized : entry.batches()) {
-    batch.ParseFromString(serialized);
-    for (auto& request : *batch.mutable_requests())
-      observe(request, detail::apply_write(state, request));
-  }
+                    state.epoch.value, before.value};
 }
 
 /// How much history a replica keeps depends on how entries were batched.
@@ -64,9 +55,14 @@ void reference::on_committed(const std::string& voter,
 void reference::apply(const std::string& bytes, timespan now) {
   auto next = state_.revision.next();
   auto opened = state_.last_session;
-  apply_entry(state_, bytes, [this](const auto& request, const auto& reply) {
-    count(request, reply);
-  });
+  auto level = state_.level;
+  apply_checked(state_, bytes,
+                [&](uint64_t, const auto& request, const auto& reply) {
+                  count(request, reply);
+                  if (request.has_upgrade()
+                      && std::exchange(level, state_.level) < state_.level)
+                    on_upgrade();
+                });
   for (auto at = state_.history.from(next);
        at != state_.history.changes().end(); ++at)
     note(*at);
@@ -147,7 +143,7 @@ void reference::check_snapshots() const {
   size_t replayed = 0;
   for (const auto& [covers, seen] : snapshots_) {
     while (replayed < covers.value)
-      apply_entry(replay, *entries_.at(replayed++), [](auto&&...) {});
+      apply_checked(replay, *entries_.at(replayed++), [](auto&&...) {});
     replay.history.trim({0, 0});
     std::string parts;
     for (detail::snapshot_writer writer{replay}; !writer.is_done();)

@@ -33,6 +33,9 @@ public:
     return session_ends_;
   }
 
+  /// Called when an upgrade has raised the level.
+  std::function<void()> on_upgrade;
+
   void on_committed(const std::string& voter,
                     const detail::committed_entries& committed, timespan now);
 

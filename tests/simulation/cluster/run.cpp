@@ -3,6 +3,7 @@
 #include "history/checks.hpp"
 #include "simulation/cluster/nemesis.hpp"
 #include "simulation/cluster/steward.hpp"
+#include "simulation/cluster/upgrader.hpp"
 #include "simulation/cluster/witness.hpp"
 
 namespace althing::simulator {
@@ -20,6 +21,7 @@ public:
       nemesis_.consider_toppling(leader);
     };
     steward_->start();
+    upgrader_->start();
   }
 
   trial(const trial&) = delete;
@@ -60,6 +62,8 @@ private:
   std::string unfinished() {
     auto what = steward_->unfinished();
     if (what.empty())
+      what = upgrader_->unfinished();
+    if (what.empty())
       what = fleet_.unfinished();
     for (const auto& voter : fleet_.names(fleet::role::voter))
       if (what.empty() && !witness_.is_up_to_date(voter))
@@ -72,6 +76,8 @@ private:
   fleet fleet_;
   nemesis nemesis_;
   std::shared_ptr<steward> steward_ = std::make_shared<steward>(run_, fleet_);
+  std::shared_ptr<upgrader> upgrader_
+    = std::make_shared<upgrader>(run_, fleet_);
 };
 
 } // namespace

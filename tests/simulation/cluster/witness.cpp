@@ -73,6 +73,8 @@ void witness::see(const std::string& node, caf::scheduled_actor& actor) {
                  frame.raft().term(), summary_of(frame.raft()));
     if (frame.has_raft())
       see_raft(node, frame.raft());
+    if (frame.state_hash().is_answer())
+      run_.reached.count(feat::hash_compared);
   } else if (next->match_element<committed_entries>(0)) {
     see_commit(node, actor.id(), next->get_as<committed_entries>(0));
   } else if (next->match_element<snapshot_part>(0)) {
@@ -167,6 +169,8 @@ void witness::read_log(std::string_view line) {
         {"has crashed", feat::instance_crashed}})
     if (line.find(words) != std::string_view::npos)
       run_.reached.count(path);
+  if (line.find("state differs") != std::string_view::npos)
+    run_.fail(checks::violation{"replicas are equal", "{}", line});
 }
 
 bool witness::is_up_to_date(const std::string& voter) {
