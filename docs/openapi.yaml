@@ -768,6 +768,8 @@ paths:
       description: >-
         Only for an admin. There is no way back. While a voter or a learner is
         older than the others or does not answer, it is `unsafe_change`.
+      parameters:
+        - $ref: '#/components/parameters/IdempotencyKey'
       responses:
         "200":
           description: The level, which may be the same as before.

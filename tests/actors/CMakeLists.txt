@@ -21,6 +21,7 @@ althing_test(actor_tests
     job_fixture.cpp
     job_test.cpp
     leader_test.cpp
+    level_test.cpp
     lock_test.cpp
     mail_test.cpp
     membership_test.cpp
@@ -35,7 +36,7 @@ althing_test(actor_tests
     watch_test.cpp
     kit_test.cpp
   LINKS althing::testing test_schemas)
-althing_batch(actor_tests 6)
+althing_batch(actor_tests 7)
 
 althing_test(library_tests
   SOURCES blocking_test.cpp guest_test.cpp hosting_test.cpp library_test.cpp

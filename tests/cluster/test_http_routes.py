@@ -18,7 +18,7 @@ class Routes:
         revision = self.node.put("/a")
         status = self.node.status()
         self.assertEqual(set(status), {"name", "cluster", "role", "is_leader",
-                                       "leader", "epoch", "revision"})
+                                       "leader", "epoch", "revision", "level"})
         self.assertEqual((status["name"], status["role"], status["revision"]),
                          (self.node.name, self.role, revision))
         self.assertEqual(status["cluster"],

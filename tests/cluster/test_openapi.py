@@ -355,5 +355,6 @@ class Responses(ClusterTest):
         for method in "POST", "GET", "DELETE":
             self.call(method, f"/v1/members/{self.spare}/drain")
         self.call("POST", "/v1/rebalance")
+        self.call("POST", "/v1/upgrade")
         self.call("POST", "/v1/leader/transfer", to=self.node.name)
         self.call("DELETE", f"/v1/voters/{self.spare}")

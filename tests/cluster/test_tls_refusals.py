@@ -177,7 +177,7 @@ class Rights(TlsTest):
                     ("DELETE", "/v1/voters/n1"), ("GET", "/v1/backup"),
                     ("POST", "/v1/members/w1/drain"),
                     ("DELETE", "/v1/members/w1/drain"),
-                    ("POST", "/v1/leader/transfer"),
+                    ("POST", "/v1/leader/transfer"), ("POST", "/v1/upgrade"),
                     ("DELETE", "/v1/keys/e?force=true"),
                     ("DELETE", "/v1/keys/?force=true&recursive=true"),
                     ("DELETE", "/v1/locks/l?force=true")):

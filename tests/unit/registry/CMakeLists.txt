@@ -3,6 +3,14 @@ althing_test(registry_tests
           replica_test.cpp utf8_test.cpp
   LINKS althing_rules althing_memory_disk)
 
+althing_test(level_tests
+  SOURCES admission_test.cpp level_test.cpp
+  LINKS althing_rules althing_memory_disk)
+althing_batch(level_tests 2)
+target_compile_definitions(level_tests PRIVATE
+  RELEASED_SCHEMAS="${PROJECT_SOURCE_DIR}/tests/cluster/releases/0.1.0/schemas.bin"
+  OWN_SCHEMAS="${PROJECT_BINARY_DIR}/messages/generated/schemas.bin")
+
 set(journals "${PROJECT_SOURCE_DIR}/tests/cluster/releases/0.1.0/journals.tar.xz")
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${journals}")
 file(ARCHIVE_EXTRACT INPUT "${journals}"
