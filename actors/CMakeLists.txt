@@ -102,6 +102,6 @@ althing_group(althing_actors hosting
   althing/mail/router_actor.cpp
   althing/mail/router_inbox.cpp
   althing/metrics/metrics_actor.cpp)
-althing_optimise_for_size(althing_actors)
+althing_optimise_lightly(althing_actors)
 althing_precompile(althing_actors ${common_headers}
   <althing/type_ids.hpp> <caf/typed_event_based_actor.hpp>)

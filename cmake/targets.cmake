@@ -53,10 +53,11 @@ function(althing_reuse_headers target from)
 endfunction()
 
 # For code that is mostly CAF's or CLI11's templates, and that runs once for a
-# batch of requests if at all. It compiles a quarter faster so.
-function(althing_optimise_for_size target)
+# batch of requests if at all. It compiles a third faster so. -Os would slow
+# down all the rest, as the linker would take its copies of std::string's code.
+function(althing_optimise_lightly target)
   if(NOT ALTHING_SANITIZER)
-    target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-Os>)
+    target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O1>)
   endif()
 endfunction()
 

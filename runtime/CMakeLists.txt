@@ -36,7 +36,7 @@ althing_group(althing_runtime actors
   althing/journal/etcd/etcd_actor.cpp
   althing/journal/raft/raft_actor.cpp
   althing/transport/broker.cpp)
-althing_optimise_for_size(althing_runtime)
+althing_optimise_lightly(althing_runtime)
 althing_reuse_headers(althing_runtime althing_actors)
 add_library(althing::althing ALIAS althing_runtime)
 if(ALTHING_STRICT AND ALTHING_CAF_VERSION VERSION_GREATER_EQUAL 1
@@ -124,7 +124,7 @@ if(ALTHING_DAEMON)
     althing/cli/echo_job.cpp
     althing/cli/holding_commands.cpp
     althing/cli/runtime_host.cpp)
-  althing_optimise_for_size(althing)
+  althing_optimise_lightly(althing)
   althing_reuse_headers(althing althing_actors)
   target_compile_definitions(althing PRIVATE
     ALTHING_VERSION="${PROJECT_VERSION}"
