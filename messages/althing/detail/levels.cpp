@@ -4,7 +4,6 @@
 
 #include <fmt/core.h>
 #include <google/protobuf/descriptor.pb.h>
-#include <google/protobuf/io/coded_stream.h>
 
 #include <algorithm>
 #include <array>
@@ -118,10 +117,29 @@ private:
   std::array<const field_table*, 4> roots_{};
 };
 
-/// Reads up to the input's limit. Returns false at an unknown field.
-bool walk(const field_table& fields, proto::io::CodedInputStream& input,
-          needs& found) {
-  while (auto tag = input.ReadTag()) {
+/// Not CodedInputStream, whose calls would cost 2% of all time under load.
+uint64_t take_varint(std::string_view& bytes) {
+  uint64_t value = 0;
+  for (auto shift = 0; shift < 64 && !bytes.empty(); shift += 7) {
+    auto next = static_cast<uint8_t>(bytes.front());
+    bytes.remove_prefix(1);
+    value |= uint64_t{next & 0x7FU} << shift;
+    if (next < 0x80)
+      break;
+  }
+  return value;
+}
+
+std::string_view take(std::string_view& bytes, size_t size) {
+  auto taken = bytes.substr(0, size);
+  bytes.remove_prefix(taken.size());
+  return taken;
+}
+
+/// Returns false at an unknown field.
+bool walk(const field_table& fields, std::string_view bytes, needs& found) {
+  while (!bytes.empty()) {
+    auto tag = take_varint(bytes);
     auto number = tag >> 3;
     auto type = tag & 7;
     if (number >= fields.size() || (fields[number].wire_types >> type & 1) == 0)
@@ -129,22 +147,17 @@ bool walk(const field_table& fields, proto::io::CodedInputStream& input,
     const auto& field = fields[number];
     found.level
       = std::max(found.level, cluster_level{number / fields_per_level});
-    uint64_t value = 0;
-    if (type == fixed64 || type == fixed32) {
-      input.Skip(type == fixed64 ? 8 : 4);
-    } else if (!input.ReadVarint64(&value)) {
-      return false;
-    } else if (type == varint) {
+    if (type == varint) {
+      auto value = take_varint(bytes);
       if (const auto* known = field.enum_values; known != nullptr)
         found.has_unknown_value
           |= std::find(known->begin(), known->end(), value) == known->end();
-    } else if (field.message == nullptr) {
-      input.Skip(static_cast<int>(value));
-    } else {
-      auto outer = input.PushLimit(static_cast<int>(value));
-      if (!walk(*field.message, input, found))
+    } else if (type == delimited) {
+      auto inner = take(bytes, take_varint(bytes));
+      if (field.message != nullptr && !walk(*field.message, inner, found))
         return false;
-      input.PopLimit(outer);
+    } else {
+      take(bytes, type == fixed64 ? 8 : 4);
     }
   }
   return true;
@@ -171,11 +184,8 @@ cluster_level level_in_version(uint32_t version, uint32_t format,
 needs needs_of(schema type, std::string_view bytes) {
   // Never destroyed, since actors may outlast the program's static objects.
   static const auto& known = *new known_schemas;
-  proto::io::CodedInputStream input{
-    reinterpret_cast<const uint8_t*>(bytes.data()),
-    static_cast<int>(bytes.size())};
   needs found;
-  if (!walk(known[type], input, found))
+  if (!walk(known[type], bytes, found))
     found.level = newest_level.next();
   return found;
 }

@@ -29,6 +29,7 @@ public:
     return behavior_with(
       [](const blocking_task& accepted) { accepted.run(); },
       [this](const io::new_data_msg& x) {
+        expect(x.handle, x.buf.size() * 4);
         all_connections().on_bytes(
           id_of(x.handle),
           {reinterpret_cast<const char*>(x.buf.data()), x.buf.size()});
@@ -48,7 +49,8 @@ public:
   }
 
 private:
-  static constexpr size_t read_size = 64 * limits::kib;
+  static constexpr size_t min_read = 16 * limits::kib;
+  static constexpr size_t max_read = 64 * limits::kib;
   static constexpr size_t max_lookups = 32;
   static constexpr size_t max_hosts = 16'384;
 
@@ -135,7 +137,14 @@ private:
     sockets_[id].handle = handle;
     ids_[handle] = id;
     ack_writes(handle, true);
-    configure_read(handle, io::receive_policy::at_most(read_size));
+    expect(handle, min_read);
+  }
+
+  /// CAF fills the buffer with zeros before each read, so a quiet connection
+  /// gets a small one.
+  void expect(io::connection_handle handle, size_t bytes) {
+    configure_read(handle, io::receive_policy::at_most(
+                             std::clamp(bytes, min_read, max_read)));
   }
 
   size_t transmit(link_id id, std::string_view bytes) override {
