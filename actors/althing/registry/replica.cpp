@@ -72,8 +72,10 @@ void replica::dispatch(const std::vector<pending_request*>& due) {
       continue;
     }
     requests_.mark_sent(*pending);
-    if (pending->is_above_level) {
-      // This replica may only be lagging behind an upgrade.
+    auto is_read = !is_write(request) && !request.has_upgrade()
+                   && !request.has_transfer() && !request.has_change_voters();
+    // Above the level, this replica may only be lagging behind an upgrade.
+    if (is_read || pending->is_above_level) {
       reads.mutable_confirm();
       reads.add_tickets(pending->id());
     } else if (request.has_upgrade()) {
@@ -90,7 +92,7 @@ void replica::dispatch(const std::vector<pending_request*>& due) {
       send(transfer);
     } else if (request.has_change_voters()) {
       send_voter_change(*pending);
-    } else if (is_write(request)) {
+    } else {
       auto goes_ahead = priority_of(request) == priority::keep_alive;
       auto& batch = goes_ahead ? high_priority : writes;
       append_field(*batch.mutable_append(), pb::Batch::kRequestsFieldNumber,
@@ -99,9 +101,6 @@ void replica::dispatch(const std::vector<pending_request*>& due) {
       batch.set_vital(goes_ahead);
       if (batch.append().size() >= frame_target_bytes)
         send(batch);
-    } else {
-      reads.mutable_confirm();
-      reads.add_tickets(pending->id());
     }
   }
   send(high_priority);
