@@ -36,6 +36,8 @@ althing_library(althing_rules
     althing/registry/backup_server.cpp
     althing/registry/hash_monitor.cpp
     althing/registry/modules/count_rules.cpp
+    althing/registry/modules/entity_rules.cpp
+    althing/registry/modules/entity_table.cpp
     althing/registry/modules/job_reads.cpp
     althing/registry/modules/job_rules.cpp
     althing/registry/modules/job_table.cpp
@@ -48,6 +50,7 @@ althing_library(althing_rules
     althing/registry/modules/modules.cpp
     althing/registry/modules/name_rules.cpp
     althing/registry/modules/placement_rules.cpp
+    althing/registry/modules/row_rules.cpp
     althing/registry/modules/session_rules.cpp
     althing/registry/modules/session_table.cpp
     althing/registry/relay.cpp
@@ -64,6 +67,7 @@ althing_library(althing_rules
     althing/registry/state/writes.cpp
     althing/registry/watch_hub.cpp
     althing/requests/caller.cpp
+    althing/requests/entity_checks.cpp
     althing/requests/job_checks.cpp
     althing/requests/key_checks.cpp
     althing/requests/member_checks.cpp

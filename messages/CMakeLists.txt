@@ -1,7 +1,7 @@
 set(generated "${CMAKE_CURRENT_BINARY_DIR}/generated")
 file(MAKE_DIRECTORY "${generated}")
 
-set(schemas common jobs metrics mail registry journal raft disk wire
+set(schemas common jobs metrics entities mail registry journal raft disk wire
             etcd_api etcd_journal)
 list(TRANSFORM schemas PREPEND althing/pb/)
 list(TRANSFORM schemas APPEND .proto OUTPUT_VARIABLE schema_files)
@@ -31,13 +31,15 @@ target_compile_features(althing_schemas PUBLIC cxx_std_20)
 target_include_directories(althing_schemas SYSTEM
   PUBLIC "$<BUILD_INTERFACE:${generated}>")
 target_link_libraries(althing_schemas PUBLIC protobuf::libprotobuf)
-althing_batch(althing_schemas 11)
+althing_batch(althing_schemas 12)
 
 # Without error.cpp, which needs CAF and is compiled with the actors.
 althing_library(althing_messages
   SOURCES
     althing/detail/check.cpp
     althing/detail/conversions.cpp
+    althing/detail/entity_conversions.cpp
+    althing/detail/entity_keys.cpp
     althing/detail/job_conversions.cpp
     althing/detail/job_keys.cpp
     althing/detail/levels.cpp
@@ -50,4 +52,4 @@ target_compile_definitions(althing_messages
 target_compile_definitions(althing_messages
   PRIVATE ALTHING_VERSION="${PROJECT_VERSION}")
 althing_embed(althing_messages schemas.inc "${generated}/schemas.bin")
-althing_batch(althing_messages 9)
+althing_batch(althing_messages 11)

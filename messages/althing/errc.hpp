@@ -38,7 +38,8 @@
     "the quota is used up; reads and deletes still work")                      \
   X(node_failed, 24, "al_failed", 500, "the node cannot run")                  \
   X(upgrade_needed, 25, "al_upgrade", 409,                                     \
-    "the request needs a level that the cluster has not reached")
+    "the request needs a level that the cluster has not reached")              \
+  X(refused, 26, "al_refused", 422, "the receiver has refused the message")
 // clang-format on
 
 namespace althing {

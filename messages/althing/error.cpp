@@ -56,6 +56,8 @@ Details details_from(const pb::Error& from) {
     to.level = cluster_level{from.level()};
     to.needed = cluster_level{from.needed()};
   }
+  if constexpr (requires { to.code; })
+    to.code = from.refusal_code();
   return to;
 }
 
@@ -104,6 +106,8 @@ pb::Error error_from(errc code, const Details& from) {
     to.set_level(from.level.value);
     to.set_needed(from.needed.value);
   }
+  if constexpr (requires { from.code; })
+    to.set_refusal_code(from.code);
   return to;
 }
 
@@ -113,6 +117,10 @@ std::optional<errc> code_of(const caf::error& error) {
   if (!error || !shim::has_category<errc>(error))
     return std::nullopt;
   return static_cast<errc>(error.code());
+}
+
+caf::error refuse(std::string_view code, std::string_view message) {
+  return detail::to_caf_error(detail::reject::refused(code, message));
 }
 
 std::string describe(const caf::error& error) {

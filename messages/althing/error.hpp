@@ -13,6 +13,10 @@ namespace althing {
 /// The code of one of Althing's errors; empty for any other.
 std::optional<errc> code_of(const caf::error& error);
 
+/// An application's own rejection, which its caller gets as `refused`. `code`
+/// is for programs, and `message` for people.
+caf::error refuse(std::string_view code, std::string_view message = {});
+
 /// Renders any error as one line: "name: sentence".
 std::string describe(const caf::error& error);
 

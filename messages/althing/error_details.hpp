@@ -144,4 +144,10 @@ struct upgrade_needed_details {
   cluster_level needed{};
 };
 
+struct refused_details {
+  std::string message{};
+  /// The application's own.
+  std::string code{};
+};
+
 } // namespace althing

@@ -45,6 +45,18 @@ constexpr size_t group_actors = 4'096;
 /// Sent through a handle, or in reply.
 constexpr size_t message_bytes = mib;
 
+constexpr size_t entity_types = 256;
+constexpr size_t default_shards = 128;
+constexpr size_t shards = 1'024;
+constexpr size_t entity_id_bytes = 256;
+constexpr size_t entity_state_bytes = mib;
+constexpr size_t timer_name_bytes = 256;
+/// Of all timers of one entity, each of which counts about 100 bytes more.
+constexpr size_t entity_timer_bytes = 2 * mib;
+/// Of all that one turn changes: state, reply, messages and timers.
+constexpr size_t turn_bytes = 2 * mib + 512 * kib;
+constexpr size_t idempotency_key_bytes = 256;
+
 constexpr size_t metric_name_bytes = 128;
 constexpr size_t metric_tags = 8;
 /// On one node.
@@ -55,6 +67,8 @@ constexpr size_t counter_names = 4'096;
 constexpr size_t metrics_bytes = 8 * mib;
 
 constexpr size_t default_quota_bytes = 2 * gib;
+constexpr size_t default_entity_quota_bytes = gib;
+constexpr size_t default_entity_cache_bytes = 256 * mib;
 
 constexpr std::chrono::milliseconds min_ttl{500};
 constexpr std::chrono::milliseconds default_ttl = std::chrono::seconds{10};

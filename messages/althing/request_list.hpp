@@ -50,7 +50,16 @@
   PLAIN(remove_voter_request)                                                  \
   PLAIN(voters_request)                                                        \
   PLAIN(upgrade_request)                                                       \
-  PLAIN(releases_request)
+  PLAIN(releases_request)                                                      \
+  PLAIN(call_entity_request)                                                   \
+  PLAIN(get_entity_request)                                                    \
+  PLAIN(entities_request)                                                      \
+  PLAIN(import_entity_request)                                                 \
+  PLAIN(get_entity_type_request)                                               \
+  PLAIN(entity_types_request)                                                  \
+  PLAIN(drop_entity_type_request)                                              \
+  PLAIN(parked_request)                                                        \
+  PLAIN(unpark_request)
 // clang-format on
 
 /// Two arguments for the list.

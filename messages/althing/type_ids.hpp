@@ -4,6 +4,7 @@
 // when a handle is published, so ids are only ever added at the end, and a
 // released struct gets no further field.
 
+#include "althing/entities.hpp"
 #include "althing/errc.hpp"
 #include "althing/error_details.hpp"
 #include "althing/jobs.hpp"
@@ -179,6 +180,31 @@ ALTHING_INSPECT(metrics_request, x.jobs, x.prefixes, x.options)
 ALTHING_INSPECT(pull_result, x.series)
 ALTHING_INSPECT(pull_request, x.member, x.jobs, x.prefixes, x.direct, x.options)
 
+ALTHING_INSPECT(call_entity_result, x.message, x.body)
+ALTHING_INSPECT(call_entity_request, x.type, x.id, x.message, x.body, x.json,
+                x.idempotency_key, x.options)
+ALTHING_INSPECT(entity_value, x.json, x.binary)
+ALTHING_INSPECT(entity_timer, x.name, x.due, x.period, x.message, x.body)
+ALTHING_INSPECT(entity_data, x.id, x.state, x.timers)
+ALTHING_INSPECT(entity_info, x.data, x.shard, x.member)
+ALTHING_INSPECT(get_entity_request, x.type, x.id, x.options)
+ALTHING_INSPECT(entities_result, x.entities, x.more)
+ALTHING_INSPECT(entities_request, x.type, x.whole, x.limit, x.after, x.options)
+ALTHING_INSPECT(import_entity_request, x.type, x.data, x.options)
+ALTHING_INSPECT(entity_type_info, x.name, x.id, x.store, x.shards,
+                x.idempotency_lifetime, x.owners, x.hosts, x.entities, x.timers,
+                x.unsent, x.parked, x.bytes)
+ALTHING_INSPECT(get_entity_type_request, x.type, x.options)
+ALTHING_INSPECT(entity_types_result, x.types)
+ALTHING_INSPECT(entity_types_request, x.options)
+ALTHING_INSPECT(drop_entity_type_request, x.type, x.options)
+ALTHING_INSPECT(parked_message, x.id, x.from, x.to, x.message, x.body, x.reason,
+                x.parked_at)
+ALTHING_INSPECT(parked_result, x.parked, x.more)
+ALTHING_INSPECT(parked_request, x.type, x.limit, x.after, x.options)
+ALTHING_INSPECT(unpark_request, x.type, x.id, x.drop, x.options)
+ALTHING_INSPECT(request_id, x.value)
+
 ALTHING_INSPECT(not_leader_details, x.message, x.leader, x.epoch)
 ALTHING_INSPECT(no_leader_details, x.message)
 ALTHING_INSPECT(outcome_unknown_details, x.message)
@@ -205,6 +231,7 @@ ALTHING_INSPECT(overloaded_details, x.message)
 ALTHING_INSPECT(no_space_details, x.message)
 ALTHING_INSPECT(node_failed_details, x.message)
 ALTHING_INSPECT(upgrade_needed_details, x.message, x.level, x.needed)
+ALTHING_INSPECT(refused_details, x.message, x.code)
 
 } // namespace althing
 
@@ -314,6 +341,22 @@ CAF_BEGIN_TYPE_ID_BLOCK(althing_types, ALTHING_FIRST_TYPE_ID + 100)
   ALTHING_ADD_TYPE(upgrade_result)
   ALTHING_ADD_TYPE(releases_request)
   ALTHING_ADD_TYPE(releases_result)
+  ALTHING_ADD_TYPE(call_entity_request)
+  ALTHING_ADD_TYPE(get_entity_request)
+  ALTHING_ADD_TYPE(entities_request)
+  ALTHING_ADD_TYPE(import_entity_request)
+  ALTHING_ADD_TYPE(get_entity_type_request)
+  ALTHING_ADD_TYPE(entity_types_request)
+  ALTHING_ADD_TYPE(drop_entity_type_request)
+  ALTHING_ADD_TYPE(parked_request)
+  ALTHING_ADD_TYPE(unpark_request)
+  ALTHING_ADD_TYPE(call_entity_result)
+  ALTHING_ADD_TYPE(entity_info)
+  ALTHING_ADD_TYPE(entities_result)
+  ALTHING_ADD_TYPE(entity_type_info)
+  ALTHING_ADD_TYPE(entity_types_result)
+  ALTHING_ADD_TYPE(parked_result)
+  ALTHING_ADD_TYPE(request_id)
 CAF_END_TYPE_ID_BLOCK(althing_types)
 #undef ALTHING_ADD_TYPE
 

@@ -94,6 +94,13 @@ struct node_options {
   /// such as after a failed disk write. It must not throw, nor stop or destroy
   /// the node.
   std::function<void(const caf::error&)> on_failure{};
+
+  /// Of the states and timers of all entities in the journal. The leader's
+  /// setting counts.
+  uint64_t entity_quota_bytes = limits::default_entity_quota_bytes;
+
+  /// Of the entities that this member keeps in memory for their next turn.
+  uint64_t entity_cache_bytes = limits::default_entity_cache_bytes;
 };
 
 } // namespace althing

@@ -194,6 +194,8 @@ void producer::append_entry() {
   entry.set_quota_bytes(node_.quota_bytes);
   entry.set_epoch(leading_->token.epoch().value);
   entry.set_level(view_.level());
+  entry.set_entity_quota_bytes(view_.level() > 0 ? node_.entity_quota_bytes
+                                                 : 0);
   entry.set_rebalance_on_join(node_.rebalance_on_join);
   if (auto voters = std::exchange(leading_->voters, std::nullopt))
     *entry.mutable_voters() = std::move(*voters);

@@ -23,6 +23,8 @@ struct node_context {
   timespan member_ttl{};
   timespan election_timeout{};
   uint64_t quota_bytes = 0;
+  uint64_t entity_quota_bytes = 0;
+  uint64_t entity_cache_bytes = 0;
   bool rebalance_on_join = false;
   timespan stop_grace{};
   std::shared_ptr<environment> env;

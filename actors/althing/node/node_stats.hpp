@@ -50,6 +50,33 @@ private:
   Value value_{};
 };
 
+/// Of one entity type, on a member that offers it.
+struct entity_stats {
+  using number = std::atomic<uint64_t>;
+
+  /// Runs of a handler. A refused or failed turn changes nothing.
+  number turns = 0;
+  number refused_turns = 0;
+  number failed_turns = 0;
+  /// Of a call, from its arrival at the owner until its commit.
+  histogram turn_latency;
+  number activations = 0;
+  /// Shards that this member has been given.
+  number moves = 0;
+  /// Messages that this member has parked.
+  number parked = 0;
+
+  // The rest say how things are now.
+  number shards = 0;
+  number active = 0;
+  /// Calls and messages that wait for their turn.
+  number queued = 0;
+  /// Messages that wait for their receivers.
+  number unsent = 0;
+  /// Timers that were found due, and whose turns are not committed yet.
+  number overdue_timers = 0;
+};
+
 /// What a node's parts tell its operator. It is read without asking any actor,
 /// so it is there when they are busy. No decision of the cluster rests on it.
 struct node_stats {
@@ -83,6 +110,9 @@ struct node_stats {
   number keys = 0;
   number stored_bytes = 0;
   number quota_bytes = 0;
+  /// Of the entities in the journal.
+  number entity_bytes = 0;
+  number entity_quota_bytes = 0;
   number sessions = 0;
   number locks = 0;
   number jobs = 0;
@@ -92,6 +122,11 @@ struct node_stats {
   number queued_request_bytes = 0;
   /// That the leader has accepted and not yet applied.
   number queued_journal_bytes = 0;
+  /// By type.
+  published<std::map<std::string, std::shared_ptr<const entity_stats>>>
+    entities;
+  number entity_cache_bytes = 0;
+
   number native_connections = 0;
   number http_connections = 0;
 };

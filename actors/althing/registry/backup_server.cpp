@@ -21,7 +21,7 @@ pb::Reply backup_server::serve(const registry_state& state,
           .first;
     auto& first = found->second.latest;
     first.set_id(found->first);
-    first.set_total_bytes(state.keys.weight());
+    first.set_total_bytes(state.keys.weight() + state.entities.rows().weight());
     *first.mutable_view() = view;
     first.set_data(found->second.writer.next_part());
   } else if (found == backups_.end()

@@ -247,6 +247,7 @@ void replica::restore(const snapshot_part& part) {
     // Two sets of keys would take twice the memory, so reads wait instead.
     capture_.reset();
     state_.keys = {};
+    state_.entities = {};
   }
   ALTHING_CHECK(restoring_.has_value() && part.covers >= applied_);
   restore_part(*restoring_, part.bytes);
@@ -319,6 +320,8 @@ void replica::publish_stats() {
   stats.keys = state_.keys.size();
   stats.stored_bytes = state_.keys.weight();
   stats.quota_bytes = state_.quota_bytes;
+  stats.entity_bytes = state_.entities.total().bytes;
+  stats.entity_quota_bytes = state_.entity_quota_bytes;
   stats.sessions = state_.sessions.all().size();
   stats.locks = state_.locks.all().size();
   stats.jobs = state_.jobs.job_count();

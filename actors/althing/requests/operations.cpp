@@ -3,6 +3,7 @@
 #include "althing/requests/operations.hpp"
 
 #include "althing/registry/modules/count_rules.hpp"
+#include "althing/registry/modules/entity_rules.hpp"
 #include "althing/registry/modules/job_reads.hpp"
 #include "althing/registry/modules/job_rules.hpp"
 #include "althing/registry/modules/key_reads.hpp"
@@ -12,7 +13,9 @@
 #include "althing/registry/modules/member_rules.hpp"
 #include "althing/registry/modules/name_rules.hpp"
 #include "althing/registry/modules/placement_rules.hpp"
+#include "althing/registry/modules/row_rules.hpp"
 #include "althing/registry/modules/session_rules.hpp"
+#include "althing/requests/entity_checks.hpp"
 #include "althing/requests/job_checks.hpp"
 #include "althing/requests/key_checks.hpp"
 #include "althing/requests/member_checks.hpp"
@@ -25,6 +28,7 @@ namespace althing::detail {
 namespace {
 
 constexpr cluster_level level_0{0};
+constexpr cluster_level level_1{1};
 
 /// A rule that cannot refuse may return nothing.
 template <class Rule, class Context>
@@ -391,6 +395,11 @@ operation operation_of(const pb::Request& request) {
         [](auto& x, auto&) { return check_call(*x.mutable_call()); },
         by<route::router>(),
         any_reply};
+    case pb::Request::kSend:
+      return {level_1, anyone, normal,
+        [](auto& x, auto&) { return check_send(*x.mutable_send()); },
+        by<route::router>(),
+        any_reply};
 
     // Named actors
     case pb::Request::kRegisterActor:
@@ -472,6 +481,91 @@ operation operation_of(const pb::Request& request) {
           return read_saved_counts(x.state, x.request.saved_counts(), x.reply);
         }),
         any_reply};
+
+    // Entities and sharded actors
+    case pb::Request::kEntity:
+      return {level_1, admin_if_past_handlers, normal,
+        [](auto& x, auto&) { return check_entity_request(x.entity()); },
+        by<route::entities>(),
+        [](auto& x, auto& reply) {
+          return !x.entity().has_show() || !reply.entity().entities().empty();
+        }};
+    case pb::Request::kSendToShard:
+      return {level_1, anyone, normal,
+        [](auto& x, auto&) { return check_send_to_shard(x.send_to_shard()); },
+        by<route::entities>(),
+        any_reply};
+    case pb::Request::kEntityTypes:
+      return {level_1, anyone, normal,
+        [](auto& x, auto&) {
+          return x.entity_types().key().empty() ? std::nullopt
+            : check_entity_type_name(x.entity_types().key());
+        },
+        read([](auto& x) {
+          return read_entity_types(x.state, x.request.entity_types().key(),
+            x.reply);
+        }),
+        [](auto& x, auto& reply) {
+          return !reply.entity_types().types().empty()
+            || x.entity_types().key().empty();
+        }};
+    case pb::Request::kDropEntityType:
+      return {level_1,
+        [](auto&, auto& from) { return admin_only(from, "drop a type"); },
+        normal,
+        [](auto& x, auto&) {
+          return check_entity_type_name(x.drop_entity_type().key());
+        },
+        write([](auto& x) {
+          return drop_entity_type(x.state, x.request.drop_entity_type().key());
+        }),
+        any_reply};
+    case pb::Request::kOfferEntities:
+      return {level_1, members_only, cleans_up,
+        [](auto& x, auto&) {
+          return has_session(x)
+            ? check_entity_type(*x.mutable_offer_entities()->mutable_type())
+            : lacks_session();
+        },
+        write([](auto& x) {
+          return offer_entities(x.state, x.request.offer_entities(), x.caller);
+        }),
+        any_reply};
+    case pb::Request::kAssignShards:
+      return {level_1, voters_only, keeps_alive,
+        [](auto& x, auto&) {
+          return check_entity_type_name(x.assign_shards().type());
+        },
+        write([](auto& x) {
+          return assign_shards(x.state, x.request.assign_shards());
+        }),
+        any_reply};
+    case pb::Request::kReleaseShards:
+      return {level_1, members_only, cleans_up,
+        always_valid,
+        write([](auto& x) {
+          return release_shards(x.state, x.request.release_shards());
+        }),
+        any_reply};
+    case pb::Request::kCommitShards:
+      return {level_1, members_only, normal,
+        [](auto& x, auto&) { return check_commits(x.commit_shards()); },
+        write([](auto& x) {
+          return commit_shards(x.state, x.request.commit_shards(), x.reply);
+        }),
+        [](auto& x, auto& reply) {
+          return reply.store().shards_size()
+            == x.commit_shards().commits_size();
+        }};
+    case pb::Request::kReadShards:
+      return {level_1, members_only, normal,
+        always_valid,
+        read([](auto& x) {
+          return read_shards(x.state, x.request.read_shards(), x.reply);
+        }),
+        [](auto& x, auto& reply) {
+          return reply.store().shards_size() == x.read_shards().reads_size();
+        }};
 
     case pb::Request::OPERATION_NOT_SET:
       break;

@@ -7,6 +7,7 @@
 #include "althing/detail/rejections.hpp"
 #include "althing/limits.hpp"
 #include "althing/node/link.hpp"
+#include "althing/requests/entity_checks.hpp"
 
 namespace althing::detail {
 
@@ -43,6 +44,8 @@ enum class route {
   local,
   /// That member's router actor. It is sent at most once.
   router,
+  /// That member's entity actor, which asks the owner of the shard.
+  entities,
   /// That member's metrics actor, which asks the leader.
   metrics,
   /// The same, but there is an answer without a leader too.
@@ -106,10 +109,17 @@ inline bool is_write(const pb::Request& request) {
   return route_of(request) == route::journal;
 }
 
+/// The caller gets its one result or `outcome_unknown`.
+inline bool takes_effect_once(const pb::Request& request) {
+  return request.has_entity() ? has_effect(request.entity())
+                              : is_write(request);
+}
+
 /// Another actor than the registry's answers it.
 inline bool is_delegated(const pb::Request& request) {
   auto to = route_of(request);
-  return to == route::router || to == route::metrics || to == route::health;
+  return to == route::router || to == route::entities || to == route::metrics
+         || to == route::health;
 }
 
 inline bool has_high_priority(const pb::Request& request) {

@@ -17,16 +17,20 @@ bool needs_leader(const pending_request& pending) {
          && to != route::health && (!request.no_forward() || pending.was_sent);
 }
 
+pb::CallId& call_id_in(pending_request& pending) {
+  return *pending.request.mutable_entity()->mutable_call_id();
+}
+
 /// Its receiver may act on it, and does not notice a repetition.
 bool is_sent_once(const pb::Request& request) {
-  return route_of(request) == route::router;
+  return route_of(request) == route::router || request.has_send_to_shard();
 }
 
 } // namespace
 
 request_table::request_table(const node_context& node, outbox& out,
                              std::optional<timespan> patience)
-  : node_(node), out_(out), patience_(patience) {
+  : node_(node), out_(out), patience_(patience), calls_(node) {
 }
 
 bool request_table::has_room(const link& caller,
@@ -75,6 +79,11 @@ pending_request& request_table::insert(const link_ptr& caller,
   pending.request.set_id(id);
   if (pending.is_own_write)
     own_writes_.insert(own_writes_.end(), id);
+  const auto& call = pending.request.entity();
+  pending.is_own_call
+    = pending.request.has_entity() && has_effect(call) && !call.has_call_id();
+  if (pending.is_own_call)
+    calls_.open(call_id_in(pending), id);
   weight_ += pending.weight;
   if (caller) {
     auto& own = loads_[caller->id];
@@ -125,6 +134,8 @@ std::vector<pending_request*> request_table::take_due(bool has_leader) {
 }
 
 bool request_table::stamp(pending_request& pending) {
+  if (pending.is_own_call)
+    calls_.refresh(call_id_in(pending));
   if (!pending.is_own_write)
     return true;
   // A retry keeps its client id, even if this node has since taken another.
@@ -145,7 +156,7 @@ bool request_table::stamp(pending_request& pending) {
 void request_table::mark_sent(pending_request& pending) {
   pending.was_sent = true;
   pending.is_under_way = true;
-  if (is_write(pending.request))
+  if (takes_effect_once(pending.request))
     ++pending.attempts_in_doubt;
   if (patience_) {
     pending.resend_at
@@ -186,6 +197,8 @@ void request_table::settle(ticket id, pb::Reply&& reply) {
       && (node_.role == pb::VOTER || !pending->request.no_forward());
   if (reply.unknown_client())
     on_unknown_client(*pending, std::move(reply));
+  else if (reply.entity().horizon_us() != 0)
+    on_forgotten_call(*pending, std::move(reply));
   else if (pending->attempts_in_doubt > 0 || was_misdirected
            || is_unreachable(error))
     postpone(*pending);
@@ -202,6 +215,18 @@ void request_table::on_unknown_client(pending_request& pending,
     *reply.mutable_error() = reject::with(errc::outcome_unknown);
   } else if (pending.is_own_write) {
     pending.request.clear_write_id();
+    enqueue(pending);
+    return;
+  }
+  answer(pending, std::move(reply));
+}
+
+void request_table::on_forgotten_call(pending_request& pending,
+                                      pb::Reply&& reply) {
+  if (pending.attempts_in_doubt > 0) {
+    reply = refusal(reject::with(errc::outcome_unknown));
+  } else if (pending.is_own_call) {
+    call_stamper::rejuvenate(call_id_in(pending), reply.entity().horizon_us());
     enqueue(pending);
     return;
   }
@@ -236,6 +261,8 @@ void request_table::answer(pending_request& pending, pb::Reply&& reply) {
   auto id = pending.id();
   if (pending.is_own_write)
     own_writes_.erase(id);
+  if (pending.is_own_call)
+    calls_.close(request.entity().call_id());
   weight_ -= pending.weight;
   pending_.erase(id);
 }
@@ -305,7 +332,7 @@ void request_table::give_up(pending_request& pending, bool has_leader) {
   if (pending.attempts_in_doubt > 0
       || (pending.was_sent && pending.request.has_change_voters()))
     code = errc::outcome_unknown;
-  else if (!is_write(pending.request) && pending.was_sent
+  else if (!takes_effect_once(pending.request) && pending.was_sent
            && (has_leader || is_sent_once(pending.request)))
     code = errc::timeout;
   auto may_have_run = code == errc::timeout && is_sent_once(pending.request);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "althing/node/node_context.hpp"
+#include "althing/requests/call_stamper.hpp"
 #include "althing/requests/outbox.hpp"
 
 #include <absl/container/btree_set.h>
@@ -26,6 +27,8 @@ struct pending_request {
   uint32_t attempts_in_doubt = 0;
   /// It is retried under this node's client id, not under its caller's.
   bool is_own_write = false;
+  /// A call to an entity, whose id this node has given.
+  bool is_own_call = false;
   /// The attempt under way only finds out whether the level has risen.
   bool is_above_level = false;
   bool is_queued = false;
@@ -115,6 +118,8 @@ private:
   bool stamp(pending_request& pending);
   void on_registered(const pending_request& pending, const pb::Reply& reply);
   void on_unknown_client(pending_request& pending, pb::Reply&& reply);
+  void on_forgotten_call(pending_request& pending, pb::Reply&& reply);
+
   bool is_in_line(const pending_request& pending, instant now) const;
   void give_up(pending_request& pending, bool has_leader);
 
@@ -139,6 +144,7 @@ private:
   std::vector<ticket> awaiting_identity_;
   std::optional<pb::WriteId> identity_;
   bool is_registering_ = false;
+  call_stamper calls_;
   /// The sequence numbers of acquires that ended as `outcome_unknown`, by their
   /// attempt ids. Such an acquire may still be on its way to the journal. If it
   /// arrived after the withdrawal that undoes it, it would take a lock that

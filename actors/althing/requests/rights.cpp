@@ -53,6 +53,15 @@ rejection admin_if_forced(const pb::Request& request, const link& from) {
   return std::nullopt;
 }
 
+rejection admin_if_past_handlers(const pb::Request& request, const link& from) {
+  const auto& wanted = request.entity();
+  if (wanted.has_import())
+    return admin_only(from, "import entities");
+  if (wanted.has_retry_parked() || wanted.has_drop_parked())
+    return admin_only(from, "retry or drop a parked message");
+  return std::nullopt;
+}
+
 rejection may_change_voters(const pb::Request& request, const link& from) {
   if (auto refused = admin_only(from, "change the voters"))
     return refused;

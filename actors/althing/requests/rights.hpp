@@ -22,6 +22,9 @@ rejection admin_only(const link& from, std::string_view act);
 /// For a delete, a transaction or a release.
 rejection admin_if_forced(const pb::Request& request, const link& from);
 
+/// An import, or a change to a parked message, is not for a handler to refuse.
+rejection admin_if_past_handlers(const pb::Request& request, const link& from);
+
 /// An admin removes a voter, and a voter enlists itself.
 rejection may_change_voters(const pb::Request& request, const link& from);
 

@@ -14,9 +14,9 @@ namespace {
 using std::chrono::milliseconds;
 
 rejection check_guards(pb::Request& request) {
-  constexpr size_t max_idempotency_key_bytes = 256;
-  if (request.idempotency().key().size() > max_idempotency_key_bytes)
-    return reject::too_large("an Idempotency-Key", max_idempotency_key_bytes);
+  if (request.idempotency().key().size() > limits::idempotency_key_bytes)
+    return reject::too_large("an Idempotency-Key",
+                             limits::idempotency_key_bytes);
   if (!request.has_fence())
     return std::nullopt;
   if (!request.has_put() && !request.has_erase() && !request.has_txn())
@@ -53,8 +53,12 @@ rejection validate(pb::Request& request, const link& from) {
     return refused;
   if (auto refused = check_guards(request))
     return refused;
-  if (request.ByteSizeLong() > limits::request_bytes)
-    return reject::too_large("a request", limits::request_bytes);
+  // One turn is committed whole, and an import is one turn.
+  auto max_bytes = request.has_commit_shards() || request.has_entity()
+                     ? limits::turn_bytes + 256 * limits::kib
+                     : limits::request_bytes;
+  if (request.ByteSizeLong() > max_bytes)
+    return reject::too_large("a request", max_bytes);
   if (milliseconds{request.timeout_ms()} > limits::max_timeout)
     return reject::invalid_argument("timeout_ms", "must be at most one hour");
   if (request.stale() && wanted.how.route != route::read

@@ -2,6 +2,7 @@
 
 // Between the public structs and their Protobuf form.
 
+#include "althing/entities.hpp"
 #include "althing/jobs.hpp"
 #include "althing/keys.hpp"
 #include "althing/leaders.hpp"

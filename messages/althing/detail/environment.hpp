@@ -11,6 +11,9 @@ using namespace std::chrono_literals;
 
 using instant = std::chrono::steady_clock::time_point;
 
+/// Since 1970.
+using wall_time = std::chrono::microseconds;
+
 constexpr instant never = instant::max();
 
 /// A node's only source of time and chance, so that tests can supply both.
@@ -24,6 +27,11 @@ public:
   /// Like `now`, but it also counts while the machine sleeps.
   virtual instant boot_time() {
     return now();
+  }
+
+  /// For entities' timers. It may jump, and differs between machines.
+  virtual wall_time wall_now() {
+    return std::chrono::duration_cast<wall_time>(now().time_since_epoch());
   }
 
   /// Unguessable.

@@ -1,6 +1,8 @@
 #include "althing/detail/rejections.hpp"
 
 #include "althing/detail/levels.hpp"
+#include "althing/detail/names.hpp"
+#include "althing/limits.hpp"
 
 #include <fmt/core.h>
 
@@ -156,6 +158,16 @@ pb::Error upgrade_needed(cluster_level level, cluster_level needed) {
   error.set_level(level.value);
   error.set_needed(needed.value);
   return error;
+}
+
+pb::Error refused(std::string_view code, std::string_view message) {
+  auto error = with(errc::refused, as_printable(message, 4 * limits::kib));
+  error.set_refusal_code(as_printable(code, limits::label_bytes));
+  return error;
+}
+
+pb::Error no_such_entity_type(std::string_view name) {
+  return with(errc::not_found, fmt::format("there is no entity type {}", name));
 }
 
 pb::Error no_such_job(std::string_view path) {

@@ -59,6 +59,11 @@ pb::Error too_large(std::string_view what, uint64_t limit,
 
 pb::Error upgrade_needed(cluster_level level, cluster_level needed);
 
+/// Cuts both texts short, and masks what is not printable.
+pb::Error refused(std::string_view code, std::string_view message);
+
+pb::Error no_such_entity_type(std::string_view name);
+
 pb::Error no_such_job(std::string_view path);
 
 pb::Error no_such_member(std::string_view name);

@@ -82,6 +82,8 @@ assembly::assembly(std::shared_ptr<environment> env,
   node_->member_ttl = options.member_ttl;
   node_->election_timeout = options.election_timeout;
   node_->quota_bytes = options.quota_bytes;
+  node_->entity_quota_bytes = options.entity_quota_bytes;
+  node_->entity_cache_bytes = options.entity_cache_bytes;
   node_->rebalance_on_join = options.rebalance_on_join;
   node_->stop_grace = options.stop_grace;
   lifeline_ = std::make_shared<lifeline>(

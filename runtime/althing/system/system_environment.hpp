@@ -3,6 +3,7 @@
 #include "althing/detail/check.hpp"
 #include "althing/detail/environment.hpp"
 #include "althing/system/descriptor.hpp"
+#include "althing/system/wall_clock.hpp"
 
 #include <ctime>
 
@@ -20,6 +21,10 @@ public:
     timespec time = {};
     ::clock_gettime(CLOCK_BOOTTIME, &time);
     return instant{std::chrono::seconds{time.tv_sec} + timespan{time.tv_nsec}};
+  }
+
+  wall_time wall_now() override {
+    return wall_time{wall_clock_us()};
   }
 
   uint64_t random() override {

@@ -5,7 +5,7 @@
 
 namespace althing::detail {
 
-/// Since 1970. For backups: no rule of a running cluster uses it.
+/// Since 1970. Rules get it from their `environment`.
 inline uint64_t wall_clock_us() {
   auto now = std::chrono::system_clock::now().time_since_epoch();
   return static_cast<uint64_t>(

@@ -2,6 +2,7 @@
 
 #include "althing/detail/names.hpp"
 #include "althing/registry/modules/count_rules.hpp"
+#include "althing/registry/modules/entity_rules.hpp"
 #include "althing/registry/modules/job_rules.hpp"
 #include "althing/registry/modules/lock_rules.hpp"
 #include "althing/registry/modules/member_rules.hpp"
@@ -18,8 +19,9 @@ std::span<const state_module* const> all_modules() {
   // and a new module goes at the end. Sessions expire first, so that no lock is
   // granted to a session that is on its way out.
   static constexpr std::array all{
-    &session_module,   &lock_module, &job_module,    &placement_module,
-    &rebalance_module, &name_module, &totals_module, &member_module};
+    &session_module,   &lock_module,      &job_module,
+    &placement_module, &rebalance_module, &name_module,
+    &totals_module,    &member_module,    &entity_module};
   return all;
 }
 

@@ -26,7 +26,7 @@ record_ptr key_store::put(record_ptr next) {
   const auto* at = std::exchange(last_found_, nullptr);
   if (at == nullptr || at->record->key() != next->key()) {
     // Walks up and down the tree end only on keys that are well formed.
-    ALTHING_CHECK(!check_key(next->key()));
+    ALTHING_CHECK(shape_ == shape::flat || !check_key(next->key()));
     // A snapshot's keys come in order.
     at = &*slots_.insert(slots_.end(), slot{next});
   }
@@ -71,6 +71,12 @@ void key_store::visit_tree(std::string_view root, std::string_view after,
     else
       return;
   }
+}
+
+void key_store::visit_from(std::string_view first, const visitor& visit) const {
+  for (auto at = slots_.lower_bound(first);
+       at != slots_.end() && visit(at->record);)
+    ++at;
 }
 
 std::optional<std::string> key_store::next_child(std::string_view parent,

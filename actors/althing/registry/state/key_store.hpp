@@ -18,7 +18,17 @@ public:
   /// Returns false to stop.
   using visitor = std::function<bool(const record_ptr&)>;
 
+  enum class shape {
+    tree,
+    /// Keys are any bytes, and only `visit_from` walks them.
+    flat,
+  };
+
   key_store() = default;
+
+  explicit key_store(shape of_keys) : shape_(of_keys) {
+  }
+
   key_store(key_store&&) = default;
   key_store& operator=(key_store&&) = default;
 
@@ -46,6 +56,8 @@ public:
   /// Reserved keys are left out unless `root` is one.
   void visit_tree(std::string_view root, std::string_view after,
                   const visitor& visit) const;
+
+  void visit_from(std::string_view first, const visitor& visit) const;
 
   /// The key and all its descendants.
   std::vector<record_ptr> tree(std::string_view root) const;
@@ -93,6 +105,7 @@ private:
   void keep_original(std::string_view key, const record_ptr& original);
   bool has_key_with_prefix(std::string_view prefix) const;
 
+  shape shape_ = shape::tree;
   absl::btree_set<slot, by_key> slots_;
   /// A write looks a key up and then replaces it. Remembering the slot saves
   /// the second search. It is forgotten when slots move, on an insert or a

@@ -42,25 +42,31 @@ void restore_change(registry_state& state, const pb::Event& event) {
 } // namespace
 
 snapshot_writer::snapshot_writer(registry_state& state)
-  : snapshot_writer(state, &state.keys) {
+  : snapshot_writer(state, head_only{}) {
   history_ = state.history.changes();
   save_retries(state);
-  state.keys.freeze();
+  keys_.frozen = &state.keys;
+  keys_.frozen->freeze();
+  rows_.frozen = &state.entities.rows();
+  rows_.frozen->freeze();
 }
 
 snapshot_writer snapshot_writer::for_backup(const registry_state& state) {
-  snapshot_writer writer{state, nullptr};
+  snapshot_writer writer{state, head_only{}};
   for (auto root : {reserved_key, std::string_view{"/"}})
     state.keys.visit_tree(root, {}, [&writer](const record_ptr& each) {
-      writer.listed_.push_back(each);
+      writer.keys_.listed.push_back(each);
       return true;
     });
+  state.entities.rows().visit_from({}, [&writer](const record_ptr& each) {
+    writer.rows_.listed.push_back(each);
+    return true;
+  });
   return writer;
 }
 
-snapshot_writer::snapshot_writer(const registry_state& state, key_store* frozen)
-  : frozen_(frozen), part_weight_(state.bounds.snapshot_part_weight),
-    head_(part_weight_) {
+snapshot_writer::snapshot_writer(const registry_state& state, head_only)
+  : part_weight_(state.bounds.snapshot_part_weight), head_(part_weight_) {
   auto& counters = *head_.parts.front().mutable_counters();
   counters.set_revision(state.revision.value);
   counters.set_cluster_time_us(static_cast<uint64_t>(state.time.count()));
@@ -101,14 +107,16 @@ void snapshot_writer::save_retries(const registry_state& state) {
   }
 }
 
-record_ptr snapshot_writer::next_key() {
-  if (frozen_ != nullptr)
-    return frozen_->thaw_next();
-  if (listed_.empty())
-    return nullptr;
-  auto next = std::move(listed_.front());
-  listed_.pop_front();
-  return next;
+record_ptr snapshot_writer::source::next() {
+  record_ptr found;
+  if (frozen != nullptr) {
+    found = frozen->thaw_next();
+  } else if (!listed.empty()) {
+    found = std::move(listed.front());
+    listed.pop_front();
+  }
+  is_done = !found;
+  return found;
 }
 
 std::string snapshot_writer::next_part() {
@@ -121,12 +129,19 @@ std::string snapshot_writer::next_part() {
   part.reserve(std::min(part_weight_, limits::mib));
   size_t weight = 0;
   pb::Event event;
-  while (!keys_done_ && weight < part_weight_) {
-    auto next = next_key();
-    keys_done_ = !next;
-    if (next) {
+  while (!keys_.is_done && weight < part_weight_) {
+    if (auto next = keys_.next()) {
       next->copy_to(*event.mutable_entry());
       append_field(part, pb::SnapshotPart::kEntriesFieldNumber, event.entry());
+      weight += next->weight();
+      weight_saved_ += next->weight();
+    }
+  }
+  pb::Row row;
+  while (!rows_.is_done && weight < part_weight_) {
+    if (auto next = rows_.next()) {
+      entity_table::copy_row(*next, 0, row);
+      append_field(part, pb::SnapshotPart::kRowsFieldNumber, row);
       weight += next->weight();
       weight_saved_ += next->weight();
     }

@@ -19,28 +19,39 @@ public:
 
   std::string next_part();
 
-  /// Of the keys so far.
+  /// Of the keys and rows so far.
   size_t weight_saved() const {
     return weight_saved_;
   }
 
   bool is_done() const {
-    return head_.parts.empty() && keys_done_ && history_.empty();
+    return head_.parts.empty() && keys_.is_done && rows_.is_done
+           && history_.empty();
   }
 
 private:
-  snapshot_writer(const registry_state& state, key_store* frozen);
+  /// The records of a store, as they were at the start.
+  struct source {
+    /// Null if they are in `listed`.
+    key_store* frozen = nullptr;
+    std::deque<record_ptr> listed;
+    bool is_done = false;
+
+    /// Null at the end.
+    record_ptr next();
+  };
+
+  struct head_only {};
+
+  snapshot_writer(const registry_state& state, head_only);
 
   void save_retries(const registry_state& state);
-  record_ptr next_key();
-
-  /// Null if the keys are in `listed_`.
-  key_store* frozen_;
-  std::deque<record_ptr> listed_;
+  source keys_;
+  /// Of entities.
+  source rows_;
   size_t weight_saved_ = 0;
   size_t part_weight_;
   snapshot_head head_;
-  bool keys_done_ = false;
   history::change_list history_;
 };
 

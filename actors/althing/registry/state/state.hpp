@@ -1,5 +1,6 @@
 #pragma once
 
+#include "althing/registry/modules/entity_table.hpp"
 #include "althing/registry/modules/job_table.hpp"
 #include "althing/registry/modules/lock_table.hpp"
 #include "althing/registry/modules/member_index.hpp"
@@ -30,6 +31,7 @@ struct registry_state {
   member_index members;
   lock_table locks;
   job_table jobs;
+  entity_table entities;
   /// When the totals of deleted jobs go, in cluster time, with their keys.
   std::set<std::pair<uint64_t, std::string>> totals_deadlines;
 
@@ -41,6 +43,7 @@ struct registry_state {
   uint64_t last_sequence = 0;
   /// From the entry being applied.
   uint64_t quota_bytes = 0;
+  uint64_t entity_quota_bytes = 0;
   althing::epoch epoch;
   bool rebalance_on_join = false;
 

@@ -11,6 +11,7 @@ uint32_t formula_weight(const pb::Reply& reply) {
   size_t weight
     = 8 + reply.key().size() + reply.session().secret().size()
       + item * static_cast<size_t>(reply.jobs_size() + reply.loads_size());
+  weight += 8 * static_cast<size_t>(reply.store().shards_size());
   if (reply.has_claim())
     weight += weight_of_claim(reply.claim());
   for (const auto& outcome : reply.outcomes())
