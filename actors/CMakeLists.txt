@@ -20,6 +20,7 @@ althing_library(althing_rules
     althing/mail/destination.cpp
     althing/mail/dispatcher.cpp
     althing/mail/rpc_client.cpp
+    althing/mail/send_forms.cpp
     althing/mail/send_queue.cpp
     althing/mail/target_mirror.cpp
     althing/membership/keep_alive.cpp
@@ -76,9 +77,36 @@ althing_library(althing_rules
     althing/requests/request_table.cpp
     althing/requests/rights.cpp
     althing/requests/validation.cpp
+    althing/sharding/host_detector.cpp
+    althing/sharding/shard_balancer.cpp
+    althing/sharding/shard_directory.cpp
+    althing/sharding/shard_planner.cpp
+    althing/sharding/shard_sender.cpp
+    althing/sharding/sharded_host.cpp
+    althing/sharding/type_offers.cpp
+    althing/sharding/type_resolver.cpp
+    althing/entities/activation_cache.cpp
+    althing/entities/call_records.cpp
+    althing/entities/call_router.cpp
+    althing/entities/entity_host.cpp
+    althing/entities/entity_json.cpp
+    althing/entities/hosted_type.cpp
+    althing/entities/journal_store.cpp
+    althing/entities/message_outbox.cpp
+    althing/entities/output_gate.cpp
+    althing/entities/shard.cpp
+    althing/entities/shard_calls.cpp
+    althing/entities/shard_listings.cpp
+    althing/entities/shard_messages.cpp
+    althing/entities/shard_timers.cpp
+    althing/entities/store_batcher.cpp
+    althing/entities/stored_entity.cpp
+    althing/entities/turn.cpp
+    althing/entities/turn_watch.cpp
+    althing/entity_context.cpp
   LINKS althing_messages absl::btree "${XXHASH_LIBRARY}")
 target_include_directories(althing_rules SYSTEM PUBLIC "${XXHASH_INCLUDE_DIR}")
-althing_batch(althing_rules 15)
+althing_batch(althing_rules 18)
 set(common_headers
   <althing/pb/journal.pb.h> <althing/pb/wire.pb.h> <absl/container/btree_map.h>
   <absl/container/btree_set.h> <fmt/format.h> <deque> <list> <variant>)
@@ -106,6 +134,11 @@ althing_group(althing_actors hosting
   althing/mail/router_actor.cpp
   althing/mail/router_inbox.cpp
   althing/metrics/metrics_actor.cpp)
+althing_group(althing_actors entities
+  althing/entities/entity_actor.cpp
+  althing/entity.cpp
+  althing/sharding/sharded_runner.cpp
+  althing/sharding/sharding_actor.cpp)
 althing_optimise_lightly(althing_actors)
 althing_precompile(althing_actors ${common_headers}
   <althing/type_ids.hpp> <caf/typed_event_based_actor.hpp>)

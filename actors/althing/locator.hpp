@@ -1,6 +1,7 @@
 #pragma once
 
 #include "althing/calls.hpp"
+#include "althing/entities.hpp"
 #include "althing/limits.hpp"
 
 #include <caf/actor.hpp>
@@ -24,7 +25,9 @@ struct route {
   /// An instance's index, or the id of a registration in a group.
   std::optional<uint64_t> instance{};
   /// Messages with one key go to one actor, from every node, for as long as the
-  /// number of actors stays the same. It is called on the sender's thread.
+  /// number of actors stays the same. That is no ownership: use entities for
+  /// state. It is called on the sender's thread, with every message of any
+  /// type.
   std::function<std::string(const caf::message&)> key{};
   /// To every actor. A request gets the first error, or else an empty answer.
   bool to_all = false;
@@ -51,12 +54,49 @@ public:
     return caf::actor_cast<Handle>(make(false, name, std::move(how)));
   }
 
+  /// Each message is one Protobuf message, and a call that takes effect once.
+  template <class Handle = caf::actor>
+  Handle entity(const std::string& type, const std::string& id,
+                const ask_options& options = {}) const {
+    return caf::actor_cast<Handle>(make_entity(type, id, options));
+  }
+
+  /// `timeout` is as in a `route`.
+  template <class Handle = caf::actor>
+  Handle sharded(const std::string& type, const std::string& id,
+                 timespan timeout = route{}.timeout) const {
+    return caf::actor_cast<Handle>(make_sharded(type, id, timeout));
+  }
+
 private:
   friend class detail::router_inbox;
 
   caf::actor make(bool is_job, std::string name, route how) const;
 
+  caf::actor make_entity(const std::string& type, const std::string& id,
+                         const ask_options& options) const;
+
+  caf::actor make_sharded(const std::string& type, const std::string& id,
+                          timespan timeout) const;
+
   std::shared_ptr<detail::router_inbox> inbox_;
+};
+
+/// The entities or the sharded actors of one type, by their ids.
+class handles_by_id {
+public:
+  handles_by_id() = default;
+
+  explicit handles_by_id(std::function<caf::actor(const std::string&)> make)
+    : make_(std::move(make)) {
+  }
+
+  caf::actor operator[](const std::string& id) const {
+    return make_ ? make_(id) : caf::actor{};
+  }
+
+private:
+  std::function<caf::actor(const std::string&)> make_;
 };
 
 } // namespace althing

@@ -22,7 +22,7 @@ struct call_entity_request {
 
   std::string type{};
   std::string id{};
-  /// The message's full or short name.
+  /// The message's full name. With JSON, its short name will do.
   std::string message{};
   std::string body{};
   /// The body and the reply are in Protobuf's JSON, and not in binary.
@@ -30,6 +30,13 @@ struct call_entity_request {
   /// A call to this entity that repeats the key gets the first one's result.
   std::optional<std::string> idempotency_key{};
   call_options options{};
+};
+
+/// For a typed call to an entity.
+struct ask_options {
+  timespan timeout = limits::default_timeout;
+  /// As in `call_entity_request`.
+  std::optional<std::string> idempotency_key{};
 };
 
 /// An application's message, as operators see it.

@@ -52,10 +52,12 @@ constexpr size_t entity_id_bytes = 256;
 constexpr size_t entity_state_bytes = mib;
 constexpr size_t timer_name_bytes = 256;
 /// Of all timers of one entity, each of which counts about 100 bytes more.
-constexpr size_t entity_timer_bytes = 2 * mib;
+constexpr size_t entity_timer_bytes = mib;
 /// Of all that one turn changes: state, reply, messages and timers.
 constexpr size_t turn_bytes = 2 * mib + 512 * kib;
 constexpr size_t idempotency_key_bytes = 256;
+/// That one member runs.
+constexpr size_t sharded_actors = 100'000;
 
 constexpr size_t metric_name_bytes = 128;
 constexpr size_t metric_tags = 8;

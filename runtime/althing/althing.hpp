@@ -5,6 +5,7 @@
 #include "althing/cache.hpp"
 #include "althing/client.hpp"
 #include "althing/entities.hpp"
+#include "althing/entity.hpp"
 #include "althing/errc.hpp"
 #include "althing/error.hpp"
 #include "althing/error_details.hpp"

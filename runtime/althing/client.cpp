@@ -51,6 +51,10 @@ registry_actor client::registry() const {
   return core_->parts().actors().facade;
 }
 
+locator client::locator() const {
+  return core_->parts().locator();
+}
+
 caf::expected<void> client::wait_for_connection(timespan timeout) const {
   return without_result(call(ready_request{timeout}));
 }

@@ -2,7 +2,9 @@
 
 #include "althing/cache.hpp"
 #include "althing/client_options.hpp"
+#include "althing/entity.hpp"
 #include "althing/handles.hpp"
+#include "althing/locator.hpp"
 #include "althing/scoped.hpp"
 
 #include <future>
@@ -39,6 +41,9 @@ public:
 
   /// The same interface as a node's.
   registry_actor registry() const;
+
+  /// Makes handles for entities, sharded actors, jobs and named actors.
+  althing::locator locator() const;
 
   /// Until a leader can be reached.
   caf::expected<void> wait_for_connection(timespan timeout) const;
@@ -78,6 +83,16 @@ public:
 
   caf::expected<delete_result> erase(std::string key) const {
     return call(delete_request{std::move(key)});
+  }
+
+  /// Calls an entity with a Protobuf message. With `void`, any reply is
+  /// dropped.
+  template <class Reply = void>
+  caf::expected<Reply> ask(std::string type, std::string id,
+                           const google::protobuf::MessageLite& message,
+                           const ask_options& options = {}) const {
+    return detail::typed_reply<Reply>(call(
+      detail::typed_call(std::move(type), std::move(id), message, options)));
   }
 
   caf::expected<scoped_session>

@@ -5,6 +5,7 @@
 #include "althing/host/assembly.hpp"
 #include "althing/host/system_platform.hpp"
 #include "althing/node/types.hpp"
+#include "althing/sharding/declaration.hpp"
 
 #include <caf/io/middleman.hpp>
 
@@ -77,12 +78,35 @@ caf::error node::declare_singleton(const std::string& name,
   return refused ? detail::to_caf_error(*refused) : caf::error{};
 }
 
+handles_by_id node::declare(detail::entity_definition definition) const {
+  handles_by_id handles{
+    [all = locator(), type = definition.name](const std::string& id) {
+      return all.entity(type, id);
+    }};
+  parts_->declare({std::move(definition)});
+  return handles;
+}
+
+handles_by_id node::declare(std::string type, sharded_options options,
+                            sharded_factory factory) const {
+  handles_by_id handles{[all = locator(), type](const std::string& id) {
+    return all.sharded(type, id);
+  }};
+  parts_->declare({detail::sharded_definition{
+    std::move(type), std::move(options), std::move(factory)}});
+  return handles;
+}
+
 althing::client node::client() const {
   return althing::client{std::make_shared<detail::client_core>(parts_, false)};
 }
 
 registry_actor node::client_handle() const {
   return parts_->client_handle();
+}
+
+caf::actor_system& node::system() const {
+  return parts_->actors().facade.home_system();
 }
 
 node_address node::address() const {

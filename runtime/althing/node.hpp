@@ -5,6 +5,7 @@
 #include "althing/instances.hpp"
 #include "althing/node_options.hpp"
 #include "althing/registration.hpp"
+#include "althing/sharded.hpp"
 
 #include <memory>
 
@@ -12,6 +13,7 @@ namespace althing {
 
 namespace detail {
 class assembly;
+struct node_access;
 } // namespace detail
 
 namespace testing {
@@ -54,7 +56,7 @@ public:
   /// Registers this process's actors under names.
   names_actor names() const;
 
-  /// Makes handles for jobs and named actors.
+  /// Makes handles for entities, sharded actors, jobs and named actors.
   althing::locator locator() const;
 
   /// For actors that are no instances. Series without a job are never pulled.
@@ -76,6 +78,41 @@ public:
     return locator().job<Handle>(name, {.waits = true});
   }
 
+  /// Offers to host the entities of a type, and creates the type unless it
+  /// exists. It does not block: calls wait until the type is there.
+  ///
+  /// A handler is a function `(entity<State>& self, const Message&)`. It
+  /// returns nothing, a Protobuf message, a `caf::expected` of either, or a
+  /// `caf::error` from `refuse`. It may run more than once for one message, and
+  /// on two members at once, though only one run counts. So it must not block,
+  /// and must reach the outside only through `self`.
+  template <class State, class... Handlers>
+  handles_by_id entities(std::string type, entity_options options,
+                         Handlers... handlers) const {
+    return declare(detail::define_entity<State>(
+      std::move(type), std::move(options), std::move(handlers)...));
+  }
+
+  template <class State, class First, class... Handlers>
+  requires(!std::is_same_v<First, entity_options>) handles_by_id
+    entities(std::string type, First first, Handlers... others)
+  const {
+    return entities<State>(std::move(type), entity_options{}, std::move(first),
+                           std::move(others)...);
+  }
+
+  /// Offers to run one plain actor for each id of a type, without blocking.
+  /// `factory` is like a `sharded_factory`, but may return a typed actor.
+  template <class Factory>
+  handles_by_id sharded(std::string type, Factory factory,
+                        sharded_options options = {}) const {
+    return declare(
+      std::move(type), std::move(options),
+      [factory = std::move(factory)](const sharded_context& context) mutable {
+        return caf::actor_cast<caf::actor>(factory(context));
+      });
+  }
+
   /// For plain threads, with the node's own rights. It does not keep the node
   /// running.
   althing::client client() const;
@@ -85,16 +122,24 @@ public:
   /// running, and the next call makes another.
   registry_actor client_handle() const;
 
+  caf::actor_system& system() const;
+
   /// The name and the advertised addresses.
   node_address address() const;
 
 private:
+  friend struct detail::node_access;
   friend class testing::simulation;
 
   explicit node(std::shared_ptr<detail::assembly> parts);
 
   caf::error declare_singleton(const std::string& name,
                                job_factory factory) const;
+
+  handles_by_id declare(detail::entity_definition definition) const;
+
+  handles_by_id declare(std::string type, sharded_options options,
+                        sharded_factory factory) const;
 
   std::shared_ptr<detail::assembly> parts_;
 };

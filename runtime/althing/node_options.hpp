@@ -101,6 +101,10 @@ struct node_options {
 
   /// Of the entities that this member keeps in memory for their next turn.
   uint64_t entity_cache_bytes = limits::default_entity_cache_bytes;
+
+  /// Where the entity types that this node creates keep their state. The only
+  /// store is "journal", which is also the default.
+  std::vector<std::string> entity_store{};
 };
 
 } // namespace althing

@@ -1,6 +1,7 @@
 #include "althing/hosting/instance_runner.hpp"
 
 #include "althing/hosting/activation_table.hpp"
+#include "althing/hosting/call_factory.hpp"
 #include "althing/hosting/factory_table.hpp"
 #include "althing/mail/router_inbox.hpp"
 #include "althing/metrics/ledger.hpp"
@@ -21,22 +22,14 @@ instance_runner::start(const pb::Job& job, uint64_t index, revision token) {
     node_.self.name(),
     actors_.facade,
     parts_.inbox->locator()};
-  caf::actor handle;
-  std::string failure = "the factory has returned no actor";
-  try {
-    if (auto factory = parts_.factories->find(job.spec().type()))
-      handle = factory(context);
-    else
-      failure = "this member has no factory for " + job.spec().type();
-  } catch (const std::exception& thrown) {
-    failure = std::string{"the factory has thrown: "} + thrown.what();
-  } catch (...) {
-    failure = "the factory has thrown";
-  }
-  if (!handle) {
+  auto factory = parts_.factories->find(job.spec().type());
+  auto made = factory ? call_factory(factory, context)
+                      : "this member has no factory for " + job.spec().type();
+  if (auto* failure = std::get_if<std::string>(&made)) {
     parts_.counts->close(context.metrics);
-    return failure;
+    return std::move(*failure);
   }
+  auto& handle = std::get<caf::actor>(made);
   auto activation = node_.env->random_id();
   parts_.activations->open(activation, handle);
   monitors_.add(handle, activation,

@@ -2,6 +2,7 @@
 
 #include "althing/detail/caf_error.hpp"
 #include "althing/detail/names.hpp"
+#include "althing/entity.hpp"
 #include "althing/protobuf.hpp"
 #include "althing/shim/system.hpp"
 
@@ -59,18 +60,28 @@ rejection fill(caf::actor_system& system, caf::message& message,
   return std::nullopt;
 }
 
-rejection decode_protobuf(const pb::Payload& from, caf::message& to) {
+rejection decode_protobuf(const std::string& type, const std::string& bytes,
+                          const request_id& asked, caf::message& to) {
   for (const auto& codec : protobuf_codecs()) {
-    if (codec.type() != from.type())
+    if (codec.type() != type)
       continue;
-    auto parsed = codec.parse(from.data());
+    auto parsed = codec.parse(bytes, asked);
     if (!parsed)
-      return cannot_cross("the receiver cannot parse its " + from.type());
+      return cannot_cross("the receiver cannot parse its " + type);
     to = std::move(*parsed);
     return std::nullopt;
   }
   return cannot_cross("the receiver has no ALTHING_PROTOBUF_MESSAGE for "
-                      + from.type());
+                      + type);
+}
+
+caf::message answer_of_entity(const pb::TypedMessage& reply) {
+  caf::message answer;
+  if (!reply.type().empty()
+      && decode_protobuf(reply.type(), reply.data(), {}, answer))
+    return caf::make_message(
+      unreadable_reply(reply.type(), "ALTHING_PROTOBUF_MESSAGES must list it"));
+  return answer;
 }
 
 rejection decode_caf(caf::actor_system& system, const pb::Payload& from,
@@ -112,7 +123,7 @@ rejection decode(caf::actor_system& system, pb::Payload& from,
       to = caf::make_message(std::move(*from.mutable_data()));
       return std::nullopt;
     case pb::Payload::PROTOBUF:
-      return decode_protobuf(from, to);
+      return decode_protobuf(from.type(), from.data(), {from.request_id()}, to);
     case pb::Payload::CAF:
       return decode_caf(system, from, to);
     default:
@@ -147,6 +158,8 @@ pb::Receipt response_for(caf::actor_system& system, caf::message& answer) {
 }
 
 caf::message answer_in(caf::actor_system& system, pb::Receipt& response) {
+  if (response.has_entity())
+    return answer_of_entity(response.entity().reply());
   caf::message answer;
   auto refused = decode(system, *response.mutable_payload(), answer);
   if (response.has_error() && (refused || answer.empty()))

@@ -2,10 +2,10 @@
 
 #include "althing/hosting/activation_table.hpp"
 #include "althing/mail/dispatcher.hpp"
-#include "althing/mail/key_hash.hpp"
 #include "althing/mail/payloads.hpp"
 #include "althing/mail/router_inbox.hpp"
 #include "althing/mail/rpc_shell.hpp"
+#include "althing/mail/send_forms.hpp"
 #include "althing/shell/spawn.hpp"
 
 namespace althing::detail {
@@ -90,20 +90,8 @@ private:
 
   void on_delegated(pb::Request& request, timespan timeout,
                     delegated_answer done) override {
-    auto& call = *request.mutable_call();
-    auto item = std::make_shared<pending_send>();
-    item->to
-      = std::make_shared<destination_name>(destination_name{true, call.path()});
-    item->payload.set_form(pb::Payload::TEXT);
-    item->payload.set_data(std::move(*call.mutable_body()));
-    if (call.has_instance() || call.has_key()) {
-      item->receiver = call.has_key() ? pending_send::choice::hashed
-                                      : pending_send::choice::given;
-      item->selector
-        = call.has_key() ? hash_of_key(call.key()) : call.instance();
-    }
-    item->is_ordered = false;
-    item->tells_of_unknown_job = true;
+    auto item = request.has_send() ? send_from(*request.mutable_send())
+                                   : send_from(*request.mutable_call());
     item->done = std::move(done);
     if (auto refused = inbox_->post(item, timeout))
       item->fail(std::move(*refused));

@@ -1,9 +1,50 @@
 #include "althing/mail/router_inbox.hpp"
 
+#include "althing/detail/conversions.hpp"
 #include "althing/error.hpp"
 #include "althing/mail/destination.hpp"
+#include "althing/mail/send_forms.hpp"
 
 namespace althing::detail {
+
+namespace {
+
+/// If the registry actor drops it unanswered, the node has stopped.
+class registry_call {
+public:
+  registry_call(pb::Request made, std::function<void(pb::Receipt&)> done)
+    : request(std::move(made)), done_(std::move(done)) {
+  }
+
+  registry_call(const registry_call&) = delete;
+  registry_call& operator=(const registry_call&) = delete;
+
+  ~registry_call() {
+    if (done_) {
+      auto response = response_with(
+        reject::with(errc::node_failed, "the node has stopped"));
+      done_(response);
+    }
+  }
+
+  void answer(pb::Reply& reply) {
+    pb::Receipt response;
+    if (reply.has_error())
+      *response.mutable_error() = std::move(*reply.mutable_error());
+    else if (reply.has_entity())
+      *response.mutable_entity() = std::move(*reply.mutable_entity());
+    else
+      response = std::move(*reply.mutable_receipt());
+    std::exchange(done_, nullptr)(response);
+  }
+
+  pb::Request request;
+
+private:
+  std::function<void(pb::Receipt&)> done_;
+};
+
+} // namespace
 
 locator router_inbox::locator() {
   althing::locator result;
@@ -16,6 +57,20 @@ void router_inbox::open(router_actor router) {
   router_ = std::move(router);
 }
 
+void router_inbox::set_registry(registry_service registry) {
+  registry_.emplace(std::move(registry));
+}
+
+void router_inbox::call(pb::Request request,
+                        std::function<void(pb::Receipt&)> done) {
+  registry_->post(
+    [made = std::make_shared<registry_call>(
+       std::move(request), std::move(done))](caller& registry, task_store&) {
+      registry.call(std::move(made->request),
+                    [made](pb::Reply& reply) { made->answer(reply); });
+    });
+}
+
 router_inbox::contents router_inbox::close() {
   std::lock_guard lock{mutex_};
   router_ = nullptr;
@@ -23,6 +78,13 @@ router_inbox::contents router_inbox::close() {
 }
 
 rejection router_inbox::post(const pending_send_ptr& item, timespan timeout) {
+  if (node_->role == pb::CLIENT) {
+    auto request
+      = request_with({std::min<timespan>(timeout, limits::max_timeout)});
+    *request.mutable_send() = request_for(*item);
+    call(std::move(request), std::move(item->done));
+    return std::nullopt;
+  }
   if (*weight_ + item->weight() > max_send_weight)
     return reject::with(errc::overloaded,
                         "too many messages of this node are unanswered");

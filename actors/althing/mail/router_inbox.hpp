@@ -5,6 +5,7 @@
 #include "althing/mail/pending_send.hpp"
 #include "althing/node/node_context.hpp"
 #include "althing/node/protocol.hpp"
+#include "althing/registry/facade/thread_calls.hpp"
 #include "althing/shell/inline_actors.hpp"
 
 #include <mutex>
@@ -12,7 +13,8 @@
 namespace althing::detail {
 
 /// Where other threads leave things for the router actor. Only the first wakes
-/// it, so a message costs no turn of an actor on its way.
+/// it, so a message costs no turn of an actor on its way. A client has no
+/// router actor, and asks its node to send.
 class router_inbox : public std::enable_shared_from_this<router_inbox> {
 public:
   struct contents {
@@ -39,6 +41,13 @@ public:
 
   void open(router_actor router);
 
+  /// Before any handle is made.
+  void set_registry(registry_service registry);
+
+  /// Makes a request of the registry actor. `done` is called once, on any
+  /// thread.
+  void call(pb::Request request, std::function<void(pb::Receipt&)> done);
+
   /// Returns what was left.
   contents close();
 
@@ -60,6 +69,7 @@ private:
   std::mutex mutex_;
   /// Null once it is closed.
   router_actor router_;
+  std::optional<thread_calls> registry_;
   contents contents_;
   instant quiet_until_;
   size_t unreported_losses_ = 0;

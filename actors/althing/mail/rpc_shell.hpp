@@ -29,6 +29,7 @@ protected:
       [this](connection_changed& x) {
         this->schedule_run();
         rpc_.on_connection(x.id, std::move(x.link));
+        on_connection();
       },
       [this](delegated_request& x) { return begin_delegated(x.request); },
       std::move(more)...,
@@ -40,9 +41,19 @@ protected:
                            instant deadline)
     = 0;
 
-  virtual void on_delegated(pb::Request& request, timespan timeout,
-                            delegated_answer done)
-    = 0;
+  /// For an actor to which the registry actor passes requests.
+  virtual void on_delegated(pb::Request&, timespan, delegated_answer) {
+  }
+
+  /// A direct connection has opened or failed.
+  virtual void on_connection() {
+  }
+
+  /// Waits end a little late, and the caller should get their exact error.
+  static timespan answer_time_of(const pb::Request& request) {
+    auto timeout = timeout_of(request);
+    return timeout - std::min<std::chrono::milliseconds>(timeout / 10, 50ms);
+  }
 
   rpc_client rpc_;
 
@@ -67,12 +78,16 @@ private:
   caf::result<delegated_reply> begin_delegated(pb::Request& request) {
     this->schedule_run();
     auto promise = this->template make_response_promise<delegated_reply>();
-    auto timeout = timeout_of(request);
-    // Waits end a little late, and the caller should get their exact error.
-    timeout -= std::min<std::chrono::milliseconds>(timeout / 10, 50ms);
-    on_delegated(request, timeout, [promise](pb::Receipt& response) mutable {
-      promise.deliver(delegated_reply{reply_from(response)});
-    });
+    auto is_send = request.has_send() || request.has_send_to_shard();
+    on_delegated(request, answer_time_of(request),
+                 [promise, is_send](pb::Receipt& response) mutable {
+                   delegated_reply result;
+                   if (is_send)
+                     *result.reply.mutable_receipt() = std::move(response);
+                   else
+                     result.reply = reply_from(response);
+                   promise.deliver(std::move(result));
+                 });
     return promise;
   }
 

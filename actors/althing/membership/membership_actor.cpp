@@ -15,11 +15,13 @@ class membership_shell : public linked_shell<internal_membership::base> {
 public:
   membership_shell(caf::actor_config& config, actor_setup setup)
     : linked_shell(config, std::move(setup)),
-      keep_alive_(
-        node(), registry_,
-        [this](const session& current, instant valid_until) {
-          shim::send(this, actors().host, lease_changed{current, valid_until});
-        }),
+      keep_alive_(node(), registry_,
+                  [this](const session& current, instant valid_until) {
+                    lease_changed changed{current, valid_until};
+                    shim::send(this, actors().host, changed);
+                    shim::send(this, actors().sharding, changed);
+                    shim::send(this, actors().entities, changed);
+                  }),
       mirror_([this](const member_table::turnover& change, revision at) {
         on_turnover(change, at);
       }),
@@ -69,6 +71,7 @@ private:
     if (connect())
       mirror_.start(registry_, [this](const pb::WatchBatch& batch) {
         shim::send(this, actors().metrics, members_changed{batch});
+        shim::send(this, actors().sharding, members_changed{batch});
       });
     // Without a leader there is nobody to take leave of.
     if (is_leaving_ && (keep_alive_.has_left() || !has_had_leader()))
@@ -97,13 +100,20 @@ private:
       exit_reason_ = to_caf_error(reject::with(errc::node_failed, notice));
     keep_alive_.begin_leaving();
     schedule_run();
-    ask(actors().host, wind_down{}, [this](wound_down result) {
-      if (!result.is_empty)
-        node().log->warn("an instance does not stop, so its successor must "
-                         "wait for this member to expire");
-      is_leaving_ = true;
-      keep_alive_.leave(result.is_empty);
+    // In this order, as an instance may need entities in order to stop.
+    ask(actors().host, wind_down{}, [this](wound_down instances) {
+      ask(actors().sharding, wind_down{}, [this, instances](wound_down shards) {
+        on_wound_down(instances.is_empty && shards.is_empty);
+      });
     });
+  }
+
+  void on_wound_down(bool is_empty) {
+    if (!is_empty)
+      node().log->warn("an instance does not stop, so its successor must "
+                       "wait for this member to expire");
+    is_leaving_ = true;
+    keep_alive_.leave(is_empty);
   }
 
   void on_view(const pb::ClusterView& view) override {

@@ -141,11 +141,11 @@ struct declare_singleton {
   std::string path;
 };
 
-/// Stops the instances, and saves the counters.
+/// Stops the instances and saves the counters, or hands over the shards.
 struct wind_down {};
 
 struct wound_down {
-  /// No instance is left running, so others may start its successors.
+  /// No actor is left running, so others may start its successors.
   bool is_empty = false;
 };
 
@@ -186,6 +186,35 @@ struct actor_ended {
   uint64_t actor = 0;
 };
 
+/// All calls to entities that the registry actor has accepted in one run. Their
+/// ids rise.
+struct entity_requests {
+  pb::Requests requests;
+};
+
+struct entity_replies {
+  pb::Replies replies;
+};
+
+struct type_declaration;
+
+struct declare_type {
+  std::shared_ptr<type_declaration> declaration;
+};
+
+class hosted_type;
+
+/// The sharding actor has begun to offer the type.
+struct host_type {
+  std::shared_ptr<hosted_type> type;
+};
+
+/// Of a sharded actor.
+struct hosted_answer {
+  uint64_t number = 0;
+  pb::Receipt response;
+};
+
 template <class Message>
 using takes = shim::signature<void, Message>;
 
@@ -220,7 +249,8 @@ using internal_leader = leader_actor::extend<
 /// What the registry actor of any node takes, beside the public requests.
 using registry_service
   = caf::typed_actor<takes<thread_call>, takes<run_now>, takes<alarm>,
-                     takes<link_opened>, takes<link_closed>, takes<link_frame>>;
+                     takes<link_opened>, takes<link_closed>, takes<link_frame>,
+                     takes<entity_replies>>;
 
 using replica_actor
   = registry_service::extend<takes<view_changed>, takes<peer_linked>,
@@ -251,6 +281,15 @@ using router_actor = rpc_actor::extend<takes<actor_ended>>;
 
 using metrics_actor = rpc_actor::extend<takes<members_changed>>;
 
+using sharding_actor
+  = rpc_actor::extend<takes<entity_requests>, takes<hosted_answer>,
+                      takes<lease_changed>, takes<members_changed>,
+                      takes<declare_type>,
+                      shim::signature<wound_down, wind_down>>;
+
+/// Runs applications' handlers, on a thread of its own.
+using entity_actor = rpc_actor::extend<takes<lease_changed>, takes<host_type>>;
+
 /// Filled in before any actor gets its first message.
 struct wiring {
   /// Null in a client whose node is in the same process.
@@ -266,9 +305,18 @@ struct wiring {
   internal_host host;
   router_actor router;
   metrics_actor metrics;
+  sharding_actor sharding;
+  entity_actor entities;
   /// Null in all but voters.
   journal_actor journal;
   peer_listener peers;
+
+  /// The actor that has this lane's direct connections.
+  rpc_actor user_of(pb::Lane lane) const {
+    if (lane == pb::SHARDS || lane == pb::ENTITIES)
+      return lane == pb::SHARDS ? rpc_actor{sharding} : rpc_actor{entities};
+    return lane == pb::MAIL ? rpc_actor{router} : rpc_actor{metrics};
+  }
 };
 
 } // namespace althing::detail
@@ -285,7 +333,9 @@ struct wiring {
   X(declare_singleton) X(wind_down) X(wound_down) X(members_changed)           \
   X(delegated_request) X(delegated_reply) X(open_connection)                   \
   X(close_connection) X(connection_changed) X(actor_ended) X(voter_update)     \
-  X(voters_committed) X(voter_change_request) X(level_reached)
+  X(voters_committed) X(voter_change_request) X(level_reached)                 \
+  X(entity_requests) X(entity_replies) X(declare_type) X(hosted_answer)        \
+  X(host_type)
 
 #define ALTHING_ALLOW(name) CAF_ALLOW_UNSAFE_MESSAGE_TYPE(althing::detail::name)
 #define ALTHING_ADD(name) CAF_ADD_TYPE_ID(althing_local, (althing::detail::name))

@@ -1,6 +1,7 @@
 #include "althing/node/types.hpp"
 
 #include "althing/node/protocol.hpp"
+#include "althing/protobuf.hpp"
 #include "althing/shim/system.hpp"
 
 #include <fmt/core.h>
@@ -25,6 +26,8 @@ void register_types(caf::actor_system_config& config) {
   shim::register_types<caf::id_block::althing_types>(config);
   shim::register_local_types<caf::id_block::althing_names>();
   shim::register_local_types<caf::id_block::althing_local>();
+  for (auto* add_block : protobuf_blocks())
+    add_block(config);
 }
 
 caf::error check_types(caf::actor_system& system) {

@@ -41,9 +41,7 @@ public:
     service_->open(own_link_);
     if (self.role != pb::CLIENT)
       service_->set_delegate(
-        [this](pb::Request request, std::function<void(pb::Reply &&)> done) {
-          pass_on(std::move(request), std::move(done));
-        });
+        [this](pb::Request&& request) { pass_on(std::move(request)); });
   }
 
 protected:
@@ -60,8 +58,11 @@ protected:
           on_frame(*received.from, received.frame);
       },
       [this](const thread_call& call) { facade_.run(call); },
+      [this](entity_replies& x) {
+        for (auto& reply : *x.replies.mutable_replies())
+          service().on_delegated_reply(reply.id(), std::move(reply));
+      },
       std::move(more)...,
-
       [this](const alarm& rung) { this->on_alarm(rung); },
       [this](const link_opened& opened) { service().open(opened.link); },
       [this](link_closed closed) { service().close(closed.id); },
@@ -70,7 +71,7 @@ protected:
     return shim::unchecked<typename base::behavior_type>(
       caf::message_handler{own.unbox().as_behavior_impl()}.or_else(
         facade_.handlers()));
-  } // namespace althing::detail
+  }
 
   /// Any frame but a caller's requests.
   virtual void on_frame(const link& from, pb::Frame& frame) = 0;
@@ -84,6 +85,9 @@ protected:
   instant run() override {
     auto next = local_.run();
     service_->run();
+    if (!for_entities_.requests().empty())
+      shim::send(this, this->actors().sharding,
+                 entity_requests{std::exchange(for_entities_, {})});
     return std::min(next, service_->deadline());
   }
 
@@ -107,16 +111,24 @@ protected:
   caller local_;
 
 private:
-  void pass_on(pb::Request request, std::function<void(pb::Reply&&)> done) {
-    auto to = route_of(request) == route::router
-                ? rpc_actor{this->actors().router}
-                : rpc_actor{this->actors().metrics};
-    this->ask(to, delegated_request{std::move(request)},
-              [done = std::move(done)](delegated_reply& x) {
-                done(std::move(x.reply));
+  void pass_on(pb::Request&& request) {
+    if (request.has_entity()) {
+      *for_entities_.add_requests() = std::move(request);
+      return;
+    }
+    auto to = route_of(request);
+    auto lane = to == route::entities ? pb::SHARDS
+                : to == route::router ? pb::MAIL
+                                      : pb::METRICS;
+    auto id = request.id();
+    this->ask(this->actors().user_of(lane),
+              delegated_request{std::move(request)},
+              [this, id](delegated_reply& x) {
+                service_->on_delegated_reply(id, std::move(x.reply));
               });
   }
 
+  pb::Requests for_entities_;
   link_ptr own_link_;
   facade facade_;
 };

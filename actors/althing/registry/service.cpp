@@ -32,8 +32,12 @@ void service::admit(const link_ptr& caller, pb::Request&& request) {
   // A client's own requests are all known to it, and the next node checks them.
   auto needed
     = node_.role != pb::CLIENT ? level_needed_by(request) : cluster_level{};
-  auto is_answered_here
-    = route_of(request) == route::local || is_delegated(request);
+  // A node that has just started does not know the level yet. Below it, there
+  // is no type of entities, and the read that shows this gets the error. A send
+  // never touches the journal.
+  auto is_answered_here = route_of(request) == route::local
+                          || (is_delegated(request) && !request.has_send()
+                              && route_of(request) != route::entities);
   if (needed > (is_answered_here ? level() : node_.max_level)) {
     out_.add(caller, request.id(),
              refusal(reject::upgrade_needed(level(), needed)));
@@ -65,13 +69,19 @@ void service::begin_delegated(const link_ptr& caller, pb::Request&& request) {
     return;
   }
   auto id = requests_.new_ticket();
-  delegated_[id] = {caller, request.id()};
+  delegated_.emplace_hint(
+    delegated_.end(), id,
+    delegation{caller, request.id(), weight, takes_effect_once(request)});
   delegated_weight_ += weight;
-  delegate_(std::move(request), [this, id, weight](pb::Reply&& reply) {
-    delegated_weight_ -= weight;
-    auto asker = delegated_.extract(id).mapped();
-    out_.add(asker.first, asker.second, std::move(reply));
-  });
+  request.set_id(id);
+  delegate_(std::move(request));
+}
+
+void service::on_delegated_reply(ticket id, pb::Reply&& reply) {
+  auto ended = delegated_.extract(id);
+  const auto& asker = ended.mapped();
+  delegated_weight_ -= asker.weight;
+  out_.add(asker.caller, asker.caller_id, std::move(reply));
 }
 
 void service::run() {
@@ -104,8 +114,10 @@ instant service::watches_end_at() const {
 void service::stop() {
   requests_.fail_all();
   for (const auto& [id, asker] : delegated_)
-    out_.add(asker.first, asker.second,
-             refusal(reject::with(errc::timeout, "this node is stopping")));
+    out_.add(asker.caller, asker.caller_id,
+             refusal(reject::with(
+               asker.takes_effect_once ? errc::outcome_unknown : errc::timeout,
+               "this node is stopping")));
   end_watches(reject::with(errc::no_leader, "this node is stopping"));
   out_.flush();
 }

@@ -15,14 +15,15 @@ public:
 
   virtual ~service() = default;
 
-  /// Gets the requests for which `is_delegated` holds. It must not answer from
-  /// within, and must answer by the deadline.
-  using delegate
-    = std::function<void(pb::Request, std::function<void(pb::Reply&&)>)>;
+  /// Gets the requests for which `is_delegated` holds, with ids that rise. Each
+  /// must lead to `on_delegated_reply` by its deadline, but not from within.
+  using delegate = std::function<void(pb::Request&&)>;
 
   void set_delegate(delegate runner) {
     delegate_ = std::move(runner);
   }
+
+  void on_delegated_reply(ticket id, pb::Reply&& reply);
 
   /// The caller is told of the leader now, and at each change.
   void open(const link_ptr& caller);
@@ -86,9 +87,15 @@ private:
 
   void begin_delegated(const link_ptr& caller, pb::Request&& request);
 
+  struct delegation {
+    link_ptr caller;
+    uint64_t caller_id = 0;
+    size_t weight = 0;
+    bool takes_effect_once = false;
+  };
+
   delegate delegate_;
-  /// The callers and their ids, by ticket.
-  std::map<ticket, std::pair<link_ptr, uint64_t>> delegated_;
+  std::map<ticket, delegation> delegated_;
   size_t delegated_weight_ = 0;
   std::map<link_id, link_ptr> callers_;
   instant leaderless_since_;

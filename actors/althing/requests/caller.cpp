@@ -71,8 +71,7 @@ instant caller::run() {
   for (auto now = env_.now();
        !timers_.empty() && timers_.begin()->first.first <= now;)
     timers_.extract(timers_.begin()).mapped()();
-  flush();
-  return timers_.empty() ? never : timers_.begin()->first.first;
+  return flush();
 }
 
 void caller::close() {
@@ -82,9 +81,10 @@ void caller::close() {
     timers_.extract(timers_.begin()).mapped()();
 }
 
-void caller::flush() {
+instant caller::flush() {
   if (draft_.has_requests())
     send_(std::exchange(draft_, {}));
+  return timers_.empty() ? never : timers_.begin()->first.first;
 }
 
 void caller::receive(pb::Replies& replies) {

@@ -51,6 +51,9 @@ public:
   /// Fires timers and sends what is queued. Says when to call it again.
   instant run();
 
+  /// The same, without firing timers.
+  instant flush();
+
   /// The registry actor is stopping. Timers fire now or never, and from here on
   /// every request is refused on the spot.
   void close();
@@ -66,7 +69,6 @@ public:
 
 private:
   pb::Requests& draft();
-  void flush();
 
   environment& env_;
   std::function<void(pb::Frame)> send_;

@@ -44,7 +44,7 @@ enum class route {
   local,
   /// That member's router actor. It is sent at most once.
   router,
-  /// That member's entity actor, which asks the owner of the shard.
+  /// That member's sharding actor, which asks the owner of the shard.
   entities,
   /// That member's metrics actor, which asks the leader.
   metrics,

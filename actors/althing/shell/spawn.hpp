@@ -11,6 +11,7 @@ class activation_table;
 class factory_table;
 class ledger;
 class router_inbox;
+class turn_watch;
 
 /// What a member's actors share with each other and with the host's threads.
 struct hosting_parts {
@@ -18,11 +19,22 @@ struct hosting_parts {
   std::shared_ptr<ledger> counts;
   std::shared_ptr<router_inbox> inbox;
   std::shared_ptr<activation_table> activations;
+  std::shared_ptr<turn_watch> turns;
 };
 
 /// Beyond their grace, a stop waits this long for instances, and as long again
 /// for their counts to be saved.
 constexpr timespan wind_down_step_limit = 1s;
+
+/// Beyond their actors' grace, a stop waits this long for its shards to move.
+constexpr timespan hand_over_limit = 2s;
+
+sharding_actor spawn_sharding(caf::actor_system& system, actor_setup setup,
+                              const hosting_parts& parts);
+
+/// A simulation has no threads.
+entity_actor spawn_entities(caf::actor_system& system, actor_setup setup,
+                            const hosting_parts& parts, bool has_own_thread);
 
 internal_host spawn_host(caf::actor_system& system, actor_setup setup,
                          const hosting_parts& parts);

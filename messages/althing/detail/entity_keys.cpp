@@ -33,7 +33,9 @@ entity_key_parts split_entity_key(std::string_view key) {
 }
 
 std::string row_key(row_kind kind, std::string_view rest) {
-  return std::string(1, static_cast<char>(kind)).append(rest);
+  std::string key(1 + rest.size(), static_cast<char>(kind));
+  rest.copy(key.data() + 1, rest.size());
+  return key;
 }
 
 std::string row_key(row_kind kind, std::string_view id, std::string_view name) {

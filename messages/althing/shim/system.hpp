@@ -20,11 +20,6 @@ constexpr uint32_t caf_major_version = CAF_MAJOR_VERSION;
 
 namespace althing::shim {
 
-template <class Block>
-void register_types(caf::actor_system_config& config) {
-  config.add_message_types<Block>();
-}
-
 /// For types that never leave the process.
 template <class Block>
 void register_local_types() {
@@ -101,38 +96,7 @@ inline std::string render(const caf::error& error) {
 
 #else
 
-#  include <caf/init_global_meta_objects.hpp>
-#  include <caf/io/middleman.hpp>
-
 namespace althing::shim {
-
-/// Counts the block's ids that are taken, by its own types or by others.
-template <class Block>
-size_t count_taken_ids(bool by_own_types) {
-  size_t count = 0;
-  [&]<uint16_t... Ids>(std::integer_sequence<uint16_t, Ids...>) {
-    for (auto [id, own] : {std::pair{Ids, caf::type_name_by_id_v<Ids>}...})
-      if (auto name = caf::query_type_name(id);
-          !name.empty() && (name == own) == by_own_types)
-        ++count;
-  }
-  (caf::detail::make_type_id_sequence<Block>{});
-  return count;
-}
-
-/// Does nothing if one of the ids is taken, where CAF would abort.
-template <class Block>
-void register_local_types() {
-  if (count_taken_ids<Block>(false) == 0)
-    caf::init_global_meta_objects<Block>();
-}
-
-template <class Block>
-void register_types(caf::actor_system_config&) {
-  caf::core::init_global_meta_objects();
-  caf::io::middleman::init_global_meta_objects();
-  register_local_types<Block>();
-}
 
 template <class Block>
 bool has_local_types() {

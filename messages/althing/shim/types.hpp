@@ -51,7 +51,40 @@
                }));                                                            \
     }
 
+/// Without it, this CAF gives hundreds of lines of errors that name no cause.
+/// Any other `inspect` is a better match.
+#  define ALTHING_EXPLAIN_UNREGISTERED_MESSAGES                                \
+    namespace google::protobuf {                                               \
+    template <class Inspector>                                                 \
+    typename Inspector::result_type                                            \
+    inspect(Inspector& f, ::althing::detail::unregistered<MessageLite>) {      \
+      return f();                                                              \
+    }                                                                          \
+    }
+
+namespace althing::shim {
+
+template <class Block>
+void register_types(caf::actor_system_config& config) {
+  config.add_message_types<Block>();
+}
+
+} // namespace althing::shim
+
 namespace althing::detail {
+
+template <class Base>
+struct unregistered {
+  template <class Message>
+  requires(
+    std::is_base_of_v<
+      Base, Message> && !caf::allowed_unsafe_message_type<Message>::value)
+    unregistered(Message&) {
+    static_assert(sizeof(Message) == 0,
+                  "to send this Protobuf message between actors, list it in "
+                  "ALTHING_PROTOBUF_MESSAGES, or use ALTHING_PROTOBUF_MESSAGE");
+  }
+};
 
 /// This CAF cannot serialize a `std::optional` by itself.
 template <class T>
@@ -104,6 +137,8 @@ using signature = std::conditional_t<
 
 #else
 
+#  include <caf/init_global_meta_objects.hpp>
+#  include <caf/io/middleman.hpp>
 #  include <caf/result.hpp>
 
 #  define ALTHING_ERROR_CODE_ENUM(type) CAF_ERROR_CODE_ENUM(type)
@@ -129,6 +164,41 @@ using signature = std::conditional_t<
         [&x] { return x.SerializeAsString(); },                                \
         [&x](const std::string& bytes) { return x.ParseFromString(bytes); });  \
     }
+
+/// This CAF's own assertion names the type that has no id.
+#  define ALTHING_EXPLAIN_UNREGISTERED_MESSAGES
+
+namespace althing::shim {
+
+/// Counts the block's ids that are taken, by its own types or by others.
+template <class Block>
+size_t count_taken_ids(bool by_own_types) {
+  size_t count = 0;
+  [&]<uint16_t... Ids>(std::integer_sequence<uint16_t, Ids...>) {
+    for (auto [id, own] : {std::pair{Ids, caf::type_name_by_id_v<Ids>}...})
+      if (auto name = caf::query_type_name(id);
+          !name.empty() && (name == own) == by_own_types)
+        ++count;
+  }
+  (caf::detail::make_type_id_sequence<Block>{});
+  return count;
+}
+
+/// Does nothing if one of the ids is taken, where CAF would abort.
+template <class Block>
+void register_local_types() {
+  if (count_taken_ids<Block>(false) == 0)
+    caf::init_global_meta_objects<Block>();
+}
+
+template <class Block>
+void register_types(caf::actor_system_config&) {
+  caf::core::init_global_meta_objects();
+  caf::io::middleman::init_global_meta_objects();
+  register_local_types<Block>();
+}
+
+} // namespace althing::shim
 
 namespace althing::detail {
 

@@ -4,9 +4,9 @@
 // registry actor; a thread only hands them over and waits.
 
 #include "althing/blocking/reply_slot.hpp"
-#include "althing/blocking/thread_calls.hpp"
 #include "althing/detail/conversions.hpp"
 #include "althing/host/assembly.hpp"
+#include "althing/registry/facade/thread_calls.hpp"
 #include "althing/requests/caller.hpp"
 
 #include <future>

@@ -1,5 +1,6 @@
 #include "althing/host/assembly.hpp"
 
+#include "althing/entities/turn_watch.hpp"
 #include "althing/host/option_checks.hpp"
 #include "althing/hosting/activation_table.hpp"
 #include "althing/hosting/factory_table.hpp"
@@ -8,6 +9,7 @@
 #include "althing/membership/keep_alive.hpp"
 #include "althing/metrics/ledger.hpp"
 #include "althing/requests/job_checks.hpp"
+#include "althing/sharding/declaration.hpp"
 #include "althing/shell/spawn.hpp"
 
 #include <spdlog/logger.h>
@@ -19,7 +21,7 @@ namespace {
 
 /// Beyond taking leave, only a hung disk or name server makes a stop slow.
 constexpr timespan stop_limit
-  = keep_alive::leave_limit + 2 * wind_down_step_limit + 10s;
+  = keep_alive::leave_limit + 3 * wind_down_step_limit + hand_over_limit + 10s;
 
 std::shared_ptr<spdlog::logger> logger_for(const node_options& options) {
   if (options.logger)
@@ -114,10 +116,9 @@ assembly::start_node(platform& machine, node_options options,
     refused = refused ? refused : factories->add(type, factory);
   return try_start(refused, [&] {
     pointer parts{new assembly{machine.make_environment(), options}};
-    parts->hosting_
-      = {factories, std::make_shared<ledger>(parts->node_),
-         std::make_shared<router_inbox>(machine.system(), parts->node_),
-         std::make_shared<activation_table>()};
+    parts->hosting_ = {factories, std::make_shared<ledger>(parts->node_),
+                       nullptr, std::make_shared<activation_table>(),
+                       std::make_shared<turn_watch>(parts->node_)};
     auto& node = *parts->node_;
     node.role = is_voter(options) ? pb::VOTER : pb::WORKER;
     node.max_level = tuning.max_level;
@@ -198,12 +199,17 @@ void assembly::launch(platform& machine, transport_plan plan,
     actors_->registry = actors_->relay
       = keep(spawn_relay(machine.system(), setup));
   actors_->facade = caf::actor_cast<registry_actor>(actors_->registry);
+  hosting_.inbox = std::make_shared<router_inbox>(machine.system(), node_);
+  hosting_.inbox->set_registry(actors_->registry);
   if (node_->role != pb::CLIENT) {
     actors_->leader = keep(spawn_leader(machine.system(), setup));
     actors_->membership = keep(spawn_membership(machine.system(), setup));
     actors_->host = keep(spawn_host(machine.system(), setup, hosting_));
     actors_->router = keep(spawn_router(machine.system(), setup, hosting_));
     actors_->metrics = keep(spawn_metrics(machine.system(), setup, hosting_));
+    actors_->sharding = keep(spawn_sharding(machine.system(), setup, hosting_));
+    actors_->entities = keep(spawn_entities(machine.system(), {node_, actors_},
+                                            hosting_, machine.has_threads()));
   }
   auto transport = machine.spawn_transport(setup, plan);
   actors_->transport = caf::actor_cast<transport_actor>(transport.front());
@@ -215,6 +221,7 @@ void assembly::launch(platform& machine, transport_plan plan,
     shim::anon_send(actors_->membership,
                     job_types_changed{hosting_.factories->types()});
     shim::anon_send(actors_->metrics, run_now{});
+    shim::anon_send(actors_->sharding, run_now{});
   }
   shim::anon_send(actors_->transport, run_now{});
 }
@@ -263,6 +270,12 @@ locator assembly::locator() const {
   return hosting_.inbox->locator();
 }
 
+void assembly::declare(type_declaration type) const {
+  shim::anon_send(
+    actors_->sharding,
+    declare_type{std::make_shared<type_declaration>(std::move(type))});
+}
+
 recorder assembly::metrics(job_id job) const {
   return hosting_.counts->for_job(job);
 }
@@ -304,7 +317,7 @@ bool assembly::has_stopped() const {
 void assembly::stop() {
   if (!has_stopped())
     begin_stop();
-  auto has_ended = lifeline_->wait(node_->stop_grace + stop_limit);
+  auto has_ended = lifeline_->wait(2 * node_->stop_grace + stop_limit);
   std::lock_guard lock{inner_client_mutex_};
   if (!has_ended
       || (inner_client_ && !inner_client_->lifeline_->wait(stop_limit)))

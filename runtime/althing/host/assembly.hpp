@@ -47,9 +47,11 @@ public:
     return credentials_;
   }
 
+  althing::locator locator() const;
+
   /// These four are not for a client.
   registry_actor client_handle();
-  althing::locator locator() const;
+  void declare(type_declaration type) const;
   recorder metrics(job_id job) const;
   rejection declare_singleton(const std::string& name,
                               job_factory factory) const;

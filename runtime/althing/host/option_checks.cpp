@@ -1,5 +1,6 @@
 #include "althing/host/option_checks.hpp"
 
+#include "althing/detail/entity_keys.hpp"
 #include "althing/detail/names.hpp"
 #include "althing/system/address.hpp"
 
@@ -102,6 +103,16 @@ rejection check_settings(const node_options& options) {
     return reject::invalid_argument("stop_grace", "must be from 0 to 1 h");
   if (options.quota_bytes == 0)
     return reject::invalid_argument("quota_bytes", "must be above 0");
+  if (options.entity_quota_bytes == 0
+      || options.entity_quota_bytes > uint64_t{1} << 62)
+    return reject::invalid_argument("entity_quota_bytes",
+                                    "must be above 0, and at most 2^62");
+  if (options.entity_cache_bytes > uint64_t{1} << 62)
+    return reject::invalid_argument("entity_cache_bytes",
+                                    "must be at most 2^62");
+  for (const auto& store : options.entity_store)
+    if (store != journal_store_name)
+      return reject::invalid_argument("entity_store", "must be journal");
   if (options.labels.size() > limits::labels)
     return reject::invalid_argument("labels", "must be at most 32");
   for (const auto& [key, value] : options.labels)

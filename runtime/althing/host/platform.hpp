@@ -21,6 +21,10 @@ public:
     return nullptr;
   }
 
+  virtual bool has_threads() const {
+    return false;
+  }
+
   virtual std::shared_ptr<environment> make_environment() = 0;
 
   virtual std::shared_ptr<storage::directory>

@@ -26,6 +26,10 @@ public:
 
   shim::execution_context* io_thread() override;
 
+  bool has_threads() const override {
+    return true;
+  }
+
   std::shared_ptr<environment> make_environment() override;
 
   std::shared_ptr<storage::directory>

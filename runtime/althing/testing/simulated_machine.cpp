@@ -29,6 +29,11 @@ public:
     return now() + machine_.time_asleep;
   }
 
+  wall_time wall_now() override {
+    return std::chrono::floor<wall_time>(
+      machine_.system_.now().time_since_epoch() + machine_.wall_offset);
+  }
+
   uint64_t random() override {
     return machine_.random_.next();
   }

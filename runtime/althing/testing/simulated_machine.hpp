@@ -21,6 +21,9 @@ public:
   /// Counts for `boot_time` only, as if the machine had been suspended.
   timespan time_asleep{};
 
+  /// What the wall clock is ahead of the simulation's. It starts in 2030.
+  timespan wall_offset = std::chrono::days{21'915};
+
   void set_disk(const disk_conditions& conditions);
 
   /// 1 is exact. Delayed messages still come on time by the simulation's clock.

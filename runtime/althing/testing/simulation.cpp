@@ -144,6 +144,8 @@ caf::error simulation::restart(const std::string& name) {
     state_->note("{} cannot start: {}", name, describe(refused));
     return refused;
   }
+  if (!std::exchange(own.was_started, true))
+    state_->machine(name).wall_offset += state_->skipped;
   own.failure = {};
   own.node.reset();
   if (own.main) {
@@ -161,6 +163,16 @@ void simulation::run_as(const std::string& name,
 
 void simulation::run_for(timespan span) {
   run_until([] { return false; }, span);
+}
+
+void simulation::skip(timespan span) {
+  if (span < timespan::zero() || span > max_clock_shift)
+    throw std::invalid_argument{"the span must be from 0 to ten years"};
+  state_->skipped += span;
+  for (const auto& [name, each] : state_->processes)
+    if (each.was_started)
+      shift_wall_clock(name, span);
+  run_for(2s);
 }
 
 // NOLINTNEXTLINE(readability-make-member-function-const): it changes the run.
@@ -214,6 +226,17 @@ const node& simulation::node(const std::string& name) const {
 
 registry_actor simulation::registry(const std::string& name) const {
   return engine().parts(name)->actors().facade;
+}
+
+locator simulation::locator(const std::string& name) const {
+  return engine().parts(name)->locator();
+}
+
+std::string simulation::any_node() const {
+  for (const auto& [name, each] : state_->processes)
+    if (each.node && is_running(name) && !engine().is_paused(name))
+      return name;
+  throw std::invalid_argument{"no node is running"};
 }
 
 bool simulation::is_running(const std::string& name) const {

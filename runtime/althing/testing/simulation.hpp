@@ -47,7 +47,8 @@ public:
   /// own, and `address_of` its name unless `listen` is changed.
   caf::error start(node_options options, program main = {});
 
-  /// Starts a process that is no member. It has only a `registry`.
+  /// Starts a process that is no member. It has only a `registry` and a
+  /// `locator`.
   caf::error start_client(const std::string& name,
                           const std::vector<std::string>& nodes);
 
@@ -101,9 +102,17 @@ public:
   /// Of the clock that the node reads. 1 is exact.
   void set_clock_rate(const std::string& name, double rate);
 
+  /// Sets the wall clock that the node's timers go by forward, or back.
+  void shift_wall_clock(const std::string& name, timespan by);
+
   // -- time -------------------------------------------------------------------
 
   void run_for(timespan span);
+
+  /// Sets all wall clocks forward, and runs for two seconds, in which the
+  /// timers that are now due fire. It takes no longer for a year than for a
+  /// minute.
+  void skip(timespan span);
 
   /// Returns whether the condition came true in time.
   bool run_until(const std::function<bool()>& condition, timespan limit);
@@ -132,6 +141,16 @@ public:
     return ask<typename Request::result>(registry(name), std::move(request));
   }
 
+  /// As `client::ask`, through the first node that runs and is not paused.
+  template <class Reply = void>
+  caf::expected<Reply> ask_entity(std::string type, std::string id,
+                                  const google::protobuf::MessageLite& message,
+                                  const ask_options& options = {}) {
+    return detail::typed_reply<Reply>(
+      call(any_node(), detail::typed_call(std::move(type), std::move(id),
+                                          message, options)));
+  }
+
   /// Runs until a majority confirms a leader, and returns its name.
   std::string await_leader();
 
@@ -143,6 +162,8 @@ public:
   const althing::node& node(const std::string& name) const;
 
   registry_actor registry(const std::string& name) const;
+
+  althing::locator locator(const std::string& name) const;
 
   bool is_running(const std::string& name) const;
 
@@ -171,6 +192,8 @@ private:
                                        caf::message request);
 
   void await_joined(const std::string& name);
+
+  std::string any_node() const;
 
   std::unique_ptr<state> state_;
 };

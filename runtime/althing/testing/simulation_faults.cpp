@@ -118,4 +118,14 @@ void simulation::set_clock_rate(const std::string& name, double rate) {
   state_->note("the clock of {} runs at {:.4}", name, rate);
 }
 
+void simulation::shift_wall_clock(const std::string& name, timespan by) {
+  auto& offset = state_->machine(name).wall_offset;
+  if (std::chrono::abs(by) > max_clock_shift || offset + by < timespan::zero()
+      || offset + by > std::chrono::years{200})
+    throw std::invalid_argument{"a wall clock moves by at most ten years at a "
+                                "time, and stays between 1970 and 2170"};
+  offset += by;
+  state_->note("the wall clock of {} moves by {:.3f} ms", name, in_ms(by));
+}
+
 } // namespace althing::testing

@@ -7,6 +7,8 @@
 
 namespace althing::testing {
 
+constexpr timespan max_clock_shift = std::chrono::years{10};
+
 struct simulation::state {
   struct process {
     engine::starter start;
@@ -14,6 +16,7 @@ struct simulation::state {
     program main;
     std::optional<althing::node> node;
     caf::error failure;
+    bool was_started = false;
   };
 
   state(uint64_t chosen,
@@ -40,6 +43,8 @@ struct simulation::state {
   std::shared_ptr<std::map<uint64_t, std::optional<caf::message>>> answers
     = std::make_shared<std::map<uint64_t, std::optional<caf::message>>>();
   uint64_t last_request = 0;
+  /// By all wall clocks, also those of machines that come later.
+  timespan skipped{};
 };
 
 } // namespace althing::testing

@@ -11,7 +11,8 @@ namespace althing::detail {
 /// Any member may dial any other on such a lane, as a member and not as a
 /// voter.
 inline bool is_direct(pb::Lane lane) {
-  return lane == pb::MAIL || lane == pb::METRICS || lane == pb::ENTITIES;
+  return lane == pb::MAIL || lane == pb::METRICS || lane == pb::SHARDS
+         || lane == pb::ENTITIES;
 }
 
 /// The connection carries Raft or beats, and proposals.

@@ -77,7 +77,7 @@ private:
         || (is_answer && this->actors().peers))
       shim::anon_send(this->actors().peers, std::move(message));
     else if (auto lane = message.from->lane; message.frame.has_mail())
-      shim::anon_send(user_of(lane), std::move(message));
+      shim::anon_send(this->actors().user_of(lane), std::move(message));
     else if (message.frame.has_petition() || message.frame.has_level_check())
       shim::anon_send(this->actors().leader, std::move(message));
     else
@@ -114,13 +114,8 @@ private:
   }
 
   void connection_changed(pb::Lane lane, link_id id, link_ptr direct) override {
-    shim::anon_send(user_of(lane),
+    shim::anon_send(this->actors().user_of(lane),
                     detail::connection_changed{id, std::move(direct)});
-  }
-
-  rpc_actor user_of(pb::Lane lane) const {
-    return lane == pb::MAIL ? rpc_actor{this->actors().router}
-                            : rpc_actor{this->actors().metrics};
   }
 
   std::optional<connection_manager> manager_;

@@ -37,6 +37,11 @@ void index_deadline(registry_state& state, const record& stored,
     state.totals_deadlines.erase(deadline);
 }
 
+/// What handlers and sharded actors count is kept under their type's id.
+bool has_owner(const registry_state& state, job_id id) {
+  return state.jobs.has_job(id) || state.entities.types().contains(id.value);
+}
+
 void drop_overdue_totals(registry_state& state, const pb::JournalEntry&) {
   auto now = static_cast<uint64_t>(state.time.count());
   const auto& deadlines = state.totals_deadlines;
@@ -47,7 +52,7 @@ void drop_overdue_totals(registry_state& state, const pb::JournalEntry&) {
     state.keys.visit_tree(overdue, {}, [&](const record_ptr& each) {
       doomed.push_back(each);
       // A job may have got this id since, and then only the deadline goes.
-      return !state.jobs.has_job(job_id{id});
+      return !has_owner(state, job_id{id});
     });
     edit change{state};
     for (const auto& each : doomed)
@@ -76,7 +81,7 @@ void save_counts(registry_state& state, const pb::CountBatch& batch,
       continue;
     change.put(key, std::to_string(number_in(current) + count.value()),
                session_id{});
-    if (!state.jobs.has_job(job) && unknown.insert(job).second)
+    if (!has_owner(state, job) && unknown.insert(job).second)
       keep_totals_for_a_while(state, change, job);
   }
 }

@@ -1,5 +1,6 @@
 #include "althing/registry/modules/entity_rules.hpp"
 
+#include "althing/registry/modules/count_rules.hpp"
 #include "althing/registry/state/edit.hpp"
 #include "althing/registry/state/snapshot_head.hpp"
 
@@ -223,9 +224,25 @@ rejection drop_entity_type(registry_state& state, const std::string& name) {
       errc::unsafe_change,
       fmt::format("members still run the actors of {}; stop them first", name));
   edit change{state};
+  keep_totals_for_a_while(state, change,
+                          job_id{doomed.front()->parse<pb::EntityType>().id()});
   for (const auto& each : doomed)
     change.erase(each);
   return std::nullopt;
+}
+
+uint64_t movable_shards_of(const registry_state& state, session_id member) {
+  uint64_t count = 0;
+  for (const auto& [id, type] : state.entities.types()) {
+    auto could_take = [&, &name = type.name()](const auto& other) {
+      return other.first != member && other.second.status() == pb::Member::UP
+             && !host_name(state, name, other.first.value).empty();
+    };
+    if (std::ranges::any_of(state.members.all(), could_take))
+      for (const auto& shard : type.shards())
+        count += shard.owner() == member.value ? 1 : 0;
+  }
+  return count;
 }
 
 rejection read_entity_types(const registry_state& state,

@@ -19,6 +19,9 @@ void release_shards(registry_state& state, const pb::ReleaseShards& request);
 
 rejection drop_entity_type(registry_state& state, const std::string& name);
 
+/// Those of types that another member offers which is not draining.
+uint64_t movable_shards_of(const registry_state& state, session_id member);
+
 /// With an empty name, all types without their shards.
 rejection read_entity_types(const registry_state& state,
                             const std::string& name, pb::Reply& reply);

@@ -1,6 +1,7 @@
 #include "althing/registry/modules/job_reads.hpp"
 
 #include "althing/detail/job_keys.hpp"
+#include "althing/registry/modules/entity_rules.hpp"
 #include "althing/registry/state/page_budget.hpp"
 
 #include <fmt/format.h>
@@ -116,6 +117,8 @@ rejection read_loads(const registry_state& state, const std::string& name,
     load.set_member(member.name());
     load.set_draining(member.status() == pb::Member::DRAINING);
     load.set_instances(counts[session]);
+    if (load.draining())
+      load.set_movable_shards(movable_shards_of(state, session));
   }
   if (!name.empty() && reply.loads().empty())
     return reject::no_such_member(name);
