@@ -14,7 +14,7 @@ set(CPACK_VERBATIM_VARIABLES ON)
 set(CPACK_PACKAGE_CONTACT Althing)
 set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "cluster runtime for CAF")
 set(CPACK_PACKAGE_DESCRIPTION
-"Membership, keys, locks and singletons for the C++ Actor Framework.
+"Durable entities, jobs, keys and locks for the C++ Actor Framework.
 This package has the daemon, and the libraries that embed it.")
 set(CPACK_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS
   OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ
@@ -26,7 +26,7 @@ set(CPACK_DEBIAN_PACKAGE_SECTION net)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 string(JOIN ", " CPACK_DEBIAN_PACKAGE_DEPENDS
   adduser libabsl-dev libcaf-dev libprotobuf-dev libspdlog-dev libssl-dev
-  libxxhash-dev)
+  libxxhash-dev protobuf-compiler)
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "libgrpc++-dev, libgtest-dev, pkgconf")
 
 set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA conffiles postinst prerm)

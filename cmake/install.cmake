@@ -11,6 +11,11 @@ set(libraries schemas messages rules actors journal etcd_journal engine
               runtime)
 file(GLOB headers CONFIGURE_DEPENDS
   messages/althing/*.hpp actors/althing/*.hpp runtime/althing/*.hpp)
+if(ALTHING_HTTP)
+  list(APPEND libraries routes http run)
+else()
+  list(FILTER headers EXCLUDE REGEX "/(http_server|run).hpp$")
+endif()
 if(ALTHING_TEST_KIT)
   list(APPEND libraries memory_disk testing)
   set(kit runtime/althing/testing)
@@ -48,7 +53,7 @@ endif()
 configure_file(cmake/althing-config.cmake.in althing-config.cmake @ONLY)
 write_basic_package_version_file(althing-config-version.cmake
   COMPATIBILITY AnyNewerVersion)
-install(FILES cmake/dependencies.cmake
+install(FILES cmake/dependencies.cmake cmake/protobuf.cmake
               "${PROJECT_BINARY_DIR}/althing-config.cmake"
               "${PROJECT_BINARY_DIR}/althing-config-version.cmake"
         DESTINATION "${package_dir}")

@@ -6,8 +6,9 @@ info:
     Every node serves every route, and forwards to the leader where needed.
     Success is 200, and `HEAD` works wherever `GET` does.
 
-    - Except where the body is raw bytes, a query parameter may instead be a
-      field of a JSON body, and the reverse. A body's content type is ignored.
+    - Except where the body is raw bytes, an entity or its message, a query
+      parameter may instead be a field of a JSON body, and the reverse. A body's
+      content type is ignored.
     - An unknown parameter or field is `invalid_argument`. So is a repeated one,
       unless it is an array.
     - In a path, the slashes of a key or a name may be written as `/` or `%2F`.
@@ -19,6 +20,7 @@ security:
   - {}
   - certificate: []
 tags:
+  - name: entities
   - name: keys
   - name: sessions
   - name: locks
@@ -27,6 +29,177 @@ tags:
   - name: node
 
 paths:
+  /v1/entities:
+    parameters:
+      - $ref: '#/components/parameters/Timeout'
+      - $ref: '#/components/parameters/Forward'
+    get:
+      operationId: listEntityTypes
+      tags: [entities]
+      summary: List the types of entities and of sharded actors
+      parameters:
+        - $ref: '#/components/parameters/Stale'
+      responses:
+        "200":
+          description: The types, by name.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/EntityTypes'}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/entities/{type}:
+    parameters:
+      - $ref: '#/components/parameters/EntityType'
+      - $ref: '#/components/parameters/Timeout'
+      - $ref: '#/components/parameters/Forward'
+    get:
+      operationId: getEntityType
+      tags: [entities]
+      summary: Show a type and the owners of its shards
+      parameters:
+        - $ref: '#/components/parameters/Stale'
+      responses:
+        "200":
+          description: The type.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/EntityTypeWithShards'}
+        default: {$ref: '#/components/responses/Error'}
+    delete:
+      operationId: dropEntityType
+      tags: [entities]
+      summary: Delete a type with all its entities. Only for an admin
+      parameters:
+        - $ref: '#/components/parameters/IdempotencyKey'
+      responses:
+        "200": {$ref: '#/components/responses/Empty'}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/entities/{type}/{id}:
+    parameters:
+      - $ref: '#/components/parameters/EntityType'
+      - $ref: '#/components/parameters/EntityId'
+      - $ref: '#/components/parameters/Timeout'
+      - $ref: '#/components/parameters/Forward'
+    get:
+      operationId: getEntity
+      tags: [entities]
+      summary: Show an entity's state and timers
+      responses:
+        "200":
+          description: The entity. If nothing is stored, it is `not_found`.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/ShownEntity'}
+        default: {$ref: '#/components/responses/Error'}
+    put:
+      operationId: importEntity
+      tags: [entities]
+      summary: Replace an entity's state and timers. Only for an admin
+      requestBody:
+        description: One line of an export. Its `id` may be left out.
+        content:
+          application/x-ndjson:
+            schema: {$ref: '#/components/schemas/Entity'}
+      responses:
+        "200": {$ref: '#/components/responses/Empty'}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/entities/{type}/{id}/{message}:
+    parameters:
+      - $ref: '#/components/parameters/EntityType'
+      - $ref: '#/components/parameters/EntityId'
+      - $ref: '#/components/parameters/Message'
+      - $ref: '#/components/parameters/Timeout'
+      - $ref: '#/components/parameters/Forward'
+    post:
+      operationId: callEntity
+      tags: [entities]
+      summary: Send an entity a message, which takes effect once
+      parameters:
+        - name: Idempotency-Key
+          in: header
+          description: >-
+            For as long as the type says, the same message to this entity with
+            this key gets the first result, at any node.
+          schema: {type: string, maxLength: 256}
+      requestBody:
+        description: An empty body is an empty message.
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/Message'}
+      responses:
+        "200":
+          description: The reply, which is empty if the handler returns nothing.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Message'}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/entity-ids/{type}:
+    parameters:
+      - $ref: '#/components/parameters/EntityType'
+      - $ref: '#/components/parameters/Timeout'
+      - $ref: '#/components/parameters/Forward'
+    get:
+      operationId: listEntities
+      tags: [entities]
+      summary: List a type's entities, shard by shard
+      parameters:
+        - $ref: '#/components/parameters/Limit'
+        - $ref: '#/components/parameters/After'
+        - name: whole
+          in: query
+          description: With states and timers, as in an export.
+          schema: {$ref: '#/components/schemas/Flag'}
+      responses:
+        "200":
+          description: A page of ids, or with `whole` of entities.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/EntityPage'}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/parked/{type}:
+    parameters:
+      - $ref: '#/components/parameters/EntityType'
+      - $ref: '#/components/parameters/Timeout'
+      - $ref: '#/components/parameters/Forward'
+    get:
+      operationId: listParked
+      tags: [entities]
+      summary: List the messages that could not take effect
+      parameters:
+        - $ref: '#/components/parameters/Limit'
+        - $ref: '#/components/parameters/After'
+      responses:
+        "200":
+          description: A page of messages.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/ParkedPage'}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/parked/{type}/{id}:
+    parameters:
+      - $ref: '#/components/parameters/EntityType'
+      - $ref: '#/components/parameters/ParkedId'
+      - $ref: '#/components/parameters/Timeout'
+      - $ref: '#/components/parameters/Forward'
+    delete:
+      operationId: dropParked
+      tags: [entities]
+      summary: Delete a parked message. Only for an admin
+      responses:
+        "200": {$ref: '#/components/responses/Empty'}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/parked/{type}/{id}/retry:
+    parameters:
+      - $ref: '#/components/parameters/EntityType'
+      - $ref: '#/components/parameters/ParkedId'
+      - $ref: '#/components/parameters/Timeout'
+      - $ref: '#/components/parameters/Forward'
+    post:
+      operationId: retryParked
+      tags: [entities]
+      summary: Send a parked message again. Only for an admin
+      responses:
+        "200": {$ref: '#/components/responses/Empty'}
+        default: {$ref: '#/components/responses/Error'}
   /v1/keys/{key}:
     parameters:
       - $ref: '#/components/parameters/Key'
@@ -913,6 +1086,29 @@ components:
         Without its leading slash. Empty means the root, for a listing, a watch
         or a recursive delete.
       schema: {type: string}
+    EntityType:
+      name: type
+      in: path
+      required: true
+      schema: {$ref: '#/components/schemas/Name'}
+    EntityId:
+      name: id
+      in: path
+      required: true
+      description: UTF-8 of up to 256 bytes, with each slash as `%2F`.
+      schema: {type: string, minLength: 1}
+    Message:
+      name: message
+      in: path
+      required: true
+      description: Its full or its short name.
+      schema: {type: string, minLength: 1}
+    ParkedId:
+      name: id
+      in: path
+      required: true
+      description: As the listing gives it.
+      schema: {type: string, minLength: 1}
     Lock:
       name: lock
       in: path
@@ -1033,6 +1229,11 @@ components:
       content:
         application/json:
           schema: {$ref: '#/components/schemas/Done'}
+    Empty:
+      description: It has been done.
+      content:
+        application/json:
+          schema: {type: object}
     JobPage:
       description: A page of jobs.
       content:
@@ -1464,6 +1665,115 @@ components:
           type: array
           items: {$ref: '#/components/schemas/Member'}
         revision: {$ref: '#/components/schemas/Count'}
+    Message:
+      description: >-
+        An application's message in Protobuf's JSON, with the field names of its
+        schema. In a listing it is null if its host cannot show it.
+    MessageBytes:
+      description: >-
+        The message in binary and Base64. It is there only if the JSON lacks
+        something, such as a field of a newer binary. An import prefers it.
+      type: string
+    EntityType:
+      type: object
+      required: [name, id, store, shard_count, idempotency_lifetime_ms, hosts,
+                 entities, timers, unsent, parked, bytes]
+      properties:
+        name: {$ref: '#/components/schemas/Name'}
+        id: {$ref: '#/components/schemas/Count'}
+        store:
+          description: It is `none` for sharded actors.
+          type: string
+        shard_count: {$ref: '#/components/schemas/Count'}
+        idempotency_lifetime_ms: {$ref: '#/components/schemas/Count'}
+        hosts: {$ref: '#/components/schemas/Texts'}
+        entities: {$ref: '#/components/schemas/Count'}
+        timers: {$ref: '#/components/schemas/Count'}
+        unsent: {$ref: '#/components/schemas/Count'}
+        parked: {$ref: '#/components/schemas/Count'}
+        bytes: {$ref: '#/components/schemas/Count'}
+    EntityTypes:
+      type: object
+      required: [types]
+      properties:
+        types:
+          type: array
+          items: {$ref: '#/components/schemas/EntityType'}
+    EntityTypeWithShards:
+      allOf:
+        - $ref: '#/components/schemas/EntityType'
+      required: [shards]
+      properties:
+        shards:
+          type: array
+          items:
+            type: object
+            required: [index, member]
+            properties:
+              index: {$ref: '#/components/schemas/Count'}
+              member: {type: [string, "null"]}
+    Entity:
+      type: object
+      required: [id, state, timers]
+      properties:
+        id: {type: string}
+        state: {$ref: '#/components/schemas/Message'}
+        state_base64: {$ref: '#/components/schemas/MessageBytes'}
+        timers:
+          type: array
+          items:
+            type: object
+            required: [name, due_us, period_us, message, body]
+            properties:
+              name: {type: string}
+              due_us:
+                description: Since 1970.
+                type: integer
+              period_us:
+                description: It is 0 if the timer fires once.
+                type: integer
+              message: {type: string}
+              body: {$ref: '#/components/schemas/Message'}
+              body_base64: {$ref: '#/components/schemas/MessageBytes'}
+    ShownEntity:
+      allOf:
+        - $ref: '#/components/schemas/Entity'
+      required: [shard, member]
+      properties:
+        shard: {$ref: '#/components/schemas/Count'}
+        member: {$ref: '#/components/schemas/Name'}
+    EntityPage:
+      type: object
+      required: [more]
+      properties:
+        ids: {$ref: '#/components/schemas/Texts'}
+        entities:
+          type: array
+          items: {$ref: '#/components/schemas/Entity'}
+        more: {type: boolean}
+    ParkedPage:
+      type: object
+      required: [parked, more]
+      properties:
+        parked:
+          type: array
+          items:
+            type: object
+            required: [id, from, to, message, body, reason, parked_us]
+            properties:
+              id: {type: string}
+              from:
+                description: '`TYPE/ID`, or null for a timer or an answer.'
+                type: [string, "null"]
+              to:
+                description: '`TYPE/ID`, a job or a name.'
+                type: string
+              message: {type: string}
+              body: {$ref: '#/components/schemas/Message'}
+              body_base64: {$ref: '#/components/schemas/MessageBytes'}
+              reason: {type: string}
+              parked_us: {$ref: '#/components/schemas/Count'}
+        more: {type: boolean}
     Load:
       type: object
       required: [name, status, instances]
@@ -1471,6 +1781,9 @@ components:
         name: {$ref: '#/components/schemas/Name'}
         status: {enum: [up, draining]}
         instances: {$ref: '#/components/schemas/Count'}
+        shards:
+          description: While it drains, those that are still to move, if any.
+          type: integer
     Loads:
       type: object
       required: [members, rebalancing]
@@ -1642,6 +1955,12 @@ components:
             error: {const: upgrade_needed}
             level: {$ref: '#/components/schemas/Count'}
             needed: {$ref: '#/components/schemas/Count'}
+        - description: The application has refused, with a code of its own.
+          x-status: 422
+          required: [code]
+          properties:
+            error: {const: refused}
+            code: {type: string}
         - description: The cluster cannot afford this drain, removal or upgrade.
           x-status: 409
           properties:

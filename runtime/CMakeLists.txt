@@ -56,15 +56,14 @@ if(ALTHING_ETCD)
   add_library(althing::etcd ALIAS althing_etcd)
 endif()
 
-if(ALTHING_DAEMON)
-  althing_library(althing_text
-    SOURCES althing/text/json.cpp
-    LINKS althing_messages nlohmann_json::nlohmann_json)
-
-  althing_library(althing_http
+# What only their sources need stays out of the installed package.
+if(ALTHING_HTTP)
+  althing_library(althing_routes
     SOURCES
       althing/http/connection.cpp
       althing/http/dashboard.cpp
+      althing/http/entity_routes.cpp
+      althing/http/entity_text.cpp
       althing/http/job_json.cpp
       althing/http/job_routes.cpp
       althing/http/job_spec.cpp
@@ -80,50 +79,79 @@ if(ALTHING_DAEMON)
       althing/http/streams.cpp
       althing/http/transaction.cpp
       althing/http/wire.cpp
-    LINKS althing_engine althing_text absl::strings Boost::headers)
+      althing/text/json.cpp
+    LINKS althing_engine absl::strings
+          "$<BUILD_INTERFACE:Boost::headers;nlohmann_json::nlohmann_json>")
+  althing_batch(althing_routes 20)
+  althing_reuse_headers(althing_routes althing_rules)
 
   file(GLOB dashboard_assets CONFIGURE_DEPENDS
     althing/dashboard/*.css althing/dashboard/*.html althing/dashboard/*.js
     althing/dashboard/*.svg)
-  althing_embed(althing_http dashboard_assets.inc ${dashboard_assets})
+  althing_embed(althing_routes dashboard_assets.inc ${dashboard_assets})
+
+  althing_library(althing_http
+    SOURCES althing/http_server.cpp
+    LINKS althing_runtime althing_routes)
+  add_library(althing::http ALIAS althing_http)
+
+  althing_library(althing_run
+    LINKS althing_http $<BUILD_INTERFACE:CLI11::CLI11>)
+  althing_group(althing_run run
+    althing/cli/dev_command.cpp
+    althing/cli/flags.cpp
+    althing/cli/logging.cpp
+    althing/cli/node_command.cpp
+    althing/cli/node_flags.cpp
+    althing/cli/run.cpp
+    althing/cli/settings.cpp
+    althing/cli/text_file.cpp
+    althing/cli/values.cpp)
+  # Only its headers, so that applications have no further library to link.
+  target_include_directories(althing_run SYSTEM PRIVATE
+    $<TARGET_PROPERTY:tomlplusplus::tomlplusplus,INTERFACE_INCLUDE_DIRECTORIES>)
+  add_library(althing::run ALIAS althing_run)
+  foreach(target althing_http althing_run)
+    althing_optimise_lightly(${target})
+    althing_reuse_headers(${target} althing_actors)
+  endforeach()
+endif()
+
+if(ALTHING_DAEMON)
+  althing_protobuf(althing_demo_schema althing/demo/counter.proto)
 
   althing_program(althing
-    LINKS $<TARGET_NAME_IF_EXISTS:althing_etcd> althing_runtime althing_http
-          Boost::headers CLI11::CLI11 tomlplusplus::tomlplusplus)
+    LINKS $<TARGET_NAME_IF_EXISTS:althing_etcd> althing_run althing_demo_schema)
   althing_group(althing flags
     althing/cli/bench_flags.cpp
     althing/cli/client_flags.cpp
-    althing/cli/flags.cpp
+    althing/cli/entity_flags.cpp
     althing/cli/job_flags.cpp
     althing/cli/main.cpp
-    althing/cli/node_flags.cpp
     althing/cli/operator_flags.cpp
-    althing/cli/reference.cpp
-    althing/cli/settings.cpp)
+    althing/cli/reference.cpp)
   althing_group(althing commands
     althing/cli/backup_commands.cpp
     althing/cli/blocking_caller.cpp
     althing/cli/certs_command.cpp
     althing/cli/client_command.cpp
-    althing/cli/dev_command.cpp
+    althing/cli/entity_commands.cpp
+    althing/cli/entity_transfer.cpp
     althing/cli/guarded_command.cpp
     althing/cli/inspect_command.cpp
     althing/cli/job_commands.cpp
     althing/cli/job_file.cpp
     althing/cli/job_text.cpp
-    althing/cli/logging.cpp
     althing/cli/new_file.cpp
-    althing/cli/node_command.cpp
     althing/cli/tables.cpp
-    althing/cli/text_file.cpp
     althing/cli/text_output.cpp
-    althing/cli/values.cpp
     althing/tls/authority.cpp)
   althing_group(althing with_caf
     althing/cli/bench_command.cpp
-    althing/cli/echo_job.cpp
+    althing/cli/daemon_program.cpp
     althing/cli/holding_commands.cpp
-    althing/cli/runtime_host.cpp)
+    althing/cli/runtime_host.cpp
+    althing/demo/counter.cpp)
   althing_optimise_lightly(althing)
   althing_reuse_headers(althing althing_actors)
   target_compile_definitions(althing PRIVATE
@@ -134,8 +162,6 @@ if(ALTHING_DAEMON)
   if(ALTHING_MALLOC AND NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
     target_link_libraries(althing PRIVATE "${ALTHING_MALLOC}")
   endif()
-  althing_batch(althing_http 17)
-  althing_reuse_headers(althing_http althing_rules)
 endif()
 
 if(ALTHING_TEST_KIT OR ALTHING_TESTS)

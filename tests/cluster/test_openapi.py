@@ -198,7 +198,8 @@ class Requests(ClusterTest):
 class Responses(ClusterTest):
     def setUp(self):
         self.api = Description(FILE)
-        self.cluster.start_voters(3, *STEADY, *CALM, "--label", "zone=a")
+        self.cluster.start_voters(3, *STEADY, *CALM, "--label", "zone=a",
+                                  "--demo")
         self.leader, self.node, self.spare = self.cluster.roles()
         self.succeeded = set()
 
@@ -258,6 +259,7 @@ class Responses(ClusterTest):
         self.use_sessions(session)
         self.use_jobs()
         self.use_names()
+        self.use_entities()
         self.use_node()
         self.use_cluster()
         self.assertEqual(self.succeeded, set(map(repr, self.api.operations)))
@@ -340,6 +342,26 @@ class Responses(ClusterTest):
         self.call("GET", "/v1/names/hosts/w1")
         self.node.wait_for_instances("default/default/keeper")
         self.refuse("unsafe_change", "POST", "/v1/members/w1/drain")
+
+    def use_entities(self):
+        path = "/v1/entities/counter"
+        self.call("POST", f"{path}/a/Add", {"amount": 1}, idempotency_key="k")
+        self.refuse("refused", "POST", f"{path}/a/Move", {"amount": 2})
+        self.call("DELETE", path)
+        unknown = {"message": "later.Kind", "body_base64": ""}
+        self.call("PUT", f"{path}/a", {"state_base64": "eAE=", "timers": [
+            {"name": name, "due_us": due_us, **unknown}
+            for name, due_us in (("a", 1), ("b", 1), ("c", 2**52))]})
+        wait_until("two messages are parked",
+                   lambda: self.node.call("GET", path)["parked"] == 2)
+        parked = [x["id"] for x in
+                  self.call("GET", "/v1/parked/counter").json["parked"]]
+        self.call("POST", f"/v1/parked/counter/{parked[0]}/retry")
+        self.call("DELETE", f"/v1/parked/counter/{parked[1]}")
+        for tail in "", "/counter", "/counter/a":
+            self.call("GET", f"/v1/entities{tail}")
+        for whole in True, False:
+            self.call("GET", "/v1/entity-ids/counter", whole=whole)
 
     def use_node(self):
         for path in ("/v1/status", "/healthz", "/readyz", "/metrics", "/",

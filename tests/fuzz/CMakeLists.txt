@@ -38,7 +38,7 @@ endif()
 
 althing_program(fuzz_replay
   SOURCES replay.cpp ${target_sources}
-  LINKS althing_http althing_memory_disk fuzz_scripts
+  LINKS althing_routes althing_memory_disk fuzz_scripts
         tomlplusplus::tomlplusplus)
 althing_batch(fuzz_replay 16)
 # Optimising test code costs more time to build than it saves to run.

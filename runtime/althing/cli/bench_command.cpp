@@ -5,6 +5,7 @@
 #include "althing/cli/runtime_host.hpp"
 #include "althing/cli/signals.hpp"
 #include "althing/cli/text_output.hpp"
+#include "althing/demo/counter.pb.h"
 #include "althing/detail/caf_error.hpp"
 #include "althing/system/sockets.hpp"
 
@@ -53,6 +54,23 @@ public:
                            .options = {flags_.timeout}};
       },
       [this](const entry& found) { return found.value == value_; });
+  }
+
+  void add_to_counters() {
+    demo::Add add;
+    add.set_amount(1);
+    if (!value_.empty())
+      add.set_padding(value_);
+    measure<call_entity_request>(
+      [this, name = add.GetTypeName(),
+       body = add.SerializeAsString()](std::minstd_rand& random) {
+        return call_entity_request{.type = "counter",
+                                   .id = name_of_key(draw_key(random)),
+                                   .message = name,
+                                   .body = body,
+                                   .options = {flags_.timeout}};
+      },
+      nullptr);
   }
 
 private:
@@ -118,6 +136,7 @@ private:
       return std::round(seconds_as_real{took.quantile(share)}.count() * 1e6)
              / 1e3;
     };
+    constexpr std::array nouns{"writes", "reads", "turns"};
     if (flags_.as_json)
       print(http::to_line({{"ops", took.count()},
                            {"errors", errors},
@@ -127,7 +146,8 @@ private:
     else
       print(fmt::format("{} {} in {:.1f} s: {:.0f} a second, p50 {:.3f} ms, "
                         "p99 {:.3f} ms, {} errors\n",
-                        took.count(), command_.reads ? "reads" : "writes",
+                        took.count(),
+                        nouns.at(static_cast<size_t>(command_.kind)),
                         elapsed.count(), rate, ms(0.5), ms(0.99), errors));
   }
 
@@ -144,7 +164,9 @@ private:
 void run(const bench_command& command) {
   allow_all_descriptors();
   benchmark connected{command};
-  if (command.reads)
+  if (command.kind == bench_command::load::entity)
+    connected.add_to_counters();
+  else if (command.kind == bench_command::load::read)
     connected.read();
   else
     connected.write();

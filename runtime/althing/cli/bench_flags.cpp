@@ -13,11 +13,15 @@ class bench_flags {
 public:
   explicit bench_flags(connected_commands& commands) : commands_(commands) {
     auto* group = commands.add_group("bench", "Measure a cluster");
-    add(group, "write", "Put random keys", false);
-    add(group, "read", "Put each key once, then get random ones", true);
+    add(group, "write", "Put random keys", load::write);
+    add(group, "read", "Put each key once, then get random ones", load::read);
+    add(group, "entity", "Add to random counters, on nodes with --demo",
+        load::entity);
   }
 
 private:
+  using load = bench_command::load;
+
   /// What a client would refuse as overload anyway.
   static constexpr uint64_t max_in_flight = 65'536;
   static constexpr uint64_t max_connections = 1'024;
@@ -36,9 +40,9 @@ private:
   }
 
   void add(CLI::App* group, const std::string& name, const std::string& help,
-           bool reads) {
+           load kind) {
     auto& command = commands_.add(
-      name, help, [this, reads] { return start(reads); }, group);
+      name, help, [this, kind] { return start(kind); }, group);
     add_bounded(command, "--in-flight", "Over all connections (256)",
                 max_in_flight, [this](auto x) { wanted_.in_flight = x; });
     add_bounded(command, "--connections", "Spread over the endpoints (8)",
@@ -47,9 +51,11 @@ private:
                 [this](auto x) { wanted_.keys = x; });
     add_text(command, "--seconds", "S", "For how long (10)",
              [this](const auto& text) { wanted_.duration = seconds_in(text); });
-    add_text(command, "--value-size", "SIZE", "Of each value (256)",
+    add_text(command, "--value-size", "SIZE",
+             kind == load::entity ? "Of padding in each state (0)"
+                                  : "Of each value (256)",
              [this](const auto& text) {
-               wanted_.value_bytes = parse_size("--value-size", text);
+               value_bytes_ = parse_size("--value-size", text);
              });
     command
       .add_option("--prefix", wanted_.prefix,
@@ -66,7 +72,9 @@ private:
     return std::chrono::ceil<timespan>(std::chrono::duration<double>{seconds});
   }
 
-  int start(bool reads) {
+  int start(load kind) {
+    wanted_.value_bytes
+      = value_bytes_.value_or(kind == load::entity ? 0 : wanted_.value_bytes);
     if (wanted_.value_bytes > limits::value_bytes)
       refuse_usage("--value-size must be at most 1MiB");
     if (wanted_.value_bytes * wanted_.in_flight > max_bytes_in_flight)
@@ -77,13 +85,14 @@ private:
       refuse_usage(fmt::format("--prefix {}", *refused));
     wanted_.connections = std::min(wanted_.connections, wanted_.in_flight);
     wanted_.flags = commands_.flags;
-    wanted_.reads = reads;
+    wanted_.kind = kind;
     run(wanted_);
     return 0;
   }
 
   connected_commands& commands_;
   bench_command wanted_;
+  std::optional<size_t> value_bytes_;
 };
 
 } // namespace

@@ -11,6 +11,10 @@
 #include "althing/node_options.hpp"
 #include "althing/pb/registry.pb.h"
 
+namespace althing {
+struct program;
+} // namespace althing
+
 namespace althing::detail::cli {
 
 struct dev_command {
@@ -18,12 +22,17 @@ struct dev_command {
   /// Of the first node. The others take the next two.
   uint16_t port = 7400;
   uint16_t http_port = 7500;
+  /// Each node gets these too.
+  std::vector<std::string> node_words;
+  /// The program is the `althing` command, and not an application.
+  bool is_daemon = false;
 };
 
 struct node_command {
   node_options options;
   std::string http = "127.0.0.1:7500";
   std::vector<std::string> http_hosts;
+  std::string probe;
   log_settings log;
 };
 
@@ -93,6 +102,24 @@ struct metrics_command {
   bool is_direct = false;
 };
 
+/// One request about entities, and all pages of a listing.
+struct entity_command {
+  connection_flags flags;
+  pb::Request request;
+};
+
+struct export_command {
+  connection_flags flags;
+  std::string type;
+  std::string file;
+};
+
+struct import_command {
+  connection_flags flags;
+  std::string type;
+  std::string file;
+};
+
 struct status_command {
   connection_flags flags;
 };
@@ -127,8 +154,14 @@ struct certs_command {
 };
 
 struct bench_command {
+  enum class load {
+    write,
+    read,
+    entity,
+  };
+
   connection_flags flags;
-  bool reads = false;
+  load kind = load::write;
   size_t in_flight = 256;
   size_t connections = 8;
   timespan duration = std::chrono::seconds{10};
@@ -147,7 +180,7 @@ void show(const connection_flags& flags, const pb::Request& request,
 
 void run(const dev_command& command);
 
-int run(node_command command);
+int run(node_command command, const program& own);
 
 void run(const client_command& command);
 
@@ -158,6 +191,9 @@ void run(const apply_command& command);
 void run(const drain_command& command);
 void run(const rebalance_command& command);
 void run(const metrics_command& command);
+void run(entity_command command);
+void run(const export_command& command);
+void run(const import_command& command);
 void run(const status_command& command);
 void run(const backup_command& command);
 void run(const restore_command& command);

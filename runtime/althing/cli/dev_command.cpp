@@ -1,6 +1,6 @@
 #include "althing/cli/commands.hpp"
+#include "althing/cli/exec_words.hpp"
 #include "althing/cli/exit_status.hpp"
-#include "althing/cli/guarded_command.hpp"
 #include "althing/cli/signals.hpp"
 #include "althing/detail/environment.hpp"
 #include "althing/system/sockets.hpp"
@@ -56,8 +56,7 @@ bool is_ready(const host_port& http) {
 
 class dev_cluster {
 public:
-  explicit dev_cluster(const dev_command& command)
-    : data_dir_(command.data_dir) {
+  explicit dev_cluster(const dev_command& command) : command_(command) {
     if (std::abs(command.port - command.http_port) < std::ssize(nodes_))
       refuse_usage("--port and --http-port must be at least 3 apart");
     uint16_t offset = 0;
@@ -130,12 +129,15 @@ private:
   }
 
   void start(dev_node& node) {
-    std::vector<std::string> words{program_,     "node",
-                                   "--name",     node.name,
-                                   "--listen",   node.address.text(),
-                                   "--http",     node.http.text(),
-                                   "--data-dir", data_dir_ + "/" + node.name,
-                                   "--voters",   joined(true)};
+    std::vector<std::string> words{
+      program_,     "node",
+      "--name",     node.name,
+      "--listen",   node.address.text(),
+      "--http",     node.http.text(),
+      "--data-dir", command_.data_dir + "/" + node.name,
+      "--voters",   joined(true)};
+    words.insert(words.end(), command_.node_words.begin(),
+                 command_.node_words.end());
     auto arguments = pointers_to(words);
     node.restart_at = never;
     auto pid = ::fork();
@@ -192,21 +194,25 @@ private:
   }
 
   void print_guide() const {
-    auto text
-      = fmt::format("\nThree nodes, with their data in {}:\n\n", data_dir_);
+    auto text = fmt::format("\nThree nodes, with their data in {}:\n\n",
+                            command_.data_dir);
     for (const auto& node : nodes_)
       text += fmt::format("  {}  pid {}  {}  http://{}\n", node.name, node.pid,
                           node.address.text(), node.http.text());
+    auto examples
+      = fmt::format("  {0} entity call counter visits Add '{{\"amount\": 1}}'\n"
+                    "  {0} put /greeting hello\n"
+                    "  curl http://{1}/v1/keys/greeting\n"
+                    "  {0} status\n",
+                    program_, nodes_[1].http.text());
+    if (!command_.is_daemon)
+      examples
+        = fmt::format("  curl http://{}/v1/entities\n", nodes_[1].http.text());
     say(fmt::format("{}\nTry this in another terminal:\n\n"
-                    "  export ALTHING_ENDPOINTS={}\n"
-                    "  {program} put /greeting hello\n"
-                    "  curl http://{}/v1/keys/greeting\n"
-                    "  {program} status\n"
-                    "  kill -9 {}\n\n"
+                    "  export ALTHING_ENDPOINTS={}\n{}  kill -9 {}\n\n"
                     "A killed node comes back. Ctrl-C stops all three, and the "
                     "data stays.\n",
-                    text, joined(false), nodes_[1].http.text(), nodes_[0].pid,
-                    fmt::arg("program", program_)));
+                    text, joined(false), examples, nodes_[0].pid));
   }
 
   static void say(const std::string& line) {
@@ -216,7 +222,7 @@ private:
 
   signal_set signals_{SIGINT, SIGTERM, SIGHUP, SIGCHLD};
   std::string program_ = std::filesystem::read_symlink("/proc/self/exe");
-  std::string data_dir_;
+  const dev_command& command_;
   std::array<dev_node, 3> nodes_;
   bool is_stopping_ = false;
 };

@@ -44,6 +44,8 @@ inline command_error usage_error(const pb::Error& invalid) {
   auto message = invalid.message();
   auto option = message.substr(0, message.find(' '));
   auto flag = option == "labels" ? "label" : option;
+  if (flag.ends_with("_bytes"))
+    flag.resize(flag.rfind('_'));
   std::replace(flag.begin(), flag.end(), '_', '-');
   return {exit_status::bad_usage,
           message.replace(0, option.size(), "--" + flag)};

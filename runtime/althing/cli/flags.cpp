@@ -2,6 +2,9 @@
 
 #include "althing/cli/settings.hpp"
 
+#include <csignal>
+#include <iostream>
+
 namespace althing::detail::cli {
 
 namespace {
@@ -11,6 +14,14 @@ void add_file(CLI::App& to, const std::string& flag, const std::string& help,
   add_text(to, flag, "FILE", help, [&path](const auto& text) {
     path = text;
   })->configurable();
+}
+
+/// An error may quote what the user typed, line breaks and all.
+void report(const char* prefix, std::string line) {
+  std::replace_if(
+    line.begin(), line.end(),
+    [](unsigned char c) { return std::iscntrl(c) != 0; }, '?');
+  std::cerr << prefix << line << '\n';
 }
 
 } // namespace
@@ -76,6 +87,35 @@ void apply_settings(CLI::App& app, CLI::App& command) {
     } catch (const command_error& failure) {
       blame_source(failure.what());
     }
+  }
+}
+
+int parse_and_act(CLI::App& app, const action& chosen,
+                  const std::function<void()>& parse) {
+  try {
+    parse();
+  } catch (const CLI::Success& help) {
+    return app.exit(help);
+  } catch (const CLI::ParseError& failure) {
+    refuse_usage(std::string{failure.what()} + " (see --help)");
+  }
+  if (!chosen)
+    refuse_usage("a command is required (see --help)");
+  return chosen();
+}
+
+int run_reporting(const action& whole) {
+  // A file size limit is an error to report. A handler, unlike SIG_IGN, does
+  // not pass to the command of `lock`.
+  std::signal(SIGXFSZ, [](int) {});
+  try {
+    return whole();
+  } catch (const command_error& failure) {
+    report(failure.is_json() ? "" : "althing: ", failure.what());
+    return static_cast<int>(failure.status());
+  } catch (const std::exception& failure) {
+    report("althing: ", failure.what());
+    return static_cast<int>(exit_status::refused);
   }
 }
 

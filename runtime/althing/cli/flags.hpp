@@ -55,6 +55,14 @@ void add_config_flag(CLI::App& to);
 void apply_settings(CLI::App& app, CLI::App& command);
 
 /// Returns what the flags are read into, which must outlive the action.
-std::shared_ptr<void> add_node_commands(CLI::App& app, action& chosen);
+std::shared_ptr<void> add_node_commands(CLI::App& app, action& chosen,
+                                        const program& own, bool is_daemon);
+
+/// Has `parse` choose an action, and runs that.
+int parse_and_act(CLI::App& app, const action& chosen,
+                  const std::function<void()>& parse);
+
+/// Turns a failure into one line on standard error, and an exit status.
+int run_reporting(const action& whole);
 
 } // namespace althing::detail::cli

@@ -1,5 +1,6 @@
 #include "althing/cli/guarded_command.hpp"
 
+#include "althing/cli/exec_words.hpp"
 #include "althing/cli/exit_status.hpp"
 #include "althing/detail/names.hpp"
 #include "althing/system/system_environment.hpp"
@@ -178,13 +179,6 @@ void kill_and_await(pid_t command) {
 }
 
 } // namespace
-
-std::vector<char*> pointers_to(std::vector<std::string>& texts) {
-  std::vector<char*> pointers(texts.size() + 1);
-  std::transform(texts.begin(), texts.end(), pointers.begin(),
-                 [](std::string& text) { return text.data(); });
-  return pointers;
-}
 
 guarded_command::guarded_command(
   std::vector<std::string> words,

@@ -12,9 +12,6 @@ namespace althing::detail::cli {
 /// A shell reports death by a signal as this plus its number.
 constexpr int signal_status_base = 128;
 
-/// For `exec`: ends with a null pointer.
-std::vector<char*> pointers_to(std::vector<std::string>& texts);
-
 /// Runs a command, with its process group, for only as long as it is allowed
 /// to. A separate guard process enforces that, so it holds even if this process
 /// is killed or paused.

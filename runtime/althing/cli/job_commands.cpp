@@ -78,6 +78,8 @@ void run(const drain_command& command) {
       if (!load.draining())
         throw command_error{exit_status::refused,
                             load.member() + " is no longer draining"};
+      if (load.instances() == 0 && load.movable_shards() > 0)
+        return load.member() + " still has shards";
       return load.instances() == 0
                ? ""
                : fmt::format("{} still has {} instance{}", load.member(),

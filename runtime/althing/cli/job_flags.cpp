@@ -111,10 +111,10 @@ private:
   }
 
   void add_placement() {
-    auto& drain
-      = commands_.add("drain", "Move all instances off a member", [this] {
-          return run(drain_command{{}, {name_, is_undone_}, wait_});
-        });
+    auto& drain = commands_.add(
+      "drain", "Move all instances and shards off a member", [this] {
+        return run(drain_command{{}, {name_, is_undone_}, wait_});
+      });
     drain.add_option("member", name_, "Its name")->required();
     drain.add_flag("--undo", is_undone_, "Let it take instances again");
     add_wait(drain);

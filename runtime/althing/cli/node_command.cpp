@@ -1,15 +1,18 @@
 #include "althing/cli/commands.hpp"
-#include "althing/cli/echo_job.hpp"
-#include "althing/cli/exit_status.hpp"
-#include "althing/cli/runtime_host.hpp"
 #include "althing/cli/signals.hpp"
+#include "althing/cli/started.hpp"
+#include "althing/host/node_access.hpp"
 #include "althing/host/option_checks.hpp"
-#include "althing/http/server.hpp"
+#include "althing/host/system_platform.hpp"
+#include "althing/http/node_site.hpp"
 #include "althing/node/logger.hpp"
+#include "althing/run.hpp"
+#include "althing/shim/system.hpp"
 
 #include <fmt/core.h>
 
 #include <future>
+#include <thread>
 
 namespace althing::detail::cli {
 
@@ -34,18 +37,71 @@ void warn_of_other_port(const node_options& options) {
       told.text(), options.listen);
 }
 
-void serve(node_command& command) {
+host_port address_in(std::string_view flag, const std::string& text) {
+  auto address = parse_address(text);
+  if (!address)
+    refuse_usage(fmt::format("{} {} (given: '{}')", flag, address_rule, text));
+  return *address;
+}
+
+/// The application's actor system. Destroying it would wait for all its actors,
+/// so one that still has some is left to the end of the process.
+class program_system {
+public:
+  explicit program_system(const program& own) {
+    configure(parts_->config);
+    // Work stealing burns a sixth of a core while idle.
+    shim::use_sharing_scheduler(
+      parts_->config, std::max(std::thread::hardware_concurrency(), 1U));
+    if (own.configure)
+      own.configure(parts_->config);
+    parts_->system.emplace(parts_->config);
+  }
+
+  program_system(const program_system&) = delete;
+  program_system& operator=(const program_system&) = delete;
+
+  ~program_system() {
+    for (auto waits = 0; waits < 100 && has_actors(); ++waits)
+      std::this_thread::sleep_for(10ms);
+    if (has_actors())
+      left_behind = parts_.release();
+  }
+
+  caf::actor_system& get() {
+    return *parts_->system;
+  }
+
+private:
+  struct parts {
+    caf::actor_system_config config;
+    std::optional<caf::actor_system> system;
+  };
+
+  static inline parts* left_behind = nullptr;
+
+  bool has_actors() {
+    return get().registry().running() > 0;
+  }
+
+  std::unique_ptr<parts> parts_ = std::make_unique<parts>();
+};
+
+void serve(node_command& command, const program& own) {
   auto& options = command.options;
-  auto http_address = parse_address(command.http);
-  if (!http_address)
-    refuse_usage(
-      fmt::format("--http {} (given: '{}')", address_rule, command.http));
+  auto http_address = address_in("--http", command.http);
+  auto probe_address = command.probe.empty()
+                         ? std::nullopt
+                         : std::optional{address_in("--probe", command.probe)};
+  options.logger = make_logger(options.name, command.log);
+  signal_set signals{SIGINT, SIGTERM, SIGUSR1, SIGHUP};
+  if (own.prepare)
+    own.prepare(options);
   if (auto refused = check_options(options))
     throw usage_error(*refused);
-  if (auto refused = is_exposed(*http_address) ? check_exposure(options, "http")
-                                               : std::nullopt)
+  if (auto refused = is_exposed(http_address) ? check_exposure(options, "http")
+                                              : std::nullopt)
     throw usage_error(*refused);
-  signal_set signals{SIGINT, SIGTERM, SIGUSR1, SIGHUP};
   // A closed log pipe is no reason to die.
   std::signal(SIGPIPE, SIG_IGN);
 
@@ -53,30 +109,33 @@ void serve(node_command& command) {
   // gRPC would write lines of its own among the log's, which says the same.
   ::setenv("GRPC_VERBOSITY", "NONE", 0);
 
-  auto sockets = listen_on(*http_address);
+  http::site_plan site{listen_on(http_address), std::nullopt,
+                       command.http_hosts};
+  site.host_names.push_back(http_address.host);
+  if (probe_address)
+    site.probe = listen_on(*probe_address);
   if (options.advertise_http.empty())
-    options.advertise_http = advertised_http(options, sockets.address);
-  options.job_types["echo"] = echo_factory();
-  options.logger = make_logger(options.name, command.log);
+    options.advertise_http = advertised_http(options, site.routes->address);
   logger log{options.logger};
   warn_of_other_port(options);
-  std::promise<std::string> failure;
-  auto reason = failure.get_future();
-  runtime_host host{std::move(options), [&failure](std::string why) {
-                      failure.set_value(std::move(why));
-                      ::kill(::getpid(), SIGUSR1);
-                    }};
-  const auto& self = host.context().self;
-  for (const auto& address : {command.http, self.http(), self.address()})
-    command.http_hosts.push_back(
-      parse_address(address).value_or(host_port{}).host);
-  http::server web{std::move(sockets),
-                   {host.credentials(), command.http_hosts},
-                   host.context(),
-                   [&host](channel::receiver receive) {
-                     return host.open_channel(std::move(receive));
-                   }};
-  log.info("serving at {}, with HTTP at {}", self.address(), self.http());
+  auto failure = std::make_shared<std::promise<std::string>>();
+  auto reason = failure->get_future();
+  options.on_failure
+    = [failure, tell = std::move(options.on_failure)](const caf::error& why) {
+        if (tell)
+          tell(why);
+        failure->set_value(from_caf_error(why).message());
+        ::kill(::getpid(), SIGUSR1);
+      };
+  program_system system{own};
+  system_platform machine{system.get(), placement::io_thread};
+  auto host = node_access::wrap(
+    started(assembly::start_node(machine, std::move(options))));
+  if (own.setup)
+    own.setup(host);
+  http::node_site web{std::move(site), node_access::parts_of(host)};
+  log.info("serving at {}, with HTTP at {}", host.address().address,
+           host.address().http);
 
   auto has_failed = [&reason] {
     return reason.wait_for(timespan::zero()) == std::future_status::ready;
@@ -85,6 +144,8 @@ void serve(node_command& command) {
   for (auto received = SIGHUP;
        received == SIGHUP || (received == SIGUSR1 && !has_failed());)
     received = signals.wait();
+  if (own.teardown)
+    own.teardown(host);
   host.stop();
   if (has_failed())
     throw command_error{exit_status::refused, reason.get()};
@@ -93,16 +154,16 @@ void serve(node_command& command) {
 
 } // namespace
 
-int run(node_command command) {
+int run(node_command command, const program& own) {
   auto name = command.options.name;
   auto settings = command.log;
   try {
-    serve(command);
+    serve(command, own);
   } catch (const std::exception& failure) {
-    const auto* own = dynamic_cast<const command_error*>(&failure);
+    const auto* known = dynamic_cast<const command_error*>(&failure);
     // A reader of JSON must get the last word too.
     if (!settings.as_json
-        || (own != nullptr && own->status() == exit_status::bad_usage))
+        || (known != nullptr && known->status() == exit_status::bad_usage))
       throw;
     logger{make_logger(name, settings)}.error("{}", failure.what());
     return static_cast<int>(exit_status::refused);

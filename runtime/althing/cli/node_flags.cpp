@@ -2,6 +2,9 @@
 
 #include "althing/cli/exit_status.hpp"
 #include "althing/cli/flags.hpp"
+#include "althing/run.hpp"
+
+#include <fmt/core.h>
 
 namespace althing::detail::cli {
 
@@ -9,7 +12,11 @@ namespace {
 
 class node_flags {
 public:
-  node_flags(CLI::App& app, action& chosen) : app_(app), chosen_(chosen) {
+  node_flags(CLI::App& app, action& chosen, const program& own, bool is_daemon)
+    : app_(app), chosen_(chosen), own_(own) {
+    dev_.is_daemon = is_daemon;
+    if (is_daemon)
+      dev_.node_words = {"--demo"};
     add_dev();
     add_node();
   }
@@ -30,6 +37,34 @@ private:
       .add_option("--http-port", dev_.http_port, "The first of three for HTTP")
       ->check(CLI::Range(1, 65533))
       ->capture_default_str();
+    if (!dev_.is_daemon)
+      for (const auto& flag : own_.flags)
+        add_own(dev, flag, [this, &flag](const std::string& text) {
+          dev_.node_words.push_back(flag.name);
+          if (!flag.is_switch)
+            dev_.node_words.push_back(text);
+        });
+  }
+
+  /// `then` gets the value too, once the application has taken it.
+  static void add_own(CLI::App& to, const program_flag& flag,
+                      const std::function<void(const std::string&)>& then) {
+    auto take = [&flag, then](const std::string& text) {
+      try {
+        if (flag.take)
+          flag.take(text);
+      } catch (const std::exception& failure) {
+        refuse_usage(fmt::format("{} cannot be '{}': {}", flag.name, text,
+                                 failure.what()));
+      }
+      if (then)
+        then(text);
+    };
+    if (flag.is_switch)
+      to.add_flag_callback(
+        flag.name, [take] { take("true"); }, flag.help);
+    else
+      add_text(to, flag.name, "TEXT", flag.help, take);
   }
 
   void add_node() {
@@ -43,7 +78,7 @@ private:
         refuse_usage("--name is required");
       check_role();
       node_.options.labels = parse_pairs("--label", labels_);
-      return cli::run(std::move(node_));
+      return cli::run(std::move(node_), own_);
     });
     // Each flag from here on has a variable and a key.
     node.option_defaults()->configurable();
@@ -54,6 +89,9 @@ private:
       ->capture_default_str();
     node.add_option("--http", node_.http, "HOST:PORT for HTTP")
       ->capture_default_str();
+    node.add_option("--probe", node_.probe,
+                    "HOST:PORT for only /healthz, /readyz and /metrics, "
+                    "without TLS");
     node.add_option("--data-dir", options.data_dir,
                     "Required for a voter, except with etcd");
     add_text(node, "--voters", "NAME=HOST:PORT,...",
@@ -83,10 +121,30 @@ private:
              [&](const auto& text) {
                options.quota_bytes = parse_size("--quota", text);
              });
+    add_entities(node);
     add_journal(node);
     add_safety(node);
     add_logging(node);
     add_config_flag(node);
+    for (const auto& flag : own_.flags)
+      add_own(node, flag, nullptr);
+  }
+
+  void add_entities(CLI::App& node) {
+    auto& options = node_.options;
+    node
+      .add_option("--entity-store", options.entity_store,
+                  "Where new entity types keep their state (journal)")
+      ->allow_extra_args(false);
+    add_text(node, "--entity-quota", "SIZE",
+             "Of all entities in the journal (1GiB)", [&](const auto& text) {
+               options.entity_quota_bytes = parse_size("--entity-quota", text);
+             });
+    add_text(node, "--entity-cache", "SIZE",
+             "Of the entities in this member's memory (256MiB)",
+             [&](const auto& text) {
+               options.entity_cache_bytes = parse_size("--entity-cache", text);
+             });
   }
 
   void add_journal(CLI::App& node) {
@@ -135,6 +193,7 @@ private:
 
   CLI::App& app_;
   action& chosen_;
+  const program& own_;
   dev_command dev_;
   node_command node_;
   std::string role_;
@@ -143,8 +202,9 @@ private:
 
 } // namespace
 
-std::shared_ptr<void> add_node_commands(CLI::App& app, action& chosen) {
-  return std::make_shared<node_flags>(app, chosen);
+std::shared_ptr<void> add_node_commands(CLI::App& app, action& chosen,
+                                        const program& own, bool is_daemon) {
+  return std::make_shared<node_flags>(app, chosen, own, is_daemon);
 }
 
 } // namespace althing::detail::cli

@@ -3,8 +3,6 @@
 #include "althing/client_options.hpp"
 #include "althing/host/channel.hpp"
 #include "althing/node/node_context.hpp"
-#include "althing/node_options.hpp"
-#include "althing/tls/credentials.hpp"
 
 namespace althing {
 class client;
@@ -12,14 +10,10 @@ class client;
 
 namespace althing::detail::cli {
 
-/// An actor system with one node or client in it. It keeps CAF's headers out
+/// An actor system with one client in it. It keeps CAF's headers out
 /// of the commands. A failure to start is a `command_error`.
 class runtime_host {
 public:
-  /// `on_failure` gets the reason as a sentence, on any thread.
-  runtime_host(node_options options,
-               std::function<void(std::string)> on_failure);
-
   explicit runtime_host(client_options options);
 
   /// With nothing in it yet, for `connect`.
@@ -30,14 +24,9 @@ public:
 
   ~runtime_host();
 
-  void stop();
-
   std::unique_ptr<channel> open_channel(channel::receiver receive) const;
 
   const node_context& context() const;
-
-  /// Null without TLS.
-  std::shared_ptr<tls::credentials> credentials() const;
 
   client connect(client_options options);
 

@@ -2,6 +2,7 @@
 
 #include "althing/cli/exit_status.hpp"
 #include "althing/detail/names.hpp"
+#include "althing/limits.hpp"
 #include "althing/system/descriptor.hpp"
 
 #include <absl/strings/str_replace.h>
@@ -69,22 +70,76 @@ json to_json(const toml::node& node) {
   return text.str();
 }
 
+class input_file {
+public:
+  explicit input_file(const std::string& path)
+    : name_(path == "-" ? "standard input" : path),
+      opened_(path == "-" ? nullptr : std::fopen(path.c_str(), "rb"),
+              std::fclose),
+      file_(path == "-" ? stdin : opened_.get()) {
+  }
+
+  /// Less only at the end.
+  std::string read(size_t count) {
+    std::string bytes(count, '\0');
+    if (file_ != nullptr)
+      bytes.resize(std::fread(bytes.data(), 1, count, file_));
+    if (file_ == nullptr || std::ferror(file_) != 0)
+      refuse_usage("cannot read " + name_ + ": " + errno_text());
+    return bytes;
+  }
+
+private:
+  std::string name_;
+  std::unique_ptr<FILE, int (*)(FILE*)> opened_;
+  FILE* file_;
+};
+
+/// Just past the last line feed; 0 if there is none. In UTF-16, `feed` has two
+/// bytes, and counts only at an even place.
+size_t end_of_lines(std::string_view bytes, std::string_view feed) {
+  auto at = bytes.rfind(feed);
+  while (at != std::string_view::npos && at % feed.size() != 0)
+    at = bytes.rfind(feed, at - 1);
+  return at == std::string_view::npos ? 0 : at + feed.size();
+}
+
 } // namespace
 
 std::string read_input(const std::string& path, size_t limit) {
-  std::unique_ptr<FILE, int (*)(FILE*)> opened{
-    path == "-" ? nullptr : std::fopen(path.c_str(), "rb"), std::fclose};
-  auto* file = path == "-" ? stdin : opened.get();
-  std::string bytes(limit + 1, '\0');
-  if (file != nullptr)
-    bytes.resize(std::fread(bytes.data(), 1, bytes.size(), file));
-  if (file == nullptr || std::ferror(file) != 0)
-    refuse_usage("cannot read " + (path == "-" ? "standard input" : path) + ": "
-                 + errno_text());
-  return bytes;
+  return input_file{path}.read(limit + 1);
 }
 
-std::string as_plain_text(std::string bytes) {
+void read_lines(const std::string& path,
+                const std::function<void(uint64_t, std::string_view)>& take) {
+  using namespace std::string_view_literals;
+  constexpr size_t block_bytes = 4 * limits::mib;
+  constexpr size_t max_line_bytes = 64 * limits::mib;
+  input_file file{path};
+  auto bytes = file.read(2);
+  auto is_utf16 = bytes == "\xFF\xFE" || bytes == "\xFE\xFF";
+  // Each block gets the mark that says its encoding.
+  auto mark = is_utf16 ? std::exchange(bytes, {}) : "";
+  auto feed = !is_utf16 ? "\n"sv : mark[0] == '\xFF' ? "\n\0"sv : "\0\n"sv;
+  uint64_t number = 1;
+  for (auto has_more = true; has_more;) {
+    auto block = file.read(block_bytes);
+    has_more = block.size() == block_bytes;
+    bytes += block;
+    auto whole = has_more ? end_of_lines(bytes, feed) : bytes.size();
+    if (bytes.size() - whole > max_line_bytes)
+      refuse(fmt::format("line {}", number), "must be at most 64 MiB");
+    auto text = as_plain_text(mark + bytes.substr(0, whole), number);
+    bytes.erase(0, whole);
+    for (size_t at = 0; at < text.size();) {
+      auto end = std::min(text.find('\n', at), text.size());
+      take(number++, std::string_view{text}.substr(at, end - at));
+      at = end + 1;
+    }
+  }
+}
+
+std::string as_plain_text(std::string bytes, uint64_t first_line) {
   if (bytes.starts_with("\xFF\xFE"))
     bytes = from_utf16<boost::endian::little_uint16_t>(bytes).value_or(bytes);
   else if (bytes.starts_with("\xFE\xFF"))
@@ -92,7 +147,7 @@ std::string as_plain_text(std::string bytes) {
   if (constexpr std::string_view mark = "\xEF\xBB\xBF"; bytes.starts_with(mark))
     bytes.erase(0, mark.size());
   auto text = absl::StrReplaceAll(bytes, {{"\r\n", "\n"}, {"\r", "\n"}});
-  size_t number = 0;
+  auto number = first_line - 1;
   for (auto line : absl::StrSplit(text, '\n')) {
     ++number;
     if (!is_utf8({line.data(), line.size()}))

@@ -32,8 +32,8 @@ class connection : public std::enable_shared_from_this<connection>,
                    public stream_sink {
 public:
   connection(boost::asio::ip::tcp::socket socket, shared_state& shared)
-    : wire_(
-      std::make_shared<wire>(std::move(socket), shared.credentials.get())),
+    : wire_(std::make_shared<wire>(
+      std::move(socket), shared.is_probe ? nullptr : shared.credentials.get())),
       shared_(shared) {
     ++shared_.node.stats->http_connections;
   }
@@ -164,12 +164,14 @@ private:
     is_head_ = incoming.method == "HEAD";
     is_modern_ = incoming.is_modern;
     keeps_alive_ = incoming.keeps_alive;
-    if (auto refused = shared_.guard.check(incoming)) {
+    if (auto refused
+        = shared_.is_probe ? std::nullopt : shared_.guard.check(incoming)) {
       respond_alone(respond_with(*refused));
       return;
     }
     auto routed
-      = route(std::move(incoming), {shared_.node, shared_.credentials.get()});
+      = route(std::move(incoming),
+              {shared_.node, shared_.credentials.get(), shared_.is_probe});
     auto* wanted = std::get_if<call>(&routed);
     if (wanted == nullptr)
       respond_alone(std::get<response>(routed));
@@ -206,7 +208,8 @@ private:
   void ask(call wanted) {
     auto respond_to = responder(std::move(wanted.render));
     // Only now is the size of an answer known, and a read can still be refused.
-    auto is_read = !is_write(wanted.request) && !wanted.request.has_call();
+    auto is_read
+      = !takes_effect_once(wanted.request) && !wanted.request.has_call();
     shared_.registry.call(
       std::move(wanted.request),
       [&shared = shared_, respond_to, is_read](pb::Reply& reply) {

@@ -13,6 +13,8 @@ struct shared_state {
   site_guard guard;
   /// Null without TLS.
   std::shared_ptr<tls::credentials> credentials;
+  /// As in `server_options`.
+  bool is_probe = false;
   /// Of the bodies of requests, from their header until their answer.
   std::shared_ptr<byte_gauge> incoming = std::make_shared<byte_gauge>(0);
   /// Of responses, until they have been written.

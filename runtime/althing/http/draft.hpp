@@ -9,6 +9,7 @@ namespace althing::detail::http {
 struct draft {
   /// What follows the route's prefix, decoded.
   std::string rest;
+  std::string_view encoded_rest;
   std::string body;
   parameters given;
   const site& own;
@@ -62,6 +63,14 @@ void get_metrics(draft& from);
 void get_of_member(draft& from);
 void begin_drain(draft& from);
 void undo_drain(draft& from);
+void call_entity(draft& from);
+void get_entities(draft& from);
+void put_entity(draft& from);
+void delete_entity_type(draft& from);
+void get_entity_ids(draft& from);
+void get_parked(draft& from);
+void retry_parked(draft& from);
+void drop_parked(draft& from);
 void get_alive(draft& from);
 void get_ready(draft& from);
 void get_prometheus(draft& from);

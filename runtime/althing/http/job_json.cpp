@@ -75,9 +75,12 @@ json job_json(const pb::JobStatus& status) {
 }
 
 json load_json(const pb::Load& load) {
-  return {{"name", load.member()},
-          {"status", load.draining() ? "draining" : "up"},
-          {"instances", load.instances()}};
+  json result{{"name", load.member()},
+              {"status", load.draining() ? "draining" : "up"},
+              {"instances", load.instances()}};
+  if (load.movable_shards() > 0)
+    result["shards"] = load.movable_shards();
+  return result;
 }
 
 json name_json(const pb::Name& name) {

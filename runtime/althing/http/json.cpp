@@ -79,6 +79,8 @@ json details_of(const pb::Error& error) {
       return {{"field", error.field()}};
     case errc::upgrade_needed:
       return {{"level", error.level()}, {"needed", error.needed()}};
+    case errc::refused:
+      return {{"code", error.refusal_code()}};
     case errc::too_large:
       return {{"limit", error.limit()}};
     default:

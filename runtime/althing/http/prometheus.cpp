@@ -126,6 +126,10 @@ void add_registry(const node_stats& stats, exposition& out) {
             stats.stored_bytes);
   out.gauge("quota_bytes", "The leader's limit on stored data.",
             stats.quota_bytes);
+  out.gauge("entity_stored_bytes", "What counts toward the entities' quota.",
+            stats.entity_bytes);
+  out.gauge("entity_quota_bytes", "The leader's limit on that.",
+            stats.entity_quota_bytes);
   out.gauge("sessions", "The live sessions, with those of the members.",
             stats.sessions);
   out.gauge("locks", "The locks that are held.", stats.locks);
@@ -162,6 +166,43 @@ void add_requests(const node_stats& stats, exposition& out) {
     .sample(stats.http_connections.load(), R"(port="http")");
 }
 
+void add_entities(const node_stats& stats, exposition& out) {
+  auto types = stats.entities.get();
+  auto add = [&](entity_stats::number entity_stats::*figure,
+                 std::string_view name, std::string_view help) {
+    out.family(name, name.ends_with("_total") ? "counter" : "gauge", help);
+    for (const auto& [type, each] : types)
+      out.sample(((*each).*figure).load(), fmt::format(R"(type="{}")", type));
+  };
+  if (types.empty())
+    return;
+  add(&entity_stats::turns, "entity_turns_total", "The runs of handlers.");
+  add(&entity_stats::refused_turns, "entity_refused_turns_total",
+      "The turns that the application has refused.");
+  add(&entity_stats::failed_turns, "entity_failed_turns_total",
+      "The turns that have thrown, or were past a limit.");
+  out.family("entity_turn_duration_seconds", "histogram",
+             "From a call's arrival at its owner until its commit.");
+  for (const auto& [type, each] : types)
+    out.buckets(each->turn_latency, fmt::format(R"(type="{}")", type));
+  add(&entity_stats::activations, "entity_activations_total",
+      "The entities that were loaded into memory.");
+  add(&entity_stats::active, "entity_active", "The entities in memory.");
+  add(&entity_stats::shards, "entity_shards", "The shards of this member.");
+  add(&entity_stats::moves, "entity_shard_moves_total",
+      "The shards that have come to this member.");
+  add(&entity_stats::queued, "entity_backlog",
+      "The calls, messages and timers that wait for their turn.");
+  add(&entity_stats::unsent, "entity_unsent_messages",
+      "The messages that wait for their receivers.");
+  add(&entity_stats::overdue_timers, "entity_overdue_timers",
+      "The timers that were found due, and wait for their turn.");
+  add(&entity_stats::parked, "entity_parked_total",
+      "The messages that this member has parked.");
+  out.gauge("entity_cache_bytes", "The size of the entities in memory.",
+            stats.entity_cache_bytes);
+}
+
 } // namespace
 
 std::string prometheus_text(const site& own) {
@@ -172,6 +213,7 @@ std::string prometheus_text(const site& own) {
     add_registry(*own.node.stats, out);
   }
   add_requests(*own.node.stats, out);
+  add_entities(*own.node.stats, out);
   if (own.credentials != nullptr)
     out
       .family("certificate_expiry_timestamp_seconds", "gauge",

@@ -122,6 +122,14 @@ const std::array table{
   row{"PUT", keys_route, true, put_key},
   row{"GET", keys_route, true, get_key},
   row{"DELETE", keys_route, true, delete_key},
+  row{"POST", "/v1/entities", true, call_entity},
+  row{"GET", "/v1/entities", true, get_entities},
+  row{"PUT", "/v1/entities", true, put_entity},
+  row{"DELETE", "/v1/entities", true, delete_entity_type},
+  row{"GET", "/v1/entity-ids", true, get_entity_ids},
+  row{"GET", "/v1/parked", true, get_parked},
+  row{"POST", "/v1/parked", true, retry_parked},
+  row{"DELETE", "/v1/parked", true, drop_parked},
   row{"GET", "/v1/children", true,
       [](draft& x) { x.read_page(*x.request().mutable_children()); }},
   row{"GET", "/v1/list", true,
@@ -223,6 +231,14 @@ pb::Request outline_of(const pb::Request& request) {
 }
 
 void make_idempotent(pb::Request& request, std::string key) {
+  if (request.entity().has_call()) {
+    request.mutable_entity()->mutable_call()->set_idempotency_key(
+      std::move(key));
+    return;
+  }
+  if (request.has_entity())
+    refuse("Idempotency-Key",
+           "applies to no request about entities but a call");
   // A retry may travel differently, and is still the same request.
   auto essence = request;
   essence.clear_timeout_ms();
@@ -237,11 +253,15 @@ std::variant<response, call> read_call(request& incoming, const site& own) {
   std::string_view target{incoming.target};
   auto path = target.substr(0, target.find('?'));
   const auto& found = find_row(incoming.method, path);
+  if (own.is_probe && found.read != get_alive && found.read != get_ready
+      && found.read != get_prometheus)
+    no_such_route();
+  auto rest = path.substr(found.prefix.size());
   draft from{
-    percent_decode(path.substr(found.prefix.size()), "path"),
-    std::move(incoming.body),
+    percent_decode(rest, "path"), rest, std::move(incoming.body),
     parameters{target.substr(std::min(path.size() + 1, target.size()))}, own};
-  if (found.read != put_key && found.read != act_on_job)
+  if (found.read != put_key && found.read != act_on_job
+      && found.read != call_entity && found.read != put_entity)
     from.given.add_fields_of(from.body);
   found.read(from);
   read_common(from);
@@ -252,7 +272,7 @@ std::variant<response, call> read_call(request& incoming, const site& own) {
   if (from.request().has_call() && !incoming.idempotency_key.empty())
     refuse("Idempotency-Key",
            "does not apply to a call, which is never repeated");
-  if (found.method != "GET")
+  if (found.method != "GET" && !from.request().has_entity())
     from.request().set_session(std::move(incoming.session));
   if (found.method != "GET" && !incoming.idempotency_key.empty())
     make_idempotent(from.request(), std::move(incoming.idempotency_key));

@@ -20,6 +20,8 @@ struct site {
   const node_context& node;
   /// Null without TLS.
   tls::credentials* credentials = nullptr;
+  /// It has only the routes for probes and metrics.
+  bool is_probe = false;
 };
 
 struct request {

@@ -27,7 +27,7 @@ public:
                      [this](pb::Frame x) { channel_->send(std::move(x)); },
                      [this] { asio::post(io_, [this] { run_caller(); }); }},
               site_guard{options.credentials != nullptr, options.host_names},
-              options.credentials} {
+              options.credentials, options.is_probe} {
     inbox_->target = this;
     channel_ = open([inbox = inbox_](pb::Frame frame) {
       std::lock_guard lock{inbox->mutex};

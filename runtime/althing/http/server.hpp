@@ -12,6 +12,8 @@ struct server_options {
   std::shared_ptr<tls::credentials> credentials;
   /// That it answers to without TLS, besides localhost and any address.
   std::vector<std::string> host_names;
+  /// It serves only probes and metrics, without TLS and under any host name.
+  bool is_probe = false;
 };
 
 /// Serves all connections on one thread of its own, until it is destroyed.
