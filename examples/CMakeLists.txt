@@ -1,8 +1,8 @@
 althing_allow_old_caf_calls()
 
 # Each of these checks its own outcome, and runs as a test.
-foreach(example active_standby embedded error_tour fenced_writer job_by_key
-                published service_discovery)
+foreach(example active_standby bank_client chat_rooms embedded error_tour
+                fenced_writer job_by_key published service_discovery)
   althing_program(example_${example} SOURCES ${example}.cpp LINKS althing::althing)
   add_test(NAME example.${example} COMMAND example_${example})
 endforeach()
@@ -23,6 +23,19 @@ althing_program(example_singleton_test
   SOURCES singleton_test.cpp
   LINKS althing::testing GTest::gtest_main)
 add_test(NAME example.singleton_test COMMAND example_singleton_test)
+
+# The bank is a project of its own too.
+althing_protobuf(bank_messages bank/bank.proto)
+target_include_directories(bank_messages SYSTEM
+  PUBLIC "${CMAKE_CURRENT_BINARY_DIR}/bank_messages.generated/bank")
+target_link_libraries(example_bank_client PRIVATE bank_messages)
+althing_program(example_bank
+  SOURCES bank/main.cpp
+  LINKS $<TARGET_NAME_IF_EXISTS:althing_etcd> althing::run bank_messages)
+althing_program(example_bank_test
+  SOURCES bank/bank_test.cpp
+  LINKS althing::testing bank_messages GTest::gtest_main)
+add_test(NAME example.bank_test COMMAND example_bank_test)
 
 if(ALTHING_ETCD)
   althing_program(example_on_etcd SOURCES on_etcd.cpp LINKS althing::etcd)

@@ -16,7 +16,9 @@ caf::behavior resizer(const althing::instance_context& context) {
 }
 
 std::string user_in(const caf::message& request) {
-  return request.get_as<std::string>(0);
+  // It gets every message that is sent to the handle, of whatever type.
+  return request.match_elements<std::string>() ? request.get_as<std::string>(0)
+                                               : "";
 }
 
 bool run(caf::actor_system& system, const std::string& endpoint) {

@@ -1,0 +1,8 @@
+cmake_minimum_required(VERSION 3.25)
+project(bank LANGUAGES CXX)
+
+find_package(althing REQUIRED COMPONENTS run)
+
+althing_protobuf(bank_messages bank.proto)
+add_executable(example_bank main.cpp)
+target_link_libraries(example_bank PRIVATE althing::run bank_messages)
