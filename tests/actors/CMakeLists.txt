@@ -1,18 +1,6 @@
 althing_allow_old_caf_calls()
 
-add_custom_command(
-  OUTPUT "${CMAKE_CURRENT_BINARY_DIR}/greeting.pb.cc"
-         "${CMAKE_CURRENT_BINARY_DIR}/greeting.pb.h"
-  COMMAND protobuf::protoc "--cpp_out=${CMAKE_CURRENT_BINARY_DIR}" greeting.proto
-  DEPENDS greeting.proto
-  WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}")
-
-# Generated code is not held to the project's warnings.
-add_library(test_schemas STATIC "${CMAKE_CURRENT_BINARY_DIR}/greeting.pb.cc")
-target_compile_features(test_schemas PUBLIC cxx_std_20)
-target_include_directories(test_schemas SYSTEM
-  PUBLIC "${CMAKE_CURRENT_BINARY_DIR}")
-target_link_libraries(test_schemas PUBLIC protobuf::libprotobuf)
+althing_protobuf(test_schemas greeting.proto)
 
 althing_test(actor_tests
   SOURCES
@@ -37,6 +25,13 @@ althing_test(actor_tests
     kit_test.cpp
   LINKS althing::testing test_schemas)
 althing_batch(actor_tests 7)
+
+althing_protobuf(entity_test_schemas tally.proto)
+althing_test(entity_tests
+  SOURCES entity_call_test.cpp entity_message_test.cpp entity_placement_test.cpp
+          fixture.cpp sharded_test.cpp
+  LINKS althing::testing entity_test_schemas)
+althing_batch(entity_tests 5)
 
 althing_test(library_tests
   SOURCES blocking_test.cpp guest_test.cpp hosting_test.cpp library_test.cpp
