@@ -1,31 +1,36 @@
 althing_allow_old_caf_calls()
 
+althing_protobuf(simulator_schema ledger.proto)
+
 # A library, so that the mutants can link it too.
 althing_library(simulator
   SOURCES
     coverage.cpp
+    entity_workload.cpp
     etcd_model.cpp
     exclusion.cpp
     fleet.cpp
     instances.cpp
     job_workload.cpp
     key_workload.cpp
+    ledgers.cpp
     lock_workload.cpp
     nemesis.cpp
     plan.cpp
     reference.cpp
     run.cpp
     session_workload.cpp
+    sharded_workload.cpp
     stage.cpp
     steward.cpp
     upgrader.cpp
     user.cpp
     watch_workload.cpp
     witness.cpp
-  LINKS althing::testing history_checks)
+  LINKS althing::testing history_checks simulator_schema)
 # Most of the time goes to the product's code, which is optimised.
 target_compile_options(simulator PRIVATE -O1)
-althing_batch(simulator 10)
+althing_batch(simulator 11)
 
 althing_library(simulator_main SOURCES main.cpp LINKS simulator CLI11::CLI11)
 target_compile_options(simulator_main PRIVATE -O0)
@@ -36,6 +41,8 @@ althing_program(simulate SOURCES $<TARGET_OBJECTS:simulator_main> LINKS simulato
 if(NOT ALTHING_SANITIZER)
   add_test(NAME simulation.seeds_keep_all_promises
            COMMAND simulate --seeds 200 --require-coverage)
+  add_test(NAME simulation.seeds_keep_the_promises_of_entities
+           COMMAND simulate --entities --seeds 100)
   add_test(NAME simulation.seeds_keep_all_promises_on_etcd
            COMMAND simulate --etcd --seeds 100)
 endif()

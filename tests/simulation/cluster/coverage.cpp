@@ -41,7 +41,8 @@ bool coverage::report(std::ostream& out) const {
   print("Errors that clients got", errors_, errc::no_leader,
         errc::outcome_unknown, errc::timeout, errc::not_owner, errc::lock_held,
         errc::fenced, errc::outdated, errc::unsafe_change, errc::conflict,
-        errc::session_expired, errc::compacted, errc::no_server_available);
+        errc::session_expired, errc::compacted, errc::no_server_available,
+        errc::refused);
   print("Work", feats_ ALTHING_WORK(ALTHING_FEAT));
   return is_complete;
 }

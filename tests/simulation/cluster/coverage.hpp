@@ -14,7 +14,8 @@ namespace althing::simulator {
   X(clock_drift) X(clock_drift_beyond_margin) X(kill) X(power_loss)            \
   X(power_loss_everywhere) X(clean_stop) X(full_disk) X(failing_disk)          \
   X(slow_disk) X(hung_disk) X(ambush) X(leader_toppled) X(leader_transfer)     \
-  X(voter_added) X(voter_removed) X(flipped_bit) X(release_rolled_back)
+  X(voter_added) X(voter_removed) X(flipped_bit) X(release_rolled_back)       \
+  X(wall_clock_jump)
 
 #define ALTHING_RARE_PATHS(X)                                                  \
   X(packet_sent_again) X(leader_elected) X(pre_vote_refused) X(vote_refused)   \
@@ -26,12 +27,15 @@ namespace althing::simulator {
   X(holder_suspended) X(holder_reconnected) X(holder_evicted)                  \
   X(waiter_granted) X(instance_suspended) X(instance_crashed)                  \
   X(overlap_beyond_margin) X(watch_resumed) X(watch_moved)                     \
-  X(upgrade_refused) X(level_raised) X(old_release_shut_out)
+  X(upgrade_refused) X(level_raised) X(old_release_shut_out)                   \
+  X(message_refused) X(period_missed) X(request_repeated)
 
 #define ALTHING_WORK(X)                                                        \
   X(read) X(write) X(transaction) X(fenced_write) X(renewal) X(grant)          \
   X(election_won) X(watch_event) X(instance_started) X(call_answered)          \
-  X(metrics_pulled) X(entry_compared) X(snapshot_compared) X(hash_compared)
+  X(metrics_pulled) X(entry_compared) X(snapshot_compared) X(hash_compared)    \
+  X(entity_call) X(entity_read) X(entity_message) X(entity_timer)              \
+  X(entity_request) X(sharded_call)
 // clang-format on
 
 enum class feat : uint8_t {

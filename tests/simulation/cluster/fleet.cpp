@@ -13,7 +13,9 @@ fleet::fleet(stage& run) : run_(run) {
        {std::pair{plan.has_sessions, &session_workload},
         {plan.has_locks, &lock_workload},
         {plan.has_watches, &watch_workload},
-        {plan.has_jobs, &job_workload}})
+        {plan.has_jobs, &job_workload},
+        {plan.has_entities, &entity_workload},
+        {plan.has_sharded, &sharded_workload}})
     if (is_wanted)
       workloads_.push_back(make(run));
   auto is_changing = plan.changes_voters || plan.flips_bits;

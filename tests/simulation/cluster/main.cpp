@@ -28,6 +28,7 @@ struct settings {
   bool traces = false;
   bool traces_messages = false;
   bool is_on_etcd = false;
+  bool is_about_entities = false;
 };
 
 /// What to say if this thread crashes, made ready since a handler can do
@@ -49,7 +50,8 @@ public:
     run_options options{
       std::chrono::seconds{settings_.seconds},
       settings_.traces || settings_.traces_messages ? &std::cout : nullptr,
-      settings_.traces_messages, settings_.is_on_etcd};
+      settings_.traces_messages, settings_.is_on_etcd,
+      settings_.is_about_entities};
     for (auto next = taken_++;
          next < settings_.count && failures_ < settings_.max_failures;
          next = taken_++) {
@@ -72,6 +74,7 @@ public:
       std::chrono::duration<double>(slowest_.first).count(), slowest_.second);
     if (failures_ > 0)
       std::cout << "To see one: simulate --seed N --trace"
+                << (settings_.is_about_entities ? " --entities" : "")
                 << (settings_.is_on_etcd ? " --etcd\n" : "\n");
     return failures_ == 0 && (is_complete || !settings_.requires_coverage);
   }
@@ -126,10 +129,12 @@ int main(int argc, char** argv) try {
   app.add_flag("--replay", chosen.replays, "Check that each runs alike twice");
   auto* etcd = app.add_flag("--etcd", chosen.is_on_etcd,
                             "Keep the journal in a model of etcd");
+  auto* entities = app.add_flag("--entities", chosen.is_about_entities,
+                                "Give each seed entities, and little else");
   app
     .add_flag("--require-coverage", chosen.requires_coverage,
               "Fail if a fault or a rare path was never reached")
-    ->excludes(etcd);
+    ->excludes(etcd, entities);
   app.add_flag("--trace", chosen.traces, "Show faults, logs and operations")
     ->needs(seed);
   app

@@ -68,8 +68,8 @@ timespan draw_span(testing::seeded_random& random, timespan least,
                                    static_cast<uint64_t>(most.count())))};
 }
 
-plan::plan(testing::seeded_random& random, bool on_etcd)
-  : is_on_etcd(on_etcd),
+plan::plan(testing::seeded_random& random, const focus& wanted)
+  : is_on_etcd(wanted.is_on_etcd),
     voters(draw_from(random, std::array<size_t, 9>{1, 2, 3, 3, 3, 3, 4, 5, 5})),
     workers(random.below(3)), clients(1 + random.below(2)),
     election_timeout(random.between(150ms, 800ms)),
@@ -80,14 +80,24 @@ plan::plan(testing::seeded_random& random, bool on_etcd)
     keys(1 + random.below(6)), value_bytes(draw_size(random, 8, 1'500)),
     pace(draw_span(random, 150ms, 1s)), has_sessions(!random.one_in(3)),
     has_locks(!random.one_in(3)), has_watches(!random.one_in(3)),
-    has_jobs(!random.one_in(3)), faults(draw_faults(random)),
-    first_fault(random.one_in(4) ? 0s : 1s),
+    has_jobs(!random.one_in(3)), has_entities(random.one_in(2)),
+    has_sharded(random.one_in(4)), ledgers(1 + random.below(8)),
+    shards(1 + random.below(6)),
+    entity_cache_bytes(draw_size(random, 1, 50'000)),
+    faults(draw_faults(random)), first_fault(random.one_in(4) ? 0s : 1s),
     fault_interval(draw_span(random, 300ms, 4s)),
     longest_fault(draw_span(random, 1s, 8s)),
     ambush_odds(random.one_in(2) ? 0 : 2 + random.below(8)),
     topples_leaders(voters > 2 && random.one_in(6)),
     changes_voters(random.one_in(2)), flips_bits(random.one_in(3)),
     upgrades(random.one_in(2)) {
+  if (wanted.is_about_entities) {
+    has_entities = true;
+    has_sessions = has_locks = has_watches = false;
+    // Jobs bring drains. Before an upgrade, entities have nothing to do.
+    has_jobs = random.one_in(4);
+    upgrades = random.one_in(8);
+  }
   if (topples_leaders) {
     journal.flow.append_weight = journal.flow.window_weight = 1;
     network.most_delay = disk.most_delay = 500us;
@@ -121,7 +131,7 @@ std::string plan::text() const {
     "{:.0f} ms, grace {:.0f} ms; network {:.2f} ms, disk {:.2f} ms\n"
     "snapshots each {} entries in parts of {}; segments of {}; appends of {}, "
     "window {}, writes of {}; history of {}; {} retry records\n"
-    "{} keys of up to {} bytes, each {:.0f} ms{}{}{}{}\n"
+    "{} keys of up to {} bytes, each {:.0f} ms{}{}{}{}{}{}\n"
     "a fault each {:.0f} ms for up to {:.0f} ms:{}{}{}{}{}{}",
     voters, workers, clients, ms(election_timeout), ms(member_ttl),
     ms(stop_grace), ms(network.most_delay), ms(disk.most_delay),
@@ -131,8 +141,12 @@ std::string plan::text() const {
     registry.history.changes, registry.retries.clients, keys, value_bytes,
     ms(pace), has_sessions ? ", sessions" : "", has_locks ? ", locks" : "",
     has_watches ? ", watches" : "", has_jobs ? ", jobs" : "",
-    ms(fault_interval), ms(longest_fault), names,
-    ambush_odds != 0 ? " ambush" : "", topples_leaders ? " leader_toppled" : "",
+    has_entities ? fmt::format(", {} ledgers in {} shards and a cache of {}",
+                               ledgers, shards, entity_cache_bytes)
+                 : "",
+    has_sharded ? ", sharded actors" : "", ms(fault_interval),
+    ms(longest_fault), names, ambush_odds != 0 ? " ambush" : "",
+    topples_leaders ? " leader_toppled" : "",
     changes_voters ? " voter_changes" : "", flips_bits ? " flipped_bit" : "",
     upgrades ? " upgrade" : "");
 }

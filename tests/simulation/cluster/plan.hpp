@@ -12,10 +12,16 @@
 
 namespace althing::simulator {
 
+/// What is fixed for all seeds. See `run_options`.
+struct focus {
+  bool is_on_etcd = false;
+  bool is_about_entities = false;
+};
+
 /// All that a seed decides before its run. Each takes only some of the faults
 /// and workloads, since together they would mask each other.
 struct plan {
-  plan(testing::seeded_random& random, bool on_etcd);
+  plan(testing::seeded_random& random, const focus& wanted);
 
   bool is_on_etcd;
 
@@ -40,6 +46,11 @@ struct plan {
   bool has_locks;
   bool has_watches;
   bool has_jobs;
+  bool has_entities;
+  bool has_sharded;
+  size_t ledgers;
+  size_t shards;
+  size_t entity_cache_bytes;
 
   std::vector<feat> faults;
   timespan first_fault;

@@ -84,7 +84,10 @@ private:
 
 run_result run_seed(uint64_t seed, const run_options& options,
                     coverage& reached) {
-  stage run{seed, options.is_on_etcd, reached, options.trace};
+  stage run{seed,
+            {options.is_on_etcd, options.is_about_entities},
+            reached,
+            options.trace};
   trial attempt{run, options};
   run_result result;
   try {

@@ -17,6 +17,8 @@ struct run_options {
   bool traces_messages = false;
   /// In place of the built-in journal, on a model of etcd.
   bool is_on_etcd = false;
+  /// Each seed has entities, and no sessions, locks or watches.
+  bool is_about_entities = false;
 };
 
 struct run_result {

@@ -4,9 +4,9 @@
 
 namespace althing::simulator {
 
-stage::stage(uint64_t seed, bool is_on_etcd, coverage& counts,
+stage::stage(uint64_t seed, const focus& wanted, coverage& counts,
              std::ostream* trace)
-  : reached(counts), world(seed), plan(random(), is_on_etcd),
+  : reached(counts), world(seed), plan(random(), wanted),
     reference(plan.registry, history, counts), trace_(trace) {
   testing::engine::of(world).tuning = {plan.registry, plan.journal};
   testing::engine::of(world).on_log = [this](std::string_view line) {

@@ -18,7 +18,8 @@ using namespace std::chrono_literals;
 class stage {
 public:
   /// With a stream, it traces to it.
-  stage(uint64_t seed, bool is_on_etcd, coverage& counts, std::ostream* trace);
+  stage(uint64_t seed, const focus& wanted, coverage& counts,
+        std::ostream* trace);
 
   ~stage();
 
@@ -66,6 +67,8 @@ public:
   /// Of any clock so far.
   double fastest_clock = 1;
   uint64_t last_value = 0;
+  /// Under which the request of each call to a ledger has arrived.
+  std::map<uint64_t, std::string> request_ids;
   /// The last node to be given the producer token.
   std::string leader;
   /// Gets each line of the nodes' log.

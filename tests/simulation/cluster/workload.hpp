@@ -49,4 +49,10 @@ std::unique_ptr<workload> watch_workload(stage& run);
 /// A singleton and a job that is changed, drained and called.
 std::unique_ptr<workload> job_workload(stage& run);
 
+/// Ledgers with calls, reads, messages, timers and requests to a job.
+std::unique_ptr<workload> entity_workload(stage& run);
+
+/// Sharded actors that fall idle, and are slow to stop.
+std::unique_ptr<workload> sharded_workload(stage& run);
+
 } // namespace althing::simulator
