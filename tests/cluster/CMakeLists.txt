@@ -9,6 +9,8 @@ find_package(Python3 3.11 REQUIRED COMPONENTS Interpreter)
 althing_program(singleton_host SOURCES singleton_host.cpp LINKS althing::althing)
 althing_program(correspondent SOURCES correspondent.cpp
   LINKS althing::althing test_schemas)
+althing_program(transfers SOURCES transfers.cpp
+  LINKS althing::althing bank_messages)
 althing_program(workload SOURCES workload.cpp LINKS althing::althing)
 althing_program(fault_clients
   SOURCES fault_clients/logbook.cpp fault_clients/main.cpp
@@ -18,9 +20,10 @@ althing_program(fault_clients
 target_compile_options(fault_clients PRIVATE -O0)
 
 add_custom_target(cluster_programs)
-add_dependencies(cluster_programs althing correspondent example_error_tour
+add_dependencies(cluster_programs althing correspondent example_bank
+                 example_error_tour
                  example_guestbook example_singleton example_word_count
-                 fault_clients singleton_host workload)
+                 fault_clients singleton_host transfers workload)
 
 # add_cluster_test(NAME MODULE [VARIABLE=VALUE...])
 function(add_cluster_test name module)
@@ -49,8 +52,9 @@ if(ALTHING_ETCD)
   add_dependencies(cluster_programs example_on_etcd)
   add_cluster_test(cluster.fault_run_on_etcd fault_run.FaultRun
                    ALTHING_TEST_JOURNAL=etcd)
-  foreach(module conformance failover http_routes jobs locks metrics placement
-                 sessions singletons transactions watches workloads)
+  add_cluster_test(cluster.bank_on_etcd bank.Transfers ALTHING_TEST_JOURNAL=etcd)
+  foreach(module conformance entities failover http_routes jobs locks metrics
+                 placement sessions singletons transactions watches workloads)
     add_cluster_test(cluster.${module}_on_etcd ${module}
                      ALTHING_TEST_JOURNAL=etcd)
   endforeach()
@@ -58,7 +62,7 @@ endif()
 
 # The longest start first, so that none is left to run alone at the end.
 set(cost 100)
-foreach(module overload backup voters limits dashboard tls_refusals workloads
+foreach(module overload bank backup voters limits dashboard tls_refusals workloads
                storage restore failover command_line http_routes lock_commands
                watches fault_run)
   set_tests_properties(cluster.${module} PROPERTIES COST ${cost})
@@ -67,7 +71,7 @@ endforeach()
 
 # These compute more than they wait.
 set_tests_properties(
-  cluster.backup cluster.restore cluster.storage cluster.voters
+  cluster.backup cluster.bank cluster.restore cluster.storage cluster.voters
   cluster.workloads PROPERTIES PROCESSORS 2)
 
 # It takes all the CPU that it can get, and must know beforehand how much.

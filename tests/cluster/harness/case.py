@@ -22,6 +22,7 @@ HTTP_STATUS = {
     "no_server_available": 503, "outcome_unknown": 504, "timeout": 504,
     "no_space": 507, "not_lock_owner": 403, "lock_held": 409, "fenced": 409,
     "outdated": 409, "unsafe_change": 409, "caller_not_leader": 403,
+    "refused": 422,
 }
 
 

@@ -29,6 +29,8 @@ class Cluster:
         self.authority: Authority | None = None
         self.admin: Credentials | None = None
         self.etcd: Etcd | None = None
+        # What later nodes run.
+        self.program = "althing"
         self._relay: Relay | None = None
         self._processes: list[Process] = []
         # So that no command falls back to the default endpoint.
@@ -88,6 +90,7 @@ class Cluster:
         is_worker = "--join" in flags and "voter" not in flags
         node = Node(name, host, port, None if is_worker else data_dir,
                     self.spawn)
+        node.program = self.program
         if self.etcd and "--join" not in flags:
             node.data_dir = None
             node.flags += self.etcd.flags
