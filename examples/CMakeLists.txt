@@ -18,6 +18,12 @@ foreach(example guestbook hello)
     LINKS althing::althing)
 endforeach()
 
+althing_protobuf(wallet_messages tutorial/wallet.proto)
+target_include_directories(wallet_messages SYSTEM
+  PUBLIC "${CMAKE_CURRENT_BINARY_DIR}/wallet_messages.generated/tutorial")
+althing_program(example_wallet SOURCES tutorial/wallet.cpp
+  LINKS althing::run wallet_messages)
+
 find_package(GTest REQUIRED)
 althing_program(example_singleton_test
   SOURCES singleton_test.cpp

@@ -21,8 +21,8 @@ target_compile_options(fault_clients PRIVATE -O0)
 
 add_custom_target(cluster_programs)
 add_dependencies(cluster_programs althing correspondent example_bank
-                 example_error_tour
-                 example_guestbook example_singleton example_word_count
+                 example_error_tour example_guestbook example_singleton
+                 example_wallet example_word_count
                  fault_clients singleton_host transfers workload)
 
 # add_cluster_test(NAME MODULE [VARIABLE=VALUE...])

@@ -1,11 +1,13 @@
 """The examples that take several processes, or whose output matters."""
 
+import os
 import random
 import re
 import signal
 from collections import Counter
 
 from harness import BULK_PATIENCE_S, ClusterTest, wait_until
+from harness.web import WebClient
 
 
 class Singleton(ClusterTest):
@@ -35,6 +37,26 @@ class Singleton(ClusterTest):
 
 
 class Tutorial(ClusterTest):
+    def test_a_wallet_outlives_the_node_that_hosts_it(self):
+        port = self.cluster.reserve_ports(6)
+        dev = self.cluster.spawn("dev", "--port", str(port), "--http-port",
+                                 str(port + 3), program="example_wallet")
+        dev.wait_for_output("Ctrl-C")
+        web = WebClient("127.0.0.1", port + 3)
+        ada = "/v1/entities/wallet/ada"
+        self.assertEqual(web.call("POST", f"{ada}/Add", {"coins": 10}),
+                         {"coins": "10"})
+        refusal = web.request("POST", f"{ada}/Spend", '{"coins": 25}')
+        self.assertEqual(refusal.json["code"], "too_few_coins")
+        host = web.call("GET", ada)["member"]
+        os.kill(int(dev.wait_for_output(rf"{host}  pid (\d+)")[1]), signal.SIGKILL)
+        spend = self.cluster.spawn(
+            "entity", "call", "wallet", "ada", "Spend", '{"coins": 3}',
+            endpoints=",".join(f"127.0.0.1:{port + x}" for x in range(3)))
+        self.assert_prints(spend, r'\{"coins":"7"\}\n')
+        dev.send(signal.SIGINT)
+        self.assertEqual(dev.wait(), 0)
+
     def test_the_guestbook_outlives_the_node_that_keeps_it(self):
         port = self.cluster.reserve_ports(3)
         running = {name: self.cluster.spawn(name, str(port), stdin=None,
