@@ -109,8 +109,10 @@ voter::voter(const script::Peers& script, size_t index, uint64_t run,
     link_id{UINT64_MAX}, node_->self.name(), pb::VOTER,
     [this](pb::Frame frame) { caller_.receive(*frame.mutable_replies()); }});
   registry_.open(own_link_);
-  registry_.set_delegate([this](const pb::Request&, auto done) {
-    post([done] { done(refusal(reject::with(errc::timeout))); });
+  registry_.set_delegate([this](pb::Request&& request) {
+    post([this, id = ticket{request.id()}] {
+      registry_.on_delegated_reply(id, refusal(reject::with(errc::timeout)));
+    });
   });
 }
 

@@ -71,6 +71,8 @@ void check(const client_command& command, const Message& message) {
 command_error refusal_error(const connection_flags& flags,
                             const pb::Error& error) {
   auto line = fmt::format("{}: {}", name_of(code_of(error)), error.message());
+  if (!error.refusal_code().empty())
+    line += fmt::format(" ({})", error.refusal_code());
   if (is_unreachable(error))
     line += fmt::format(" (tried {})", fmt::join(flags.endpoints, ", "));
   if (flags.as_json) {
