@@ -27,6 +27,7 @@ althing_group(althing_runtime api
   althing/cache.cpp
   althing/client.cpp
   althing/host/assembly.cpp
+  althing/host/actor_thread.cpp
   althing/host/lifeline.cpp
   althing/host/system_platform.cpp
   althing/node.cpp

@@ -21,7 +21,7 @@ caf::expected<node> node::start(caf::actor_system& system,
   if (auto refused = detail::check_types(system))
     return refused;
   // A voter's longest steps would hold up the host's own brokers.
-  detail::system_platform platform{system, detail::placement::scheduler};
+  detail::system_platform platform{system, detail::placement::own_thread};
   auto parts = detail::assembly::start_node(platform, std::move(options));
   if (!parts)
     return std::move(parts.error());

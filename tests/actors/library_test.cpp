@@ -73,6 +73,22 @@ TEST_F(library, what_a_stopped_node_held_may_use_the_clock_as_it_goes) {
   EXPECT_EQ(is_freed->get_future().wait_for(60s), std::future_status::ready);
 }
 
+TEST_F(library, watches_that_have_ended_leave_no_monitors_behind) {
+  auto started = node::start(system, options_for("n"));
+  auto registry = started->registry();
+  // Each monitor holds a weak reference to the actor that has set it.
+  const auto& references
+    = caf::actor_cast<caf::actor_control_block*>(registry)->weak_refs;
+  caf::scoped_actor self{system};
+  auto before = references.load();
+  for (auto round = 0; round < 200; ++round) {
+    auto watch = ask<watch_started>(self, registry, watch_request{"/a"});
+    ASSERT_TRUE(
+      ask<empty_result>(self, registry, cancel_watch_request{watch->id}));
+  }
+  EXPECT_LT(references.load(), before + 20);
+}
+
 TEST_F(library, a_request_to_a_stopped_node_fails_and_does_not_hang) {
   auto started = node::start(system, options_for("n"));
   started->stop();

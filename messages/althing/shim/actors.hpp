@@ -20,6 +20,7 @@ using end_handler = std::function<void(const caf::error&)>;
 #if CAF_MAJOR_VERSION == 0
 
 #  include <caf/monitorable_actor.hpp>
+#  include <caf/scheduler/abstract_coordinator.hpp>
 
 namespace althing::shim {
 
@@ -32,12 +33,35 @@ Behavior unchecked(caf::message_handler handlers) {
 /// What an actor is resumed on.
 using execution_context = caf::execution_unit;
 
-/// Runs on the given I/O thread as a broker does or, without one, as usual.
+/// Takes the actors that are placed on it. Any other that they wake goes to the
+/// scheduler.
+class own_context : public execution_context {
+public:
+  explicit own_context(caf::actor_system& system) : execution_unit(&system) {
+  }
+
+  void exec_later(caf::resumable* job) override {
+    if (job->subtype() == caf::resumable::io_actor)
+      take(job);
+    else
+      system().scheduler().enqueue(job);
+  }
+
+protected:
+  /// From any thread, with one reference to the job.
+  virtual void take(caf::resumable* job) = 0;
+};
+
+/// Runs on the given thread as a broker does or, without one, as usual.
 template <class Base>
 class placed_actor : public Base {
 public:
   placed_actor(caf::actor_config& config, execution_context* io_thread)
     : Base(config), io_thread_(io_thread) {
+  }
+
+  void launch(execution_context* on, bool is_lazy, bool is_hidden) override {
+    Base::launch(io_thread_ != nullptr ? io_thread_ : on, is_lazy, is_hidden);
   }
 
   using Base::enqueue;
@@ -174,6 +198,7 @@ private:
 #  include <caf/anon_mail.hpp>
 #  include <caf/dynamically_typed.hpp>
 #  include <caf/event_based_mail.hpp>
+#  include <caf/scheduler.hpp>
 // caf/io/typed_broker.hpp needs it, and does not include it.
 #  include <caf/log/io.hpp>
 
@@ -186,6 +211,35 @@ Behavior unchecked(caf::message_handler handlers) {
 
 using execution_context = caf::scheduler;
 
+class own_context : public execution_context {
+public:
+  explicit own_context(caf::actor_system& system) : system_(system) {
+  }
+
+  void schedule(caf::resumable* job) override {
+    if (job->subtype() == caf::resumable::io_actor)
+      take(job);
+    else
+      system_.scheduler().schedule(job);
+  }
+
+  void delay(caf::resumable* job) override {
+    schedule(job);
+  }
+
+  void start() override {
+  }
+
+  void stop() override {
+  }
+
+protected:
+  virtual void take(caf::resumable* job) = 0;
+
+private:
+  caf::actor_system& system_;
+};
+
 /// This CAF calls what is attached to an actor before its `on_exit`.
 struct exit_hook {
   end_handler after_exit;
@@ -196,6 +250,10 @@ class placed_actor : public Base, public exit_hook {
 public:
   placed_actor(caf::actor_config& config, execution_context* io_thread)
     : Base(config), io_thread_(io_thread) {
+  }
+
+  void launch(execution_context* on, bool is_lazy, bool is_hidden) override {
+    Base::launch(io_thread_ != nullptr ? io_thread_ : on, is_lazy, is_hidden);
   }
 
   using Base::enqueue;
@@ -310,31 +368,32 @@ private:
   }
 };
 
+/// This CAF keeps a disposed monitor until its actor ends. So each actor is
+/// monitored once, and for good.
 class monitors {
 public:
   explicit monitors(caf::scheduled_actor* self) : self_(self) {
   }
 
-  void add(const caf::actor& whom, uint64_t key,
-           std::function<void(const caf::error&)> down) {
-    remove(whom, key);
-    auto id = std::pair{whom.address(), key};
-    active_[id]
-      = self_->monitor(whom, [this, id, down](const caf::error& reason) {
-          auto callback = down;
-          active_.erase(id);
+  void add(const caf::actor& whom, uint64_t key, end_handler down) {
+    auto [at, is_new] = callbacks_.try_emplace(whom.address());
+    at->second[key] = std::move(down);
+    if (is_new)
+      self_->monitor(whom, [this, id = at->first](const caf::error& reason) {
+        auto ended = callbacks_.extract(id);
+        for (auto& [each, callback] : ended.mapped())
           callback(reason);
-        });
+      });
   }
 
   void remove(const caf::actor& whom, uint64_t key) {
-    if (auto node = active_.extract({whom.address(), key}))
-      node.mapped().dispose();
+    if (auto found = callbacks_.find(whom.address()); found != callbacks_.end())
+      found->second.erase(key);
   }
 
 private:
   caf::scheduled_actor* self_;
-  std::map<std::pair<caf::actor_addr, uint64_t>, caf::disposable> active_;
+  std::map<caf::actor_addr, std::map<uint64_t, end_handler>> callbacks_;
 };
 
 } // namespace althing::shim

@@ -30,10 +30,14 @@ bool has_category(const caf::error& error) {
   return error.category() == caf::detail::error_factory<Enum>::category;
 }
 
+inline void limit_scheduler(caf::actor_system_config& config, size_t threads) {
+  config.set("scheduler.max-threads", threads);
+}
+
 inline void use_sharing_scheduler(caf::actor_system_config& config,
                                   size_t threads) {
   config.set("scheduler.policy", caf::atom("sharing"));
-  config.set("scheduler.max-threads", threads);
+  limit_scheduler(config, threads);
 }
 
 inline caf::error serialize(caf::actor_system& system, caf::message& message,
@@ -113,10 +117,14 @@ bool has_category(const caf::error& error) {
   return error.category() == caf::type_id_v<Enum>;
 }
 
+inline void limit_scheduler(caf::actor_system_config& config, size_t threads) {
+  config.set("caf.scheduler.max-threads", threads);
+}
+
 inline void use_sharing_scheduler(caf::actor_system_config& config,
                                   size_t threads) {
   config.set("caf.scheduler.policy", "sharing");
-  config.set("caf.scheduler.max-threads", threads);
+  limit_scheduler(config, threads);
 }
 
 inline caf::error serialize(caf::actor_system& system, caf::message& message,

@@ -214,7 +214,7 @@ void assembly::launch(platform& machine, transport_plan plan,
   auto transport = machine.spawn_transport(setup, plan);
   actors_->transport = caf::actor_cast<transport_actor>(transport.front());
   spawned_.insert(spawned_.end(), transport.begin(), transport.end());
-  lifeline_->tie(std::exchange(spawned_, {}));
+  lifeline_->tie(std::exchange(spawned_, {}), machine.thread_finisher());
   if (actors_->journal)
     shim::anon_send(actors_->journal, run_now{});
   if (actors_->membership) {

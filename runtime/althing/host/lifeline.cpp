@@ -5,7 +5,9 @@
 
 namespace althing::detail {
 
-void lifeline::tie(const std::vector<caf::actor>& actors) {
+void lifeline::tie(const std::vector<caf::actor>& actors,
+                   std::function<void()> after_last) {
+  after_last_ = std::move(after_last);
   actors_ = actors;
   running_ = actors.size();
   for (const auto& each : actors)
@@ -33,8 +35,11 @@ void lifeline::on_ended(const caf::error& reason) {
   if (on_failure)
     on_failure(to_caf_error(from_caf_error(reason)));
   lock.lock();
-  if (--running_ == 0)
-    all_ended_.notify_all();
+  if (--running_ > 0)
+    return;
+  if (auto finish = std::exchange(after_last_, nullptr))
+    finish();
+  all_ended_.notify_all();
 }
 
 bool lifeline::wait(timespan limit) {

@@ -23,8 +23,9 @@ public:
     : on_failure_(std::move(on_failure)) {
   }
 
-  /// Once only.
-  void tie(const std::vector<caf::actor>& actors);
+  /// Once only. `after_last` is called when all have ended.
+  void tie(const std::vector<caf::actor>& actors,
+           std::function<void()> after_last = {});
 
   void end_all();
 
@@ -35,6 +36,7 @@ private:
   void on_ended(const caf::error& reason);
 
   failure_handler on_failure_;
+  std::function<void()> after_last_;
   std::mutex mutex_;
   std::condition_variable all_ended_;
   /// Emptied when they have been told to end.

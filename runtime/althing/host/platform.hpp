@@ -21,6 +21,11 @@ public:
     return nullptr;
   }
 
+  /// To be called once the actors on that thread have ended. May be empty.
+  virtual std::function<void()> thread_finisher() {
+    return nullptr;
+  }
+
   virtual bool has_threads() const {
     return false;
   }

@@ -26,8 +26,17 @@ public:
 } // namespace
 
 shim::execution_context* system_platform::io_thread() {
-  return placement_ == placement::io_thread ? &system_.middleman().backend()
-                                            : nullptr;
+  if (placement_ == placement::io_thread)
+    return &system_.middleman().backend();
+  if (!own_thread_)
+    own_thread_ = actor_thread::start(system_);
+  return own_thread_.get();
+}
+
+std::function<void()> system_platform::thread_finisher() {
+  if (!own_thread_)
+    return nullptr;
+  return [thread = own_thread_] { thread->finish(); };
 }
 
 std::shared_ptr<environment> system_platform::make_environment() {

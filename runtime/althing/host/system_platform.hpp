@@ -1,5 +1,6 @@
 #pragma once
 
+#include "althing/host/actor_thread.hpp"
 #include "althing/host/platform.hpp"
 #include "althing/system/sockets.hpp"
 
@@ -7,7 +8,7 @@ namespace althing::detail {
 
 /// Where the actors of a node or a client run.
 enum class placement {
-  scheduler,
+  own_thread,
   /// Beside the transport, so that no request has to wake another thread. All
   /// the brokers of the process wait while one of them works.
   io_thread,
@@ -25,6 +26,8 @@ public:
   }
 
   shim::execution_context* io_thread() override;
+
+  std::function<void()> thread_finisher() override;
 
   bool has_threads() const override {
     return true;
@@ -54,6 +57,8 @@ private:
   caf::actor_system& system_;
   placement placement_;
   listener listener_;
+  /// Started for the first actor, when the start can no longer fail.
+  std::shared_ptr<actor_thread> own_thread_;
 };
 
 } // namespace althing::detail
