@@ -61,6 +61,7 @@ endif()
 if(ALTHING_HTTP)
   althing_library(althing_routes
     SOURCES
+      althing/http/application_metrics.cpp
       althing/http/connection.cpp
       althing/http/dashboard.cpp
       althing/http/entity_routes.cpp
@@ -72,6 +73,7 @@ if(ALTHING_HTTP)
       althing/http/lock_routes.cpp
       althing/http/operator_routes.cpp
       althing/http/parameters.cpp
+      althing/http/process_metrics.cpp
       althing/http/prometheus.cpp
       althing/http/request_reader.cpp
       althing/http/routes.cpp
@@ -83,7 +85,7 @@ if(ALTHING_HTTP)
       althing/text/json.cpp
     LINKS althing_engine absl::strings
           "$<BUILD_INTERFACE:Boost::headers;nlohmann_json::nlohmann_json>")
-  althing_batch(althing_routes 20)
+  althing_batch(althing_routes 22)
   althing_reuse_headers(althing_routes althing_rules)
 
   file(GLOB dashboard_assets CONFIGURE_DEPENDS

@@ -61,6 +61,7 @@ constexpr size_t sharded_actors = 100'000;
 
 constexpr size_t metric_name_bytes = 128;
 constexpr size_t metric_tags = 8;
+constexpr size_t histogram_bounds = 32;
 /// On one node.
 constexpr size_t series = 65'536;
 /// Distinct pairs of a job and a counter's name, on one node.

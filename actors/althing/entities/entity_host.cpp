@@ -59,7 +59,9 @@ void entity_host::follow(held_type& held, const type_entry* entry) {
     held.shards.clear();
     if (std::exchange(held.id, id) != 0)
       counts_.close(held.handlers->metrics);
-    held.handlers->metrics = id ? counts_.for_job(job_id{id}) : recorder{};
+    held.handlers->metrics
+      = id ? counts_.for_job(job_id{id}, held.handlers->name) : recorder{};
+    held.handlers->turns = held.handlers->metrics.counter(turns_metric);
   }
   for (uint32_t index = 0; entry && index < entry->type.shard_count();
        ++index) {

@@ -37,6 +37,8 @@ public:
   const std::shared_ptr<entity_stats> stats = std::make_shared<entity_stats>();
   /// For the type's current id.
   recorder metrics;
+  /// In `metrics`, so that the leader has the rate of the whole type.
+  counter turns;
 
 private:
   pb::Error unknown_message(std::string_view message, size_t matches) const;

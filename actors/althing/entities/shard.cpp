@@ -217,6 +217,7 @@ void shard::admit(turn& finished, size_t record_bytes, int64_t credit,
                       "an entity still work"));
   auto& stats = *type_.stats;
   ++stats.turns;
+  type_.turns.add();
   if (finished.result == turn::ending::refused)
     ++stats.refused_turns;
   else if (finished.result != turn::ending::done)

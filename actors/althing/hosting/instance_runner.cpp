@@ -18,7 +18,7 @@ instance_runner::start(const pb::Job& job, uint64_t index, revision token) {
     index,
     job.spec().config(),
     {instance_lock(job.path(), index), token},
-    parts_.counts->for_instance(job_id{job.id()}, index, token),
+    parts_.counts->for_instance(job_id{job.id()}, job.path(), index, token),
     node_.self.name(),
     actors_.facade,
     parts_.inbox->locator()};

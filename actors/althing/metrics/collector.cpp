@@ -2,6 +2,7 @@
 
 #include "althing/coordination/task.hpp"
 #include "althing/detail/conversions.hpp"
+#include "althing/detail/entity_keys.hpp"
 #include "althing/metrics/query.hpp"
 
 namespace althing::detail {
@@ -20,26 +21,39 @@ void collector::on_view(const pb::ClusterView& view) {
 
 void collector::sample() {
   sample_timer_ = registry_.after(rate_history::bucket, [this] { sample(); });
-  // Without jobs, an idle cluster stays idle.
-  registry_.call(
-    to_pb(jobs_request{.limit = 1, .stale = true}),
-    [this](const pb::Reply& reply) {
-      if (!node_.leads_in(view_))
-        return;
-      if (reply.jobs().empty()) {
-        history_ = {};
-        return;
-      }
-      auto finish
-        = [this, began_at = node_.now()](round& work, const pb::Reply& saved) {
-            if (!saved.has_error())
-              history_.add(began_at, add_up(work.pulled, saved.saved()));
-          };
-      auto work = std::make_shared<round>(
-        round{{}, node_.now() + rate_history::bucket, view_.epoch(), finish});
-      work->query.set_brief(true);
-      begin(work);
-    });
+  // Without jobs and entity types, an idle cluster stays idle.
+  registry_.call(to_pb(jobs_request{.limit = 1, .stale = true}),
+                 [this](const pb::Reply& jobs) {
+                   if (!jobs.jobs().empty()) {
+                     take_sample(true);
+                     return;
+                   }
+                   registry_.call(
+                     to_pb(children_request{.key = std::string{entities_key},
+                                            .limit = 1,
+                                            .stale = true}),
+                     [this](const pb::Reply& types) {
+                       take_sample(!types.children().empty());
+                     });
+                 });
+}
+
+void collector::take_sample(bool has_sources) {
+  if (!node_.leads_in(view_))
+    return;
+  if (!has_sources) {
+    history_ = {};
+    return;
+  }
+  auto finish
+    = [this, began_at = node_.now()](round& work, const pb::Reply& saved) {
+        if (!saved.has_error())
+          history_.add(began_at, add_up(work.pulled, saved.saved()));
+      };
+  auto work = std::make_shared<round>(
+    round{{}, node_.now() + rate_history::bucket, view_.epoch(), finish});
+  work->query.set_brief(true);
+  begin(work);
 }
 
 void collector::collect(const pb::MetricsQuery& query, instant deadline,

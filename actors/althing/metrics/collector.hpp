@@ -45,6 +45,7 @@ private:
   void begin(const std::shared_ptr<round>& work);
   void on_answer(const std::shared_ptr<round>& work);
   void sample();
+  void take_sample(bool has_sources);
   pb::Letter envelope_for(const pb::MetricsQuery& query) const;
 
   /// A read that fails unless this node has held the token all along.

@@ -21,7 +21,7 @@ void add_selected(const pb::MetricsQuery& query, const pb::CountBatch& batch,
 }
 
 double value_of(const metric_scope::entry& entry) {
-  if (!entry.is_gauge)
+  if (entry.kind == metric_kind::counter)
     return static_cast<double>(entry.banked);
   // JSON has no infinity, and one would spoil the total.
   auto level = entry.cell->level.load();
@@ -30,20 +30,22 @@ double value_of(const metric_scope::entry& entry) {
 
 } // namespace
 
-recorder ledger::for_job(job_id job) {
-  return recorder_for({job, std::nullopt, node_->process.value});
+recorder ledger::for_job(job_id job, const std::string& title) {
+  return recorder_for({job, std::nullopt, node_->process.value},
+                      title.empty() && job ? std::to_string(job.value) : title);
 }
 
-recorder ledger::for_instance(job_id job, uint64_t index, revision token) {
-  return recorder_for({job, index, token.value});
+recorder ledger::for_instance(job_id job, const std::string& path,
+                              uint64_t index, revision token) {
+  return recorder_for({job, index, token.value}, path);
 }
 
-recorder ledger::recorder_for(const scope_key& key) {
+recorder ledger::recorder_for(const scope_key& key, const std::string& title) {
   std::lock_guard lock{mutex_};
   auto& scope = scopes_[key];
   if (!scope)
-    scope = std::make_shared<metric_scope>(
-      metric_scope{std::get<0>(key), std::get<1>(key), std::get<2>(key)});
+    scope = std::make_shared<metric_scope>(metric_scope{
+      std::get<0>(key), std::get<1>(key), std::get<2>(key), title});
   recorder result;
   result.ledger_ = shared_from_this();
   result.scope_ = scope;
@@ -54,19 +56,20 @@ void ledger::close(const recorder& attempt) {
   std::lock_guard lock{mutex_};
   auto& scope = *attempt.scope_;
   bank(scope);
-  for (const auto& [key, entry] : scope.series)
-    if (!entry.is_gauge)
+  for (const auto& [key, entry] : scope.series) {
+    if (entry.kind == metric_kind::counter)
       --accounts_.at({scope.job, key.first}).series;
-  series_ -= scope.series.size();
+    series_ -= 1 + entry.cell->bounds.size();
+  }
   scope.series.clear();
   scope.is_closed = true;
   scopes_.erase({scope.job, scope.instance, scope.attempt});
 }
 
-std::optional<std::string> ledger::refuse(const metric_scope& scope,
-                                          const std::string& name,
-                                          const label_map& tags,
-                                          bool is_gauge) const {
+std::optional<std::string>
+ledger::refuse(const metric_scope& scope, const std::string& name,
+               const label_map& tags, metric_kind kind,
+               const std::vector<double>& bounds) const {
   if (auto rule = check_metric_name(name))
     return fmt::format("its name {}", *rule);
   if (tags.size() > limits::metric_tags)
@@ -75,10 +78,16 @@ std::optional<std::string> ledger::refuse(const metric_scope& scope,
     if (auto rule = check_label(key, value))
       return fmt::format("a tag {}", *rule);
   if (scope.series.contains({name, tags}))
-    return "it cannot be both a counter and a gauge";
-  if (series_ >= limits::series)
+    return "it is of another kind already, or has other bounds";
+  if (bounds.size() > limits::histogram_bounds
+      || !std::ranges::all_of(bounds, [](double x) { return std::isfinite(x); })
+      || std::ranges::adjacent_find(bounds, std::greater_equal{})
+           != bounds.end())
+    return fmt::format("its bounds must be at most {} finite numbers that rise",
+                       limits::histogram_bounds);
+  if (series_ + bounds.size() >= limits::series)
     return fmt::format("this node has {} series already", limits::series);
-  if (!is_gauge && accounts_.size() >= limits::counter_names
+  if (kind == metric_kind::counter && accounts_.size() >= limits::counter_names
       && !accounts_.contains({scope.job, name}))
     return fmt::format("this node counts under {} names already",
                        limits::counter_names);
@@ -88,14 +97,16 @@ std::optional<std::string> ledger::refuse(const metric_scope& scope,
 std::shared_ptr<metric_cell> ledger::open(metric_scope& scope,
                                           const std::string& name,
                                           const label_map& tags,
-                                          bool is_gauge) {
+                                          metric_kind kind,
+                                          const std::vector<double>& bounds) {
   std::lock_guard lock{mutex_};
   if (scope.is_closed)
     return nullptr;
   if (auto found = scope.series.find({name, tags});
-      found != scope.series.end() && found->second.is_gauge == is_gauge)
+      found != scope.series.end() && found->second.kind == kind
+      && found->second.cell->bounds == bounds)
     return found->second.cell;
-  if (auto reason = refuse(scope, name, tags, is_gauge)) {
+  if (auto reason = refuse(scope, name, tags, kind, bounds)) {
     if (auto now = node_->now(); now >= quiet_until_) {
       quiet_until_ = now + 1s;
       node_->log->warn("cannot record {}: {}",
@@ -103,12 +114,25 @@ std::shared_ptr<metric_cell> ledger::open(metric_scope& scope,
     }
     return nullptr;
   }
-  ++series_;
-  if (!is_gauge)
+  series_ += 1 + bounds.size();
+  if (kind == metric_kind::counter)
     ++accounts_[{scope.job, name}].series;
   auto cell = std::make_shared<metric_cell>();
-  scope.series[{name, tags}] = {cell, is_gauge};
+  cell->bounds = bounds;
+  if (kind == metric_kind::histogram)
+    cell->buckets = std::vector<std::atomic<uint64_t>>(bounds.size() + 1);
+  scope.series[{name, tags}] = {cell, kind};
   return cell;
+}
+
+std::vector<live_series> ledger::live() {
+  std::lock_guard lock{mutex_};
+  std::vector<live_series> all;
+  for (const auto& [key, scope] : scopes_)
+    for (const auto& [id, entry] : scope->series)
+      all.push_back({id.first, id.second, scope->title, scope->instance,
+                     entry.kind, entry.cell});
+  return all;
 }
 
 void ledger::set_session(session_id session) {
@@ -175,15 +199,17 @@ rejection ledger::report(const pb::MetricsQuery& query, pb::MemberMetrics& to) {
   size_t bytes = 0;
   for (const auto& [key, scope] : scopes_) {
     for (const auto& [id, entry] : scope->series) {
+      auto is_gauge = entry.kind == metric_kind::gauge;
       // A gauge's total needs its series.
-      if (!selects(query, scope->job.value, id.first)
-          || (query.brief() && !entry.is_gauge))
+      if (entry.kind == metric_kind::histogram
+          || !selects(query, scope->job.value, id.first)
+          || (query.brief() && !is_gauge))
         continue;
       auto& series = *to.add_series();
       series.set_job(scope->job.value);
       series.set_name(id.first);
       *series.mutable_tags() = to_pb(id.second);
-      series.set_is_gauge(entry.is_gauge);
+      series.set_is_gauge(is_gauge);
       series.set_value(value_of(entry));
       series.set_member(node_->self.name());
       if (scope->instance)

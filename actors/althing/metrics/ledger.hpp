@@ -9,11 +9,31 @@
 
 namespace althing::detail {
 
+/// Althing's own counter among those of an entity type.
+constexpr const char* turns_metric = "althing.turns";
+
+enum class metric_kind : uint8_t {
+  counter,
+  gauge,
+  histogram,
+};
+
+/// One series that is being recorded, for a scrape.
+struct live_series {
+  std::string name;
+  label_map tags;
+  /// As in `metric_scope`.
+  std::string job;
+  std::optional<uint64_t> instance;
+  metric_kind kind = metric_kind::counter;
+  std::shared_ptr<const metric_cell> cell;
+};
+
 /// The series of one attempt of an instance, or a node's own for one job.
 struct metric_scope {
   struct entry {
     std::shared_ptr<metric_cell> cell;
-    bool is_gauge = false;
+    metric_kind kind = metric_kind::counter;
     /// How much of the count has gone into its account.
     uint64_t banked = 0;
   };
@@ -21,6 +41,8 @@ struct metric_scope {
   job_id job;
   std::optional<uint64_t> instance;
   uint64_t attempt = 0;
+  /// The job's path or the type's name or, if neither is known, the id.
+  std::string title;
   std::map<std::pair<std::string, label_map>, entry> series{};
   bool is_closed = false;
 };
@@ -34,9 +56,10 @@ public:
     : node_(std::move(node)) {
   }
 
-  recorder for_job(job_id job);
+  recorder for_job(job_id job, const std::string& title = {});
 
-  recorder for_instance(job_id job, uint64_t index, revision token);
+  recorder for_instance(job_id job, const std::string& path, uint64_t index,
+                        revision token);
 
   /// Ends its series. What its counters have counted is still saved.
   void close(const recorder& attempt);
@@ -44,7 +67,10 @@ public:
   /// Null if it is refused.
   std::shared_ptr<metric_cell> open(metric_scope& scope,
                                     const std::string& name,
-                                    const label_map& tags, bool is_gauge);
+                                    const label_map& tags, metric_kind kind,
+                                    const std::vector<double>& bounds = {});
+
+  std::vector<live_series> live();
 
   void set_session(session_id session);
 
@@ -66,10 +92,11 @@ private:
 
   using scope_key = std::tuple<job_id, std::optional<uint64_t>, uint64_t>;
 
-  recorder recorder_for(const scope_key& key);
+  recorder recorder_for(const scope_key& key, const std::string& title);
   std::optional<std::string> refuse(const metric_scope& scope,
                                     const std::string& name,
-                                    const label_map& tags, bool is_gauge) const;
+                                    const label_map& tags, metric_kind kind,
+                                    const std::vector<double>& bounds) const;
   void bank(metric_scope& scope);
   pb::CountBatch unsaved();
 
@@ -77,6 +104,7 @@ private:
   std::mutex mutex_;
   std::map<scope_key, std::shared_ptr<metric_scope>> scopes_;
   std::map<std::pair<job_id, std::string>, account> accounts_;
+  /// Each bound of a histogram counts as one more.
   size_t series_ = 0;
   session_id session_;
   uint64_t last_sequence_ = 0;

@@ -77,6 +77,8 @@ struct entity_stats {
   number overdue_timers = 0;
 };
 
+class ledger;
+
 /// What a node's parts tell its operator. It is read without asking any actor,
 /// so it is there when they are busy. No decision of the cluster rests on it.
 struct node_stats {
@@ -126,6 +128,9 @@ struct node_stats {
   published<std::map<std::string, std::shared_ptr<const entity_stats>>>
     entities;
   number entity_cache_bytes = 0;
+
+  /// What applications record on a member. Set before any actor starts.
+  std::weak_ptr<ledger> recorded;
 
   number native_connections = 0;
   number http_connections = 0;

@@ -33,14 +33,15 @@ private:
 std::variant<uint64_t, std::string>
 sharded_runner::start(const pb::EntityType& type, const std::string& id,
                       fence right) {
-  sharded_context context{parts_.inbox->system(),
-                          type.name(),
-                          id,
-                          std::move(right),
-                          parts_.counts->for_job(job_id{type.id()}),
-                          node_.self.name(),
-                          actors_.facade,
-                          parts_.inbox->locator()};
+  sharded_context context{
+    parts_.inbox->system(),
+    type.name(),
+    id,
+    std::move(right),
+    parts_.counts->for_job(job_id{type.id()}, type.name()),
+    node_.self.name(),
+    actors_.facade,
+    parts_.inbox->locator()};
   auto made = call_factory(factories_.at(type.name()), context);
   if (auto* failure = std::get_if<std::string>(&made))
     return std::move(*failure);

@@ -120,6 +120,7 @@ assembly::start_node(platform& machine, node_options options,
                        nullptr, std::make_shared<activation_table>(),
                        std::make_shared<turn_watch>(parts->node_)};
     auto& node = *parts->node_;
+    node.stats->recorded = parts->hosting_.counts;
     node.role = is_voter(options) ? pb::VOTER : pb::WORKER;
     node.max_level = tuning.max_level;
     if (options.tls)

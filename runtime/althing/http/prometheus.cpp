@@ -1,6 +1,8 @@
 #include "althing/http/prometheus.hpp"
 
 #include "althing/detail/conversions.hpp"
+#include "althing/http/application_metrics.hpp"
+#include "althing/http/process_metrics.hpp"
 #include "althing/tls/credentials.hpp"
 
 #include <fmt/format.h>
@@ -219,7 +221,9 @@ std::string prometheus_text(const site& own) {
       .family("certificate_expiry_timestamp_seconds", "gauge",
               "When this node's certificate expires.")
       .sample(own.credentials->own().expires_at);
-  return out.take();
+  auto recorded = own.node.stats->recorded.lock();
+  return out.take() + process_metrics()
+         + (recorded ? application_metrics(recorded->live()) : "");
 }
 
 } // namespace althing::detail::http

@@ -4,7 +4,8 @@
 
 namespace althing::detail::http {
 
-/// This node's own figures, in Prometheus's text format.
+/// The figures of this node, its process and its applications, in
+/// Prometheus's text format.
 std::string prometheus_text(const site& own);
 
 } // namespace althing::detail::http
