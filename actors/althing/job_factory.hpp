@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <type_traits>
 
 namespace caf {
 class actor;
@@ -15,6 +16,35 @@ struct instance_context;
 ///
 /// The instance is stopped with an exit message, and killed after a grace
 /// period. If it ends by itself, for any reason, it is started again.
-using job_factory = std::function<caf::actor(const instance_context&)>;
+class job_factory : public std::function<caf::actor(const instance_context&)> {
+public:
+  job_factory() = default;
+
+  job_factory(std::nullptr_t) {
+  }
+
+  /// It may return a typed actor too.
+  template <class Factory>
+  requires(
+    !std::is_same_v<
+      Factory,
+      job_factory> && std::is_invocable_v<Factory&, const instance_context&>)
+    job_factory(Factory factory)
+    : function(untyped(std::move(factory))) {
+  }
+
+private:
+  // `Actor` puts off the need for CAF's headers until this is used.
+  template <class Factory, class Actor = caf::actor>
+  static auto untyped(Factory factory) {
+    if constexpr (std::is_invocable_r_v<Actor, Factory&,
+                                        const instance_context&>)
+      return factory;
+    else
+      return [typed = std::move(factory)](const instance_context& at) mutable {
+        return actor_cast<Actor>(typed(at));
+      };
+  }
+};
 
 } // namespace althing

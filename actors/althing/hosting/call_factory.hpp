@@ -1,6 +1,6 @@
 #pragma once
 
-#include <caf/actor.hpp>
+#include "althing/shim/exceptions.hpp"
 
 #include <string>
 #include <variant>
@@ -12,8 +12,10 @@ template <class Factory, class Context>
 std::variant<caf::actor, std::string> call_factory(const Factory& factory,
                                                    const Context& context) {
   try {
-    if (caf::actor made = factory(context))
+    if (caf::actor made = factory(context)) {
+      shim::keep_exception_text(made);
       return made;
+    }
     return std::string{"the factory has returned no actor"};
   } catch (const std::exception& thrown) {
     return std::string{"the factory has thrown: "} + thrown.what();
