@@ -26,10 +26,11 @@ void member_mirror::on_batch(const pb::WatchBatch& batch) {
   for (const auto& event : batch.events()) {
     const auto& entry = event.entry();
     changed_at_ = std::max(changed_at_, althing::revision{entry.revision()});
-    observe_(event.kind() == pb::Event::REMOVE
-               ? table_.remove(entry.key())
-               : table_.put(entry.key(), entry.value()),
-             althing::revision{entry.revision()});
+    auto change = event.kind() == pb::Event::REMOVE
+                    ? table_.remove(entry.key())
+                    : table_.put(entry.key(), entry.value());
+    change.ending = event.ending();
+    observe_(change, althing::revision{entry.revision()});
   }
 }
 

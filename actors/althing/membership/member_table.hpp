@@ -21,6 +21,7 @@ public:
   struct turnover {
     std::optional<pb::Member> left;
     std::optional<pb::Member> joined;
+    pb::Event::Ending ending = pb::Event::UNKNOWN;
   };
 
   turnover put(std::string_view key, const std::string& value);

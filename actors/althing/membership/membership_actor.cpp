@@ -25,7 +25,7 @@ public:
       mirror_([this](const member_table::turnover& change, revision at) {
         on_turnover(change, at);
       }),
-      log_(node()), monitors_(this) {
+      log_(node(), registry_), monitors_(this) {
   }
 
   behavior_type make_behavior() override {

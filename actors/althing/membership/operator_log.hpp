@@ -2,15 +2,16 @@
 
 #include "althing/detail/conversions.hpp"
 #include "althing/membership/member_table.hpp"
-#include "althing/node/node_context.hpp"
+#include "althing/node/bounded_log.hpp"
 
 namespace althing::detail {
 
 /// Tells an operator who leads, who joined and who left.
 class operator_log {
 public:
-  explicit operator_log(const node_context& node)
-    : node_(node), warn_at_(node.now() + patience) {
+  operator_log(const node_context& node, caller& timers)
+    : node_(node), turnover_(node, timers, "members have come or gone"),
+      warn_at_(node.now() + patience) {
   }
 
   void on_view(const pb::ClusterView& view) {
@@ -29,10 +30,10 @@ public:
     warn_at_ = never;
   }
 
-  void on_turnover(const member_table::turnover& change) const {
-    if (change.left)
-      node_.log->info("{} left", change.left->name());
-    if (change.joined)
+  void on_turnover(const member_table::turnover& change) {
+    if (change.left && turnover_.admits())
+      log_departure(change.left->name(), change);
+    if (change.joined && turnover_.admits())
       node_.log->info("{} joined, as a {} at {}", change.joined->name(),
                       role_name(change.joined->role()),
                       change.joined->address());
@@ -51,7 +52,19 @@ private:
   /// An ordinary election is not worth a warning.
   static constexpr timespan patience = 3s;
 
+  void log_departure(const std::string& name,
+                     const member_table::turnover& change) const {
+    if (change.ending == pb::Event::EXPIRED)
+      node_.log->warn("{} expired: it was silent for its TTL", name);
+    else if (change.ending == pb::Event::CLOSED)
+      node_.log->info("{} left", name);
+    else
+      node_.log->info("{} {}", name,
+                      change.joined ? "has started again" : "is gone");
+  }
+
   const node_context& node_;
+  bounded_log turnover_;
   uint64_t epoch_ = 0;
   uint64_t level_ = 0;
   bool has_leader_ = false;

@@ -190,6 +190,9 @@ void watch_hub::send_batch(watch_key key, watch& target) {
     weight += sent.record->weight();
     auto& event = *batch.add_events();
     sent.copy_to(event);
+    if (sent.kind == pb::Event::REMOVE
+        && is_below(sent.record->key(), members_key))
+      event.set_ending(state_.members.ending_at(sent.revision));
     if (target.listed_at)
       --listed_keys_;
     else

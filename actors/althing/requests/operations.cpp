@@ -197,7 +197,9 @@ operation operation_of(const pb::Request& request) {
         [](auto& x, auto&) {
           return check_existing_session(x.close_session(), x.session());
         },
-        write([](auto& x) { return edit{x.state}.end_session(x.caller); }),
+        write([](auto& x) {
+          return end_session(x.state, x.caller, pb::Event::CLOSED);
+        }),
         any_reply};
     case pb::Request::kSessions:
       return {level_0, anyone, normal,

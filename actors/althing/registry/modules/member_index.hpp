@@ -29,7 +29,21 @@ public:
     ++changes_;
   }
 
+  /// Only for logs, so it is in no snapshot.
+  void note_ending(revision at, pb::Event::Ending how) {
+    constexpr size_t max_endings = 1'024;
+    endings_[at] = how;
+    if (endings_.size() > max_endings)
+      endings_.erase(endings_.begin());
+  }
+
+  pb::Event::Ending ending_at(revision at) const {
+    auto found = endings_.find(at);
+    return found == endings_.end() ? pb::Event::UNKNOWN : found->second;
+  }
+
 private:
+  std::map<revision, pb::Event::Ending> endings_;
   member_map members_;
   uint64_t changes_ = 0;
 };

@@ -11,7 +11,7 @@ namespace {
 
 void expire_sessions(registry_state& state, const pb::JournalEntry&) {
   while (auto expired = state.sessions.first_expired(state.time))
-    edit{state}.end_session(expired);
+    end_session(state, expired, pb::Event::EXPIRED);
 }
 
 void save_sessions(const registry_state& state, snapshot_head& head) {
@@ -53,6 +53,13 @@ session_id add_session(registry_state& state, const pb::OpenSession& request) {
                           state.time,
                           {}});
   return id;
+}
+
+void end_session(registry_state& state, session_id id, pb::Event::Ending how) {
+  edit change{state};
+  if (state.members.all().contains(id))
+    state.members.note_ending(change.revision(), how);
+  change.end_session(id);
 }
 
 session_id session_named_by(const pb::Request& request) {

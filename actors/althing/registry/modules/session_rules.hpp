@@ -14,6 +14,8 @@ session_id session_named_by(const pb::Request& request);
 /// Whatever the bound on sessions. Its deadline is now, until it is renewed.
 session_id add_session(registry_state& state, const pb::OpenSession& request);
 
+void end_session(registry_state& state, session_id id, pb::Event::Ending how);
+
 rejection open_session(registry_state& state, const pb::OpenSession& request,
                        pb::Reply& reply);
 
