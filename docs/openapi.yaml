@@ -1518,6 +1518,9 @@ components:
             A string reaches the instances as it is, and any other value as JSON
             with sorted keys. Up to 64 KiB.
         stopped: {$ref: '#/components/schemas/Flag'}
+        early_takeover:
+          type: boolean
+          description: Replace an instance as soon as its member seems dead.
     JobVersion:
       type: object
       required: [id, version]
@@ -1545,6 +1548,7 @@ components:
         config: {description: Any value. Absent if it is not UTF-8.}
         config_base64: {type: string, contentEncoding: base64}
         stopped: {type: boolean}
+        early_takeover: {const: true, description: Absent unless it is set.}
         status: {enum: [pending, starting, running, stopped]}
         running: {$ref: '#/components/schemas/Count'}
         reason: {type: string, description: Why it is pending.}

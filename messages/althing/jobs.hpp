@@ -21,6 +21,10 @@ struct job_spec {
   /// Handed to each instance as it is.
   std::string config{};
   bool stopped = false;
+  /// Replaces an instance as soon as its member seems dead, and not after that
+  /// member's TTL. Two may then run at once, and only the fence stops the old
+  /// one. A handle that is published through CAF does not carry this field.
+  bool early_takeover = false;
 };
 
 struct job_version {

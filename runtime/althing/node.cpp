@@ -72,9 +72,10 @@ recorder node::metrics(job_id job) const {
   return parts_->metrics(job);
 }
 
-caf::error node::declare_singleton(const std::string& name,
-                                   job_factory factory) const {
-  auto refused = parts_->declare_singleton(name, std::move(factory));
+caf::error node::declare_singleton(const std::string& name, job_factory factory,
+                                   const singleton_options& options) const {
+  auto refused = parts_->declare_singleton(name, std::move(factory),
+                                           options.early_takeover);
   return refused ? detail::to_caf_error(*refused) : caf::error{};
 }
 

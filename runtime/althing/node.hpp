@@ -24,6 +24,11 @@ class simulation;
 /// configuration before the actor system exists.
 void configure(caf::actor_system_config& config);
 
+struct singleton_options {
+  /// As in `job_spec`.
+  bool early_takeover = false;
+};
+
 /// A member of a cluster, running inside the host's actor system. Destroy it
 /// before that system.
 class node {
@@ -64,16 +69,16 @@ public:
 
   /// Has one instance run among all members that make this call, and returns a
   /// handle for it, without blocking. `name` is a job's path, which serves as
-  /// its type too. A job that exists is left as it is. `factory` is like a
-  /// `job_factory`, but may return a typed actor.
+  /// its type too. A job that exists is left as it is. `factory` is a
+  /// `job_factory`.
   template <class Handle = caf::actor, class Factory>
-  caf::expected<Handle> singleton(const std::string& name,
-                                  Factory factory) const {
+  caf::expected<Handle> singleton(const std::string& name, Factory factory,
+                                  const singleton_options& options = {}) const {
     auto spawn =
       [factory = std::move(factory)](const instance_context& context) mutable {
         return caf::actor_cast<caf::actor>(factory(context));
       };
-    if (auto refused = declare_singleton(name, std::move(spawn)))
+    if (auto refused = declare_singleton(name, std::move(spawn), options))
       return refused;
     return locator().job<Handle>(name, {.waits = true});
   }
@@ -133,8 +138,8 @@ private:
 
   explicit node(std::shared_ptr<detail::assembly> parts);
 
-  caf::error declare_singleton(const std::string& name,
-                               job_factory factory) const;
+  caf::error declare_singleton(const std::string& name, job_factory factory,
+                               const singleton_options& options) const;
 
   handles_by_id declare(detail::entity_definition definition) const;
 

@@ -18,6 +18,7 @@ althing_test(actor_tests
     registry_test.cpp
     retry_test.cpp
     session_test.cpp
+    takeover_test.cpp
     transaction_test.cpp
     voter_test.cpp
     wall_clock_test.cpp

@@ -537,8 +537,8 @@ TEST_P(placement, a_successor_that_is_slow_to_leave_too_is_passed_over) {
 TEST_P(placement, a_singleton_takes_one_call_and_moves_on_a_clean_stop) {
   found();
   for (const auto& node : voters)
-    ASSERT_FALSE(parts(node).declare_singleton("one", worker_factory()));
-  EXPECT_TRUE(parts("n1").declare_singleton("a/b", worker_factory()));
+    ASSERT_FALSE(parts(node).declare_singleton("one", worker_factory(), false));
+  EXPECT_TRUE(parts("n1").declare_singleton("a/b", worker_factory(), false));
   reply(handle("n1", "one", {.waits = true}));
   world.run_for(1s);
   ASSERT_THAT(done->attempts, SizeIs(1));

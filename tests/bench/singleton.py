@@ -51,7 +51,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--trials", type=int, default=10, help="of each case")
-    trials = parser.parse_args().trials
+    parser.add_argument("--early", action="store_true", help="with early takeover")
+    given = parser.parse_args()
+    trials = given.trials
     if trials < 1:
         parser.error("--trials must be at least 1")
     for host in "worker", "leader":
@@ -59,8 +61,10 @@ def main() -> None:
             nodes = cluster.start_voters(3, "--label", "host=leader") + [
                 cluster.start_worker(name, "--label", "host=worker")
                 for name in ("w1", "w2")]
-            nodes[0].put_job(JOB, labels={"host": host})
-            for name, (fail, target) in FAULTS.items():
+            nodes[0].put_job(JOB, labels={"host": host},
+                             early_takeover=given.early)
+            for name, (fail, limit) in FAULTS.items():
+                target = 0.25 if given.early else limit
                 times = [run_trial(cluster, nodes, fail) for _ in range(trials)]
                 print(f"{name} of a {host}: "
                       f"median {statistics.median(times) * 1000:.0f} ms, "

@@ -4,7 +4,7 @@ import json
 import re
 import signal
 
-from harness import ClusterTest, wait_until
+from harness import STEADY, ClusterTest, wait_until
 
 JOB = "default/default/keeper"
 
@@ -36,6 +36,25 @@ class HostTest(ClusterTest):
         (new_token, started_at), = moments(successor, "started")
         self.assertGreater(new_token, old_token)
         self.assertGreater(started_at, stopped_at)
+
+
+class EarlyTakeover(ClusterTest):
+    def test_it_answers_again_although_its_member_never_expires(self):
+        self.cluster.start_voters(3, *STEADY)
+        spec = b'name = "keeper"\ntype = "echo"\nearly_takeover = true\n'
+        self.assertEqual(self.cluster.cli("job", "apply", "-", stdin=spec).status, 0)
+        self.assertRegex(self.cluster.cli("job", "show", "keeper").output,
+                         "takeover +early")
+        first, = self.cluster.leader().wait_for_instances(JOB)
+        host, = (x for x in self.cluster.voters if x.name == first["member"])
+        host.kill()
+        survivor = self.cluster.leader()
+        wait_until("it answers", lambda: survivor.call_job(JOB).status == 200)
+        self.assertIs(survivor.job(JOB)["early_takeover"], True)
+        self.assert_error(survivor.request(
+            "PUT", "/v1/keys/a", fence_lock=first["lock"],
+            fence_token=first["token"]), "fenced", lock=first["lock"],
+            token=first["token"])
 
 
 class Singletons(HostTest):

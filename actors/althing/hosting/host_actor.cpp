@@ -37,7 +37,7 @@ public:
       [this](const alarm& rung) { on_alarm(rung); },
       [this](link_frame& received) { on_registry_frame(received.frame); },
       [this](const lease_changed& changed) { on_lease(changed); },
-      [this](const declare_singleton& x) { declare(x.path); },
+      [this](const declare_singleton& x) { declare(x); },
       [this](wind_down) { return begin_winding_down(); },
     };
   }
@@ -113,13 +113,16 @@ private:
     schedule_run();
   }
 
-  void declare(const std::string& path) {
+  void declare(const declare_singleton& wanted) {
+    const auto& path = wanted.path;
     shim::anon_send(actors().membership,
                     job_types_changed{parts_.factories->types()});
     pb::Request request;
     request.mutable_change_job()->set_path(path);
-    request.mutable_change_job()->mutable_declare()->set_type(path);
-    request.mutable_change_job()->mutable_declare()->set_instances(1);
+    auto& spec = *request.mutable_change_job()->mutable_declare();
+    spec.set_type(path);
+    spec.set_instances(1);
+    spec.set_early_takeover(wanted.early_takeover);
     retry_forever(registry_, std::move(request),
                   [this, path](const pb::Reply& reply) {
                     if (reply.has_error() && !registry_.is_closed())

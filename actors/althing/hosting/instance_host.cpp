@@ -56,6 +56,7 @@ void instance_host::on_assignments(const pb::WatchBatch& batch) {
       = instances_[*changed.emplace(assignment.path(), assignment.index())
                       .first];
     follow(assignment.path());
+    target.assigned_at = revision{event.entry().revision()};
     target.assignment = event.kind() == pb::Event::REMOVE
                           ? std::nullopt
                           : std::optional{std::move(assignment)};
@@ -111,8 +112,11 @@ void instance_host::advance(const name& which) {
   auto& target = found->second;
   const auto* job = wanted_job(which, target);
   auto may_act = lease_.may_act(*node_.env);
+  // It has been elsewhere since its start, so its claim may have been ended.
+  auto may_be_evicted = job != nullptr && job->spec().early_takeover()
+                        && target.assigned_at > target.token;
   if (target.actor != 0
-      && (job == nullptr || !may_act || !target.token
+      && (job == nullptr || !may_act || !target.token || may_be_evicted
           || identity_of(*job) != target.started_as || target.kill_at != never))
     stop(which, target);
   if (target.is_busy)
@@ -179,6 +183,9 @@ void instance_host::on_granted(const name& which, instance& target,
   }
   target.actor = std::get<uint64_t>(started);
   running_[target.actor] = which;
+  if (changes_.admits())
+    node_.log->info("instance {} of {} has started, with token {}",
+                    which.second, which.first, token.value);
   target.news.emplace().set_running(target.actor);
 }
 
@@ -192,6 +199,8 @@ void instance_host::on_down(uint64_t actor, const std::string& reason) {
   target.news.reset();
   if (std::exchange(target.kill_at, never) == never)
     note_crash(which, target, reason);
+  else if (changes_.admits())
+    node_.log->info("instance {} of {} has stopped", which.second, which.first);
   advance(which);
 }
 
@@ -204,8 +213,9 @@ void instance_host::note_crash(const name& which, instance& target,
     = std::clamp(2 * target.backoff, first_backoff, longest_backoff);
   target.start_at = now + target.backoff;
   auto text = as_printable(reason, limits::kib);
-  node_.log->warn("instance {} of {} has crashed: {}", which.second,
-                  which.first, text);
+  if (crashes_.admits())
+    node_.log->warn("instance {} of {} has crashed: {}", which.second,
+                    which.first, text);
   target.news.emplace().set_crashed(std::move(text));
 }
 

@@ -2,7 +2,7 @@
 
 #include "althing/coordination/resuming_watch.hpp"
 #include "althing/hosting/member_lease.hpp"
-#include "althing/node/node_context.hpp"
+#include "althing/node/bounded_log.hpp"
 
 #include <variant>
 
@@ -27,7 +27,9 @@ public:
 
   instance_host(const node_context& node, caller& registry,
                 const member_lease& lease, runner& actors)
-    : node_(node), registry_(registry), lease_(lease), runner_(actors) {
+    : node_(node), registry_(registry), lease_(lease), runner_(actors),
+      changes_(node, registry, "instances have started or stopped"),
+      crashes_(node, registry, "instances have crashed") {
   }
 
   /// The session is another, or is suspended, or no longer is.
@@ -48,6 +50,8 @@ private:
   struct instance {
     /// Empty unless it is assigned here.
     std::optional<pb::Assignment> assignment;
+    /// Of the assignment's last change.
+    revision assigned_at;
     /// Set while the registry has this member as the one that runs it.
     revision token;
     /// A write is under way. They go one at a time, so none overtakes another.
@@ -89,6 +93,8 @@ private:
   caller& registry_;
   const member_lease& lease_;
   runner& runner_;
+  bounded_log changes_;
+  bounded_log crashes_;
   session_id session_;
   std::shared_ptr<resuming_watch> assignments_;
   std::map<std::string, followed_job> jobs_;

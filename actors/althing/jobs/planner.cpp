@@ -12,8 +12,9 @@ using job = job_table::job;
 
 class planner {
 public:
-  planner(const job_table& jobs, const member_index& members)
-    : jobs_(jobs), members_(members.all()) {
+  planner(const job_table& jobs, const member_index& members,
+          const host_standings& standings)
+    : jobs_(jobs), members_(members.all()), standings_(standings) {
     for (const auto& [session, member] : members_)
       if (member.status() == pb::Member::UP)
         open_.push_back(session);
@@ -34,6 +35,9 @@ public:
     for (const auto& [each, kept] : work)
       if (each->should_run() && kept.size() < each->stored.spec().instances())
         place_the_rest(*each, kept);
+    for (const auto& [each, kept] : work)
+      if (each->should_run() && each->stored.spec().early_takeover())
+        evict_suspects(*each);
     return std::move(schedule_);
   }
 
@@ -66,13 +70,49 @@ private:
     return members_.at(session);
   }
 
-  /// Positions in `open_`.
+  standing standing_for(const job& of, session_id session) const {
+    auto found = standings_.find(session);
+    return of.stored.spec().early_takeover() && found != standings_.end()
+             ? found->second
+             : standing::welcome;
+  }
+
+  /// Positions in `open_`, of the best standing that there is.
   std::vector<size_t> hosts_for(const job& of) const {
     std::vector<size_t> hosts;
-    for (size_t at = 0; at < open_.size(); ++at)
-      if (can_host(member(open_[at]), of.stored.spec()))
-        hosts.push_back(at);
+    auto best = standing::suspect;
+    for (size_t at = 0; at < open_.size(); ++at) {
+      auto own = standing_for(of, open_[at]);
+      if (own > best || !can_host(member(open_[at]), of.stored.spec()))
+        continue;
+      if (std::exchange(best, own) != own)
+        hosts.clear();
+      hosts.push_back(at);
+    }
     return hosts;
+  }
+
+  bool has_sound_host(const job& of) const {
+    auto hosts = hosts_for(of);
+    return !hosts.empty()
+           && standing_for(of, open_[hosts.front()]) != standing::suspect;
+  }
+
+  /// Once an instance is assigned elsewhere, so one schedule after its move.
+  void evict_suspects(const job& of) {
+    for (const auto& [index, slot] : of.slots) {
+      // A voter that has restarted is no member under its former session.
+      auto seems_dead = !members_.contains(slot.runner)
+                        || standing_for(of, slot.runner) == standing::suspect;
+      if (!slot.runner || !seems_dead || !slot.assignee
+          || slot.assignee == slot.runner
+          || schedule_.moves_size() + schedule_.evictions_size() >= max_moves)
+        continue;
+      auto& added = *schedule_.add_evictions();
+      added.set_path(of.stored.path());
+      added.set_index(index);
+      added.set_from(slot.runner.value);
+    }
   }
 
   void move(const job& of, uint64_t index, session_id to) {
@@ -94,14 +134,18 @@ private:
     std::set<uint64_t> kept;
     std::set<session_id> hosts;
     std::optional<bool> is_stuck;
+    auto shuns_suspects = spec.early_takeover() && has_sound_host(of);
     for (const auto& [index, slot] : of.slots) {
       if (!slot.assignee)
         continue;
       auto is_wanted
         = of.should_run() && (spec.every_member() || index < spec.instances());
       auto host = members_.find(slot.assignee);
-      auto stays = is_wanted && slot.assignment.job() == of.stored.id()
-                   && host != members_.end() && can_host(host->second, spec);
+      auto stays
+        = is_wanted && slot.assignment.job() == of.stored.id()
+          && host != members_.end() && can_host(host->second, spec)
+          && !(shuns_suspects
+               && standing_for(of, slot.assignee) == standing::suspect);
       if (stays && host->second.status() != pb::Member::UP) {
         if (!is_stuck)
           is_stuck = !spec.every_member() && hosts_for(of).empty();
@@ -203,6 +247,7 @@ private:
 
   const job_table& jobs_;
   const member_index::member_map& members_;
+  const host_standings& standings_;
   /// The members that take instances, by name.
   std::vector<session_id> open_;
   std::map<session_id, size_t> loads_;
@@ -212,10 +257,10 @@ private:
 } // namespace
 
 pb::Schedule plan(const job_table& jobs, const member_index& members,
-                  revision rebalance) {
-  planner steps{jobs, members};
+                  revision rebalance, const host_standings& standings) {
+  planner steps{jobs, members, standings};
   auto schedule = steps.place();
-  if (!rebalance || !schedule.moves().empty())
+  if (!rebalance || !schedule.moves().empty() || !schedule.evictions().empty())
     return schedule;
   schedule = steps.balance();
   if (schedule.moves().empty())

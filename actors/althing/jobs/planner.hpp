@@ -2,6 +2,7 @@
 
 #include "althing/registry/modules/job_table.hpp"
 #include "althing/registry/modules/member_index.hpp"
+#include "althing/sharding/standing.hpp"
 
 namespace althing::detail {
 
@@ -10,7 +11,8 @@ constexpr int max_moves = 4'096;
 
 /// The next moves toward the placement that the jobs ask for. With none left,
 /// and a rebalance asked for at `rebalance`, those that even the loads out.
+/// Only jobs with early takeover heed the `standings`.
 pb::Schedule plan(const job_table& jobs, const member_index& members,
-                  revision rebalance);
+                  revision rebalance, const host_standings& standings = {});
 
 } // namespace althing::detail

@@ -18,9 +18,11 @@ void scheduler::run(const registry_state& state, const pb::ClusterView& view) {
     return;
   pb::Request request;
   auto& schedule = *request.mutable_schedule()
-    = plan(state.jobs, state.members, rebalance);
-  if (schedule.moves().empty() && schedule.rebalanced() == 0)
+    = plan(state.jobs, state.members, rebalance, standings_);
+  if (schedule.moves().empty() && schedule.evictions().empty()
+      && schedule.rebalanced() == 0)
     return;
+  log_moves(schedule, state.members);
   schedule.set_epoch(view.epoch());
   request.set_no_forward(true);
   is_busy_ = true;
@@ -30,6 +32,46 @@ void scheduler::run(const registry_state& state, const pb::ClusterView& view) {
       planned_ = {};
     });
   });
+}
+
+std::optional<scheduler::host_map>
+scheduler::hosts_to_probe(const registry_state& state) {
+  const auto& types = state.jobs.early_types();
+  std::pair changes{state.jobs.changes(), state.members.changes()};
+  auto before = std::exchange(probed_changes_, changes);
+  if (before == changes
+      || (types == probed_types_
+          && (types.empty() || before.second == changes.second)))
+    return std::nullopt;
+  probed_types_ = types;
+  host_map hosts;
+  for (const auto& [session, member] : state.members.all()) {
+    // Release 0.1.0 answers no probe.
+    if (member.max_level() > 0
+        && std::ranges::any_of(member.job_types(), [&types](const auto& x) {
+             return types.contains(x);
+           })) {
+      hosts[session].set_member(member.name());
+      hosts[session].set_address(member.address());
+    }
+  }
+  return hosts;
+}
+
+void scheduler::log_moves(const pb::Schedule& schedule,
+                          const member_index& members) {
+  for (const auto& move : schedule.moves()) {
+    auto from = members.all().find(session_id{move.from()});
+    auto to = members.all().find(session_id{move.to()});
+    if (to == members.all().end() || !log_.admits())
+      continue;
+    if (from == members.all().end())
+      node_.log->info("placing instance {} of {} on {}", move.index(),
+                      move.path(), to->second.name());
+    else
+      node_.log->info("moving instance {} of {} from {} to {}", move.index(),
+                      move.path(), from->second.name(), to->second.name());
+  }
 }
 
 } // namespace althing::detail

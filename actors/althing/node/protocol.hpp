@@ -8,6 +8,7 @@
 #include "althing/leader/journal_types.hpp"
 #include "althing/node/link.hpp"
 #include "althing/registration.hpp"
+#include "althing/sharding/standing.hpp"
 #include "althing/shim/actors.hpp"
 
 #include <caf/allowed_unsafe_message_type.hpp>
@@ -139,6 +140,16 @@ struct job_types_changed {
 /// The node has taken on the job's type. Creates the job, unless it exists.
 struct declare_singleton {
   std::string path;
+  bool early_takeover = false;
+};
+
+/// The members that could host a job with early takeover, for the detector.
+struct hosts_to_probe {
+  std::map<session_id, pb::EntityHost> hosts;
+};
+
+struct hosts_judged {
+  host_standings standings;
 };
 
 /// Stops the instances and saves the counters, or hands over the shards.
@@ -254,7 +265,7 @@ using registry_service
 
 using replica_actor
   = registry_service::extend<takes<view_changed>, takes<peer_linked>,
-                             takes<local_response>,
+                             takes<local_response>, takes<hosts_judged>,
                              shim::signature<empty_result, committed_entries>,
                              shim::signature<empty_result, snapshot_part>,
                              shim::signature<snapshot_part, capture_part>>;
@@ -284,7 +295,7 @@ using metrics_actor = rpc_actor::extend<takes<members_changed>>;
 using sharding_actor
   = rpc_actor::extend<takes<entity_requests>, takes<hosted_answer>,
                       takes<lease_changed>, takes<members_changed>,
-                      takes<declare_type>,
+                      takes<declare_type>, takes<hosts_to_probe>,
                       shim::signature<wound_down, wind_down>>;
 
 /// Runs applications' handlers, on a thread of its own.
@@ -335,7 +346,7 @@ struct wiring {
   X(close_connection) X(connection_changed) X(actor_ended) X(voter_update)     \
   X(voters_committed) X(voter_change_request) X(level_reached)                 \
   X(entity_requests) X(entity_replies) X(declare_type) X(hosted_answer)        \
-  X(host_type)
+  X(host_type) X(hosts_to_probe) X(hosts_judged)
 
 #define ALTHING_ALLOW(name) CAF_ALLOW_UNSAFE_MESSAGE_TYPE(althing::detail::name)
 #define ALTHING_ADD(name) CAF_ADD_TYPE_ID(althing_local, (althing::detail::name))

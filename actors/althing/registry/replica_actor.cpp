@@ -40,6 +40,10 @@ public:
         service().on_view(changed.view);
         publish_view();
       },
+      [this](hosts_judged& x) {
+        scheduler_.on_judged(std::move(x.standings));
+        schedule_run();
+      },
       [this](const peer_linked& peer) { service().on_peer_linked(peer.name); },
       [this](const snapshot_part& part) {
         service().restore(part);
@@ -60,6 +64,8 @@ private:
   instant run() override {
     auto next = registry_shell::run();
     scheduler_.run(service_->state(), service_->view());
+    if (auto hosts = scheduler_.hosts_to_probe(service_->state()))
+      shim::send(this, actors().sharding, hosts_to_probe{std::move(*hosts)});
     return next;
   }
 

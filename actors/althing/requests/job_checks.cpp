@@ -15,6 +15,9 @@ constexpr size_t max_query_items = 256;
 rejection check_spec(pb::JobSpec& spec) {
   if (auto rule = check_job_type(spec.type()))
     return reject::invalid_argument("type", *rule);
+  if (spec.every_member() && spec.early_takeover())
+    return reject::invalid_argument("early_takeover",
+                                    "cannot be combined with every_member");
   if (spec.every_member())
     spec.clear_instances();
   if (spec.instances() > limits::job_instances)

@@ -5,9 +5,9 @@
 
 namespace althing::detail {
 
-/// A failure detector for the members that host shards. A wrong suspicion costs
-/// only a move, as the store fences the former owner. So it decides long before
-/// a member's TTL would.
+/// A failure detector for the members that host shards, or jobs with early
+/// takeover. A wrong suspicion costs only a move, as the former owner is
+/// fenced. So it decides long before a member's TTL would.
 class host_detector {
 public:
   /// `on_change` is called when a host's standing has changed.

@@ -18,16 +18,32 @@ void shard_balancer::on_view(const pb::ClusterView& view) {
 // Followers probe the leader, so that whichever takes over knows at once that
 // the former leader's shards must move.
 void shard_balancer::on_change() {
-  is_due_ = true;
+  is_due_ = has_verdicts_ = true;
   if (node_.role != pb::VOTER)
     return;
   std::map<session_id, pb::EntityHost> probed;
-  for (const auto& [name, entry] : directory_.types())
-    for (const auto& [session, host] : entry.hosts)
-      if (entry.is_durable()
-          && (node_.leads_in(view_) || host.member() == last_leader_))
+  auto add = [&](const auto& hosts) {
+    for (const auto& [session, host] : hosts)
+      if (node_.leads_in(view_) || host.member() == last_leader_)
         probed[session] = host;
+  };
+  add(job_hosts_);
+  for (const auto& [name, entry] : directory_.types())
+    if (entry.is_durable())
+      add(entry.hosts);
   detector_.follow(probed);
+}
+
+std::optional<host_standings> shard_balancer::take_standings() {
+  if (!std::exchange(has_verdicts_, false))
+    return std::nullopt;
+  host_standings current;
+  for (const auto& [session, host] : job_hosts_)
+    if (auto judged = detector_.judge(session); judged != standing::welcome)
+      current[session] = judged;
+  if (std::exchange(reported_, current) == current)
+    return std::nullopt;
+  return current;
 }
 
 standing shard_balancer::judge(session_id session,

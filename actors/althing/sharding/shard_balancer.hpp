@@ -13,13 +13,23 @@ public:
   shard_balancer(const node_context& node, caller& registry, rpc_client& rpc,
                  const shard_directory& directory, const member_table& members)
     : node_(node), registry_(registry), directory_(directory),
-      members_(members), detector_(node, rpc, [this] { is_due_ = true; }) {
+      members_(members),
+      detector_(node, rpc, [this] { is_due_ = has_verdicts_ = true; }) {
   }
 
   void on_view(const pb::ClusterView& view);
 
   /// The directory or the members have changed.
   void on_change();
+
+  /// The detector also serves the scheduler, for these members.
+  void probe_for_jobs(std::map<session_id, pb::EntityHost> hosts) {
+    job_hosts_ = std::move(hosts);
+    on_change();
+  }
+
+  /// Of those members, if any has changed since the last call.
+  std::optional<host_standings> take_standings();
 
   void on_connection() {
     detector_.on_connection();
@@ -42,6 +52,9 @@ private:
   /// The types that have just had a step, or have one under way.
   std::set<std::string> resting_;
   bool is_due_ = false;
+  std::map<session_id, pb::EntityHost> job_hosts_;
+  host_standings reported_;
+  bool has_verdicts_ = false;
 };
 
 } // namespace althing::detail

@@ -65,6 +65,10 @@ public:
                    x.declaration->definition);
         schedule_run();
       },
+      [this](hosts_to_probe& x) {
+        balancer_.probe_for_jobs(std::move(x.hosts));
+        schedule_run();
+      },
       [this](wind_down) { return begin_winding_down(); });
   }
 
@@ -87,6 +91,8 @@ private:
     auto next = std::min({watch_turns(), sharded_.run(), offers_.run(),
                           resolver_.run(), router_.run(), sender_.run(),
                           balancer_.run(), finish_winding_down()});
+    if (auto standings = balancer_.take_standings())
+      shim::send(this, actors().replica, hosts_judged{std::move(*standings)});
     if (!replies_.replies().empty())
       shim::send(this, actors().registry,
                  entity_replies{std::exchange(replies_, {})});

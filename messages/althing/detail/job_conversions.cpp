@@ -28,7 +28,8 @@ job_info info_of(const pb::JobStatus& from) {
   const auto& job = from.job();
   const auto& spec = job.spec();
   job_info to{{job.path(), spec.type(), spec.instances(), spec.every_member(),
-               from_pb(spec.labels()), spec.config(), spec.stopped()},
+               from_pb(spec.labels()), spec.config(), spec.stopped(),
+               spec.early_takeover()},
               job_id{job.id()},
               job.version(),
               from.running(),
@@ -75,6 +76,7 @@ pb::Request to_pb(put_job_request request) {
   *spec.mutable_labels() = to_pb(from.labels);
   spec.set_config(std::move(from.config));
   spec.set_stopped(from.stopped);
+  spec.set_early_takeover(from.early_takeover);
   return result;
 }
 

@@ -39,15 +39,17 @@ std::string job_text(const json& job) {
                     cell(each.value("reason", each["last_error"]))});
   auto config = job.contains("config") ? cell(job["config"])
                                        : "base64:" + cell(job["config_base64"]);
-  return aligned({{"job", path_of(job)},
-                  {"id", cell(job["id"])},
-                  {"version", cell(job["version"])},
-                  {"type", cell(job["type"])},
-                  {"labels", labels_cell(job["labels"])},
-                  {"config", config},
-                  {"status", cell(job["status"])},
-                  {"running", running_of(job)}})
-         + (rows.size() > 1 ? '\n' + aligned(rows) : "");
+  table facts{{"job", path_of(job)},
+              {"id", cell(job["id"])},
+              {"version", cell(job["version"])},
+              {"type", cell(job["type"])},
+              {"labels", labels_cell(job["labels"])},
+              {"config", config},
+              {"status", cell(job["status"])},
+              {"running", running_of(job)}};
+  if (job.contains("early_takeover"))
+    facts.push_back({"takeover", "early"});
+  return aligned(facts) + (rows.size() > 1 ? '\n' + aligned(rows) : "");
 }
 
 std::string loads_text(const json& members) {

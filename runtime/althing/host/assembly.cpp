@@ -282,13 +282,15 @@ recorder assembly::metrics(job_id job) const {
 }
 
 rejection assembly::declare_singleton(const std::string& name,
-                                      job_factory factory) const {
+                                      job_factory factory,
+                                      bool early_takeover) const {
   auto path = name;
   if (auto refused = check_job(path))
     return refused;
   if (auto refused = hosting_.factories->add(path, std::move(factory)))
     return refused;
-  shim::anon_send(actors_->host, detail::declare_singleton{path});
+  shim::anon_send(actors_->host,
+                  detail::declare_singleton{path, early_takeover});
   return std::nullopt;
 }
 

@@ -53,8 +53,8 @@ public:
   registry_actor client_handle();
   void declare(type_declaration type) const;
   recorder metrics(job_id job) const;
-  rejection declare_singleton(const std::string& name,
-                              job_factory factory) const;
+  rejection declare_singleton(const std::string& name, job_factory factory,
+                              bool early_takeover) const;
 
   /// `receive` is called on any thread.
   std::unique_ptr<channel> open_channel(channel::receiver receive) const;

@@ -67,6 +67,8 @@ json job_json(const pb::JobStatus& status) {
   else
     add_value(result, spec.config(), "config");
   result["stopped"] = spec.stopped();
+  if (spec.early_takeover())
+    result["early_takeover"] = true;
   result["status"] = status_of(status);
   result["running"] = status.running();
   if (result["status"] == "pending")

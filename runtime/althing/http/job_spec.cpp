@@ -48,6 +48,7 @@ void read_job_spec(parameters& given, pb::ChangeJob& change) {
   if (auto config = given.any("config"))
     read_config(*config, spec);
   spec.set_stopped(given.flag("stopped").value_or(false));
+  spec.set_early_takeover(given.flag("early_takeover").value_or(false));
 }
 
 } // namespace althing::detail::http

@@ -35,7 +35,7 @@ namespace althing::simulator {
   X(election_won) X(watch_event) X(instance_started) X(call_answered)          \
   X(metrics_pulled) X(entry_compared) X(snapshot_compared) X(hash_compared)    \
   X(entity_call) X(entity_read) X(entity_message) X(entity_timer)              \
-  X(entity_request) X(sharded_call)
+  X(entity_request) X(sharded_call) X(early_takeover)
 // clang-format on
 
 enum class feat : uint8_t {

@@ -55,8 +55,14 @@ job_factory instance_factory(stage& run, std::shared_ptr<instance_log> log) {
     run.trace(at.member, "{} starts with token {}", at.fence.lock,
               at.fence.token.value);
     run.reached.count(feat::instance_started);
+    auto is_early = at.job == early_job_path;
+    if (is_early && std::ranges::any_of(log->attempts, [&at](const auto& x) {
+          return x.is_live && x.job == at.job;
+        }))
+      run.reached.count(feat::early_takeover);
     run.guard([&] {
-      if (run.exclusion.begin(
+      if (!is_early
+          && run.exclusion.begin(
             {at.fence.lock, at.member, at.fence.token, run.plan.member_ttl},
             run.now()))
         run.reached.count(feat::overlap_beyond_margin);

@@ -4,6 +4,9 @@
 
 namespace althing::simulator {
 
+/// Its instances may overlap, and only their fences hold.
+constexpr const char* early_job_path = "default/default/early";
+
 /// What the instances of one run have done.
 struct instance_log {
   struct attempt {

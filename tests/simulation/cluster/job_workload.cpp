@@ -15,11 +15,10 @@ class member_user : public user {
 public:
   member_user(stage& run, std::string process,
               std::shared_ptr<instance_log> log, const locator& jobs)
-    : user(run, std::move(process)),
-      log_(std::move(log)), handles_{
-                              jobs.job(singleton_path,
-                                       {.timeout = call_timeout}),
-                              jobs.job(job_path, {.timeout = call_timeout})} {
+    : user(run, std::move(process)), log_(std::move(log)),
+      handles_{jobs.job(singleton_path, {.timeout = call_timeout}),
+               jobs.job(job_path, {.timeout = call_timeout}),
+               jobs.job(early_job_path, {.timeout = call_timeout})} {
   }
 
 private:
@@ -67,7 +66,7 @@ private:
   }
 
   std::shared_ptr<instance_log> log_;
-  std::array<caf::actor, 2> handles_;
+  std::array<caf::actor, 3> handles_;
 };
 
 class job_manager : public user {
@@ -179,12 +178,19 @@ public:
     if (member == nullptr)
       return {};
     member->singleton(singleton_path, instance_factory(run_, log_)).value();
+    if (!run_.plan.upgrades)
+      member
+        ->singleton(early_job_path, instance_factory(run_, log_),
+                    {.early_takeover = true})
+        .value();
     return {
       std::make_shared<member_user>(run_, process, log_, member->locator())};
   }
 
   std::string unfinished() const override {
-    for (const std::string path : {singleton_path, job_path}) {
+    for (const std::string path : {singleton_path, job_path, early_job_path}) {
+      if (path == early_job_path && run_.plan.upgrades)
+        continue;
       const auto& job = run_.reference.state().jobs.at(path);
       auto wanted = job.stored.spec().instances();
       uint64_t live = 0;

@@ -45,7 +45,8 @@ pb::Job changed(pb::Job job, const pb::ChangeJob& request, uint64_t version,
     if (!job.has_spec())
       job.set_id(next.value);
     if (!job.has_spec() || job.spec().type() != spec.type()
-        || job.spec().config() != spec.config())
+        || job.spec().config() != spec.config()
+        || job.spec().early_takeover() != spec.early_takeover())
       job.set_generation(version);
     *job.mutable_spec() = spec;
   }

@@ -52,7 +52,12 @@ void job_table::index_job(const record& stored, bool is_added) {
   }
   ids_.erase(job_id{of.stored.id()});
   instances_ -= of.stored.spec().instances();
+  if (const auto& spec = of.stored.spec();
+      spec.early_takeover() && --early_types_.at(spec.type()) == 0)
+    early_types_.erase(spec.type());
   of.stored = is_added ? stored.parse<pb::Job>() : pb::Job{};
+  if (of.stored.spec().early_takeover())
+    ++early_types_[of.stored.spec().type()];
   ALTHING_CHECK(of.stored.spec().instances() <= limits::job_instances);
   instances_ += of.stored.spec().instances();
   if (of.exists())

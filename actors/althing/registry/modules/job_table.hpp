@@ -63,6 +63,11 @@ public:
     return instances_;
   }
 
+  /// Of the jobs with early takeover: how many have each type.
+  const std::map<std::string, size_t>& early_types() const {
+    return early_types_;
+  }
+
   /// Rises with each change to a job or an assignment.
   uint64_t changes() const {
     return changes_;
@@ -84,6 +89,7 @@ private:
   job_map jobs_;
   std::set<job_id> ids_;
   size_t instances_ = 0;
+  std::map<std::string, size_t> early_types_;
   std::set<slot_name> vacated_;
   uint64_t changes_ = 0;
 };

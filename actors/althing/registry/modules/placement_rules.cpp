@@ -42,6 +42,17 @@ void apply_move(registry_state& state, edit& change,
   store(change, to, assignment);
 }
 
+void evict(const registry_state& state, edit& change,
+           const pb::Schedule::Eviction& eviction) {
+  const auto& job = state.jobs.at(eviction.path());
+  const auto& slot = job.at(eviction.index());
+  if (job.stored.spec().early_takeover() && slot.runner
+      && slot.runner.value == eviction.from() && slot.assignee
+      && slot.assignee != slot.runner)
+    change.erase(
+      state.keys.find(instance_key(eviction.path(), eviction.index())));
+}
+
 rejection start(registry_state& state, const pb::ChangeInstance& request,
                 session_id caller, pb::Reply& reply) {
   const auto& job = state.jobs.at(request.path());
@@ -121,6 +132,8 @@ rejection apply_schedule(registry_state& state, const pb::Schedule& request) {
   edit change{state};
   for (const auto& move : request.moves())
     apply_move(state, change, move);
+  for (const auto& eviction : request.evictions())
+    evict(state, change, eviction);
   if (auto asked = state.keys.find(rebalance_key);
       asked && asked->revision.value == request.rebalanced())
     change.erase(asked);
