@@ -9,6 +9,7 @@ find_package(Python3 3.11 REQUIRED COMPONENTS Interpreter)
 althing_program(singleton_host SOURCES singleton_host.cpp LINKS althing::althing)
 althing_program(correspondent SOURCES correspondent.cpp
   LINKS althing::althing test_schemas)
+althing_program(embedded_host SOURCES embedded_host.cpp LINKS althing::http)
 althing_program(transfers SOURCES transfers.cpp
   LINKS althing::althing bank_messages)
 althing_program(workload SOURCES workload.cpp LINKS althing::althing)
@@ -20,7 +21,7 @@ althing_program(fault_clients
 target_compile_options(fault_clients PRIVATE -O0)
 
 add_custom_target(cluster_programs)
-add_dependencies(cluster_programs althing correspondent example_bank
+add_dependencies(cluster_programs althing correspondent embedded_host example_bank
                  example_error_tour example_guestbook example_singleton
                  example_wallet example_word_count
                  fault_clients singleton_host transfers workload)
@@ -51,6 +52,8 @@ endforeach()
 if(ALTHING_ETCD)
   add_dependencies(cluster_programs example_on_etcd)
   add_cluster_test(cluster.fault_run_on_etcd fault_run.FaultRun
+                   ALTHING_TEST_JOURNAL=etcd)
+  add_cluster_test(cluster.dashboard_on_etcd dashboard.EveryJournal
                    ALTHING_TEST_JOURNAL=etcd)
   add_cluster_test(cluster.bank_on_etcd bank.Transfers ALTHING_TEST_JOURNAL=etcd)
   foreach(module conformance entities failover http_routes jobs locks metrics

@@ -101,9 +101,9 @@ class Counters(ClusterTest):
         self.assert_fails(cli("entity", "call", "counter", "a", "Move",
                               '{"to": "b", "amount": 3}'), 1, "insufficient")
         self.assert_prints(cli("entity", "show", "counter", "a"),
-                           r'(?s)id +a\n.*{"value":"2"}.*althing.demo.Add.*')
+                           r'(?s:id +a\n.*{"value":"2"}.*althing.demo.Add.*)')
         self.assert_prints(cli("entity", "show", "counter"),
-                           r"(?s).*counter +journal +128 +3 +1 +1 .*n1 +\d+.*")
+                           r"(?s:.*counter +journal +128 +3 +1 +1 .*n1 +\d+.*)")
         self.assert_prints(cli("entity", "list"), r"TYPE.*\ncounter .*\n")
         self.assert_prints(cli("entity", "list", "counter"), "a\n")
         self.assert_prints(cli("entity", "parked", "counter", "--json"),
