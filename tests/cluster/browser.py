@@ -12,10 +12,16 @@ from pathlib import Path
 from typing import Any
 
 from harness.ports import reserve_ports
+from harness.tls import Credentials
 from harness.waiting import wait_until
 from harness.web import Json, WebClient
 
 ENTER = "\ue007"
+
+# In place of the dialog that asks the user.
+SHOW_ANY_CERTIFICATE = {
+    "profile.content_settings.exceptions.auto_select_certificate": {
+        "*,*": {"setting": {"filters": [{}]}}}}
 
 FLAGS = [
     "--headless", "--disable-gpu", "--disable-quic", "--no-first-run",
@@ -33,13 +39,31 @@ def program(name: str) -> str:
     raise RuntimeError(f"{name} is not on PATH; run: scripts/install test")
 
 
+def install_certificates(credentials: Credentials, home: Path) -> None:
+    """As docs/operations.md has a user do."""
+    store = home / ".pki/nssdb"
+    store.mkdir(parents=True)
+    bundle = home / "client.p12"
+    commands: list[list[str | Path]] = [
+        ["openssl", "pkcs12", "-export", "-in", credentials.cert, "-inkey",
+         credentials.key, "-passout", "pass:", "-out", bundle],
+        ["certutil", "-d", store, "-N", "--empty-password"],
+        ["certutil", "-d", store, "-A", "-n", "ca", "-t", "C,,", "-i",
+         credentials.ca],
+        ["pk12util", "-d", store, "-i", bundle, "-W", ""]]
+    for command in commands:
+        subprocess.run(command, check=True, capture_output=True)
+
+
 class Browser:
     """Elements are named by CSS selectors."""
 
-    def __init__(self) -> None:
+    def __init__(self, credentials: Credentials | None = None) -> None:
         with ExitStack() as owned:
             files = Path(owned.enter_context(tempfile.TemporaryDirectory(
                 prefix="althing-browser-", ignore_cleanup_errors=True)))
+            if credentials:
+                install_certificates(credentials, files)
             self._driver = self._start_driver(files, owned)
             self._session = self._start_session(files)
             owned.callback(self._driver.request, "DELETE", self._session)
@@ -69,7 +93,8 @@ class Browser:
                 "binary": program("chromium"), "args": flags,
                 # Or the first tab would try to load a search engine's page.
                 "prefs": {"session.restore_on_startup": 4,
-                          "session.startup_urls": ["about:blank"]}},
+                          "session.startup_urls": ["about:blank"],
+                          **SHOW_ANY_CERTIFICATE}},
             "goog:loggingPrefs": {"browser": "ALL", "performance": "ALL"}}
         started = self._driver.call(
             "POST", "/session", {"capabilities": {"alwaysMatch": wanted}})
@@ -88,6 +113,18 @@ class Browser:
 
     def visit(self, url: str) -> None:
         self._post("/url", url=url)
+
+    def back(self) -> None:
+        self._post("/back")
+
+    def reload(self) -> None:
+        self._post("/refresh")
+
+    def is_in_view(self, selector: str) -> bool:
+        return bool(self.run(
+            "const x = document.querySelector(arguments[0])"
+            ".getBoundingClientRect();"
+            "return x.top >= 0 && x.bottom <= innerHeight + 1", selector))
 
     def reset(self) -> None:
         """Leaves the page, and forgets what was logged."""

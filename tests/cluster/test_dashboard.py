@@ -70,7 +70,8 @@ class PageTest(ClusterTest):
         self.addCleanup(browser.reset)
 
     def open(self, node, fragment=""):
-        self.origin = f"http://{node.http_address}/"
+        scheme = "https" if self.cluster.authority else "http"
+        self.origin = f"{scheme}://{node.http_address}/"
         browser.reset()
         browser.visit(self.origin + fragment)
         self.see("#contact", "Live")
@@ -151,8 +152,78 @@ class OneNode(PageTest):
         browser.fill("#key-pager input", "k65")
         self.see("#key-list a", *names[65:])
         browser.fill("#key-input", "/large")
-        self.see("#key-entry pre", "v{4096}")
-        self.see("#key-entry pre + p", "The first 4 KiB of 1 MiB.")
+        self.see("#key-entry pre", "v{65536}")
+        self.see("#key-entry pre + p",
+                 "The first 64 KiB of 1 MiB. Download all of it")
+        self.assertEqual(browser.run(
+            "return fetch(document.querySelector('#key-entry a').href)"
+            ".then((x) => x.text()).then((x) => x.length)"), MIB)
+
+    def put_many(self, *keys):
+        self.node.call("POST", "/v1/txn", {"then": [
+            {"op": "put", "key": x, "value": "here"} for x in keys]})
+
+    def test_a_link_to_a_key_in_a_large_folder_shows_its_value(self):
+        self.put_many(*(f"/many/k{number:02}" for number in range(99)))
+        self.node.put_job(JOB, instances=10)
+        browser.emulate(390, 800)
+        self.open(self.node, "#/many/k65")
+        self.see("#key-list [aria-current]", "k65")
+        self.see("#instance-list tbody tr", *[".*"] * 10)
+        wait_until("it is in view", lambda: browser.is_in_view("#key-entry pre"))
+        browser.run("scrollTo(0, 0)")
+        browser.click("#key-list li:nth-child(2) a")
+        self.see("#key-entry h3", "/many/k66")
+        wait_until("it is in view", lambda: browser.is_in_view("#key-entry pre"))
+
+    def test_back_returns_to_the_same_page_of_a_folder(self):
+        self.put_many(*(f"/many/k{number:02}/x" for number in range(70)))
+        self.open(self.node, "#/many")
+        self.see("#key-list li:first-child", "k00")
+        browser.fill("#key-pager input", "k68")
+        self.see("#key-list a", "k68", "k69")
+        browser.type("#key-list li:last-child a", ENTER)
+        self.see("#key-list a", "x")
+        self.see("#key-list :focus", "x")
+        browser.back()
+        self.see("#key-list a", "k68", "k69")
+
+    def test_a_copy_of_a_value_is_the_stored_text(self):
+        value = '{\r\n\t"a": "\u200b\r"\r\n}'
+        self.node.put("/json", value)
+        self.open(self.node, "#/json")
+        self.see("#key-entry .escape", r"U\+200B", r"U\+000D")
+        self.assertEqual(browser.run("""
+            getSelection().selectAllChildren(document.querySelector("pre"));
+            const clipboardData = new DataTransfer();
+            document.dispatchEvent(new ClipboardEvent("copy", {clipboardData}));
+            return clipboardData.getData("text/plain")"""), value)
+
+    def test_a_job_is_found_by_its_short_name_and_stays_chosen(self):
+        for number in range(300):
+            self.node.put_job(f"default/default/job-{number}", stopped=True)
+        self.node.put_job("zoo/pen/keeper", stopped=True)
+        self.open(self.node)
+        for name, path in (("keeper", "zoo/pen/keeper"),
+                           ("job-217", "default/default/job-217")):
+            browser.fill("#job-pager input", name)
+            self.see("#job-list .chosen button, #job-title code", path, path)
+        browser.reload()
+        self.see("#job-list .chosen button, #job-title code", path, path)
+        browser.fill("#job-pager input", "")
+        self.node.put_job("a/a/a", stopped=True)
+        self.see("#job-list tr:first-child button", "a/a/a")
+        self.see("#job-title code", path)
+
+    def test_all_waiters_of_a_lock_can_be_seen(self):
+        self.node.acquire("db", self.node.open_session())
+        names = [f"w{number}" for number in range(8)]
+        for name in names:
+            self.node.queue("db", self.node.open_session(), name)
+        self.open(self.node)
+        self.see("#lock-list button", "Show all 8")
+        browser.click("#lock-list button")
+        self.see("#lock-list td:last-child code", *names)
 
     def test_locks_show_their_holders_and_waiters(self):
         self.open(self.node)
@@ -272,6 +343,20 @@ class OneNode(PageTest):
             self.see("#contact, #banner", "Live", "")
             self.see(".failed, .lost")
 
+    def test_one_silent_request_is_enough_to_show_lost_contact(self):
+        self.open(self.node)
+        browser.run("""
+            const send = window.fetch;
+            window.silent = 0;
+            window.fetch = (url, {signal}) =>
+              !window.silent && url.startsWith("v1/status") ? send(url)
+                : new Promise((_, fail) => {
+                    window.silent += 1;
+                    signal.onabort = fail;
+                  });""")
+        wait_until("the next one is sent", lambda: browser.run("return silent > 1"))
+        self.assertRegex(browser.run("return document.title"), "^Lost contact")
+
     def test_requests_never_overlap(self):
         self.node.put_job(JOB)
         self.open(self.node)
@@ -300,13 +385,78 @@ class OneNode(PageTest):
     def test_a_narrow_page_does_not_scroll_sideways(self):
         self.node.put("/" + "k" * 1000, "v" * 1000)
         self.node.put_job(JOB)
+        self.node.acquire("l" * 200, self.node.open_session(), holder="h" * 200)
         browser.emulate(360, 800, "dark")
         self.open(self.node, "#/" + "k" * 1000)
         self.see("#key-entry pre", "v+")
         self.see("#instance-list tbody tr", "0 n1 running .*")
+        self.see("#lock-list tbody tr", "l+ h+ .*")
         self.assertEqual(browser.run(
-            "const x = document.documentElement;"
-            "return x.scrollWidth - x.clientWidth"), 0)
+            "return Array.from(document.querySelectorAll('html, .data, td'))"
+            ".filter((x) => x.scrollWidth > x.clientWidth)"
+            ".map((x) => x.id || x.outerHTML)"), [])
+
+
+class EveryJournal(PageTest):
+    allows_failed_requests = True
+
+    def test_entities_show_their_shards_rates_state_and_parked_messages(self):
+        self.cluster.start_voters(2, "--demo")
+        bare = self.cluster.start_worker("w1")
+        counters = "/v1/entities/counter"
+        bare.call("POST", f"{counters}/a%2Fb/Add", {"amount": 7})
+        bare.call("POST", f"{counters}/a%2Fb/AddLater",
+                  {"amount": 1, "delay_ms": 3_600_000})
+        bare.call("PUT", f"{counters}/{quote(MARKUP)}", {"state": {}, "timers": [
+            {"name": "t", "due_us": 1, "message": "old.Gone", "body_base64": ""}]})
+        self.open(bare)
+        self.see("#type-list tbody tr", "counter 2 . 1 0 1 .* B")
+        self.see("#type-shards li", "n1 × 64", "n2 × 64")
+        self.see("#parked-list tbody tr",
+                 f".* counter/{re.escape(MARKUP)} from a timer old.Gone "
+                 "n. has no handler for old.Gone")
+        browser.click("#id-list [value='a/b']")
+        for _ in "before", "after a reload":
+            self.see_text("#entity-state pre", '{ "value": "7" }')
+            self.see("#timer-list tbody tr", '.* althing.demo.Add {"amount":"1"}')
+            browser.reload()
+        browser.fill("#id-form input", "nobody")
+        self.see_text("#entity-state", "Nothing is stored of nobody.")
+
+        def shows_a_rate():
+            bare.call("POST", f"{counters}/c/Add")
+            return re.fullmatch(r"althing.turns [\d,]+ [\d.]*[1-9].*/s",
+                                "".join(browser.texts("#type-totals tbody tr")))
+
+        wait_until("the turns have a rate", shows_a_rate)
+        self.assertIsNone(browser.run("return window.ran"))
+
+    def test_an_instance_that_crashes_shows_its_exception(self):
+        node, = self.cluster.start_voters(1)
+        self.cluster.spawn("e1", str(self.cluster.reserve_ports(3)), node.address,
+                           "worker", program="embedded_host", stdin=None)
+        node.put_job(JOB, type="clerk")
+        node.wait_for_instances(JOB)
+        self.open(node)
+        node.call_job(JOB, "throw")
+        self.see("#instance-list tbody tr", r"0 e1 running .*out of ink.* 1 \d+")
+
+
+class OverTls(PageTest):
+    def test_a_browser_with_a_clients_certificate_sees_everything(self):
+        global browser
+        authority = self.cluster.use_tls()
+        node, = self.cluster.start_voters(1, "--demo", *STEADY)
+        node.put("/a", "1")
+        node.call("POST", "/v1/entities/counter/ada/Add", {"amount": 2})
+        plain, browser = browser, Browser(authority.issue("client", "app"))
+        self.addCleanup(globals().update, browser=plain)
+        self.addCleanup(browser.close)
+        self.open(node, "#/a?type=counter&id=ada")
+        self.see("#key-entry pre", "1")
+        self.see_text("#entity-state pre", '{ "value": "2" }')
+        self.see("#member-list tbody tr", "n1 leader up .*")
+        self.see(".failed")
 
 
 class SeveralNodes(PageTest):
@@ -339,6 +489,18 @@ class SeveralNodes(PageTest):
         self.see("#member-list .bad", "unreachable")
         self.see_leader()
 
+    def test_a_worker_without_a_leader_does_not_call_the_voters_up(self):
+        voters = self.cluster.start_voters(3, *STEADY)
+        self.open(self.cluster.start_worker("w1", *STEADY))
+        self.see("#member-list td:nth-child(3)", *["up"] * 4)
+        for node in voters[1:]:
+            node.freeze()
+        self.see("#member-list td:nth-child(3)",
+                 *["unknown no leader confirms it"] * 3, "up")
+        for node in voters[1:]:
+            node.thaw()
+        self.see("#member-list td:nth-child(3)", *["up"] * 4)
+
     def test_without_a_leader_the_page_says_so_and_reads_stale(self):
         survivor, *others = self.cluster.start_voters(3, *STEADY)
         revision = survivor.put("/kept", "value")
@@ -350,11 +512,11 @@ class SeveralNodes(PageTest):
             node.kill()
         self.see("#banner", "No leader. n1 knows of no leader.*")
         self.see("#problems li:last-child", "there is no leader: .*")
-        self.see(".card > .head > .note", *["Stale: .*"] * 4)
+        self.see(".card > .head > .note", *["Stale: .*"] * 5)
         self.see("#tiles > :nth-child(-n+2) strong", "none", "1")
         self.see("#lock-list code", "db", "ann")
         browser.click("#key-list a")
         self.see("#key-entry .muted", f"5 B · revision {revision} .*")
         self.cluster.start(*others)
         self.see("#contact, #banner", "Live", "")
-        self.see(".card > .head > .note", *[""] * 4)
+        self.see(".card > .head > .note", *[""] * 5)

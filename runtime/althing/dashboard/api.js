@@ -2,10 +2,12 @@
 
 const TIMEOUT_MS = 3000;
 // Longer, so that a live node's own refusal comes first.
-const SILENCE_MS = 6000;
+const SILENCE_MS = 4500;
 
 /** The node gave no answer at all. */
 export class LostContact extends Error {}
+
+export class NotFound extends Error {}
 
 /**
  * One segment, so that a browser cannot resolve a ".." in it to another route.
@@ -13,7 +15,7 @@ export class LostContact extends Error {}
  */
 export function segment(path) {
   if (path === "." || path === "..")
-    throw new Error("a key has no '.' or '..' segment");
+    throw new Error("a path has no '.' or '..' segment");
   return encodeURIComponent(path);
 }
 
@@ -46,7 +48,7 @@ async function download(url) {
     for (;;) {
       const {done, value} = await reader.read();
       if (done)
-        return {isOk: response.ok, body};
+        return {status: response.status, body};
       body += decoder.decode(value, {stream: true});
       // A large answer on a slow line is not silence.
       clearTimeout(timer);
@@ -78,11 +80,11 @@ export class Api {
       .map(([name, value]) => `${name}=${encodeURIComponent(value)}`);
     await untilVisible();
     const beganAt = performance.now();
-    const {isOk, body} = await download(`${path}?${pairs.join("&")}`);
+    const {status, body} = await download(`${path}?${pairs.join("&")}`);
     this.waitedMs += performance.now() - beganAt;
     this.received += body.length;
-    if (!isOk)
-      throw new Error(messageIn(body));
+    if (status !== 200)
+      throw new (status === 404 ? NotFound : Error)(messageIn(body));
     return body;
   }
 

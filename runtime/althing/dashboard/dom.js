@@ -1,6 +1,9 @@
 // Builds and updates the page. A string only ever becomes a text node.
 
 const INVISIBLE = /([\p{C}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}])/u;
+// A block shows tabs and line ends as they are.
+const INVISIBLE_IN_BLOCK = new RegExp(
+  `(?![\\t\\n]|\\r\\n)${INVISIBLE.source}`, "u");
 const SVG_TAGS = new Set(["svg", "path"]);
 
 /** @param {string} id */
@@ -11,7 +14,8 @@ export function byId(id) {
 /** @param {string} character */
 function escaped(character) {
   const code = Number(character.codePointAt(0)).toString(16).toUpperCase();
-  return el("span", {class: "escape"}, `U+${code.padStart(4, "0")}`);
+  return el("span", {"class": "escape", "data-code": code},
+            `U+${code.padStart(4, "0")}`);
 }
 
 /**
@@ -20,11 +24,31 @@ function escaped(character) {
  * @param {string} text
  */
 function appendText(parent, text) {
-  text.split(INVISIBLE).forEach((part, at) => {
-    const isLineBreak = part === "\n" && parent.localName === "pre";
-    if (part)
-      parent.append(at % 2 === 0 || isLineBreak ? part : escaped(part));
-  });
+  text.split(parent.localName === "pre" ? INVISIBLE_IN_BLOCK : INVISIBLE)
+    .forEach((part, at) => {
+      if (part)
+        parent.append(at % 2 === 0 ? part : escaped(part));
+    });
+}
+
+/**
+ * Copies the stored text, and not how it is spelled out.
+ * @param {ClipboardEvent} event
+ */
+export function copyAsStored(event) {
+  const selection = getSelection();
+  if (!selection || selection.isCollapsed || !event.clipboardData)
+    return;
+  const range = selection.getRangeAt(0);
+  const common = range.commonAncestorContainer;
+  const holder = common instanceof Element ? common : common.parentElement;
+  if (!holder || !holder.closest("pre, code"))
+    return;
+  const copy = range.cloneContents();
+  copy.querySelectorAll(".escape").forEach((x) => x.replaceWith(
+    String.fromCodePoint(parseInt(String(x.getAttribute("data-code")), 16))));
+  event.clipboardData.setData("text/plain", String(copy.textContent));
+  event.preventDefault();
 }
 
 /**
@@ -105,5 +129,18 @@ export function onChoice(parent, handler) {
     const button = /** @type {Element} */ (target).closest("button");
     if (button)
       handler(button.value);
+  });
+}
+
+/**
+ * @param {string} id Of a form with one field.
+ * @param {(text: string) => void} handler
+ */
+export function onSubmit(id, handler) {
+  const input = /** @type {HTMLInputElement} */ (
+    byId(id).querySelector("input"));
+  byId(id).addEventListener("submit", (event) => {
+    event.preventDefault();
+    handler(input.value);
   });
 }

@@ -33,6 +33,11 @@ export function duration(seconds) {
     : `${BRIEF.format(seconds)} s`;
 }
 
+/** @param {number} microseconds Since 1970. */
+export function time(microseconds) {
+  return new Date(microseconds / 1000).toLocaleString();
+}
+
 /** @param {number} bytes */
 export function size(bytes) {
   const units = ["B", "KiB", "MiB", "GiB", "TiB"];

@@ -1,34 +1,19 @@
 // The chosen job: where its instances run, its totals and its config.
 
 import {segment} from "./api.js";
-import {sparkline} from "./chart.js";
 import {byId, el, show} from "./dom.js";
-import {clipped, counted, exact, rate} from "./format.js";
+import {clipped} from "./format.js";
 import {Pager} from "./pager.js";
 import {sectionTask} from "./section.js";
-import {badge, cell, code, empty, muted, numberCell, shortList, table,
+import {readTotals} from "./totals.js";
+import {badge, cell, code, countsByMember, empty, muted, numberCell, table,
         valueBlock} from "./widgets.js";
 
 const INSTANCES = 10;
-const MEMBERS = 30;
-const TOTALS = 30;
 
 /** @param {Job} job */
 export function pathOf(job) {
   return `${job.tenant}/${job.namespace}/${job.name}`;
-}
-
-/** @param {Assignment[]} assignments */
-function placement(assignments) {
-  /** @type {Map<string, number>} */
-  const counts = new Map();
-  for (const {member} of assignments) {
-    const place = member || "not placed";
-    counts.set(place, (counts.get(place) || 0) + 1);
-  }
-  return el("div", {class: "padded"}, shortList(
-    "chips", Array.from(counts).sort(), MEMBERS,
-    ([place, count]) => [el("strong", {}, place), ` × ${exact(count)}`]));
 }
 
 /** @param {Assignment} instance */
@@ -41,31 +26,6 @@ function instanceRow(instance) {
                  remark && muted(code(clipped(remark, 300)))),
             numberCell(instance.restarts),
             el("td", {class: "number"}, String(instance.token || "–")));
-}
-
-/**
- * @param {JobMetrics} metrics
- * @param {string[]} missing
- */
-function totals(metrics, missing) {
-  const all = Object.entries(metrics.totals);
-  const rates = new Map(Object.entries(metrics.rates));
-  const rows = all.slice(0, TOTALS).map(([name, total]) => {
-    const past = rates.get(name) || [];
-    const latest = past.length > 0 ? past[past.length - 1] : NaN;
-    return el("tr", {}, cell(el("code", {class: "name"}, name)),
-              numberCell(total),
-              el("td", {class: "number"}, rate(latest)),
-              el("td", {class: "number"}, sparkline(past)));
-  });
-  return [
-    rows.length > 0
-      && table(["Metric", "#Total", "#Rate", "#Trend"], rows),
-    all.length > TOTALS && empty(`And ${exact(all.length - TOTALS)} more.`),
-    missing.length > 0 && empty(
-      `${counted(missing.length, "member")} did not answer, so totals may be `
-      + `low: ${clipped(missing.join(", "), 200)}`),
-  ];
 }
 
 /** @param {Job} job */
@@ -124,16 +84,12 @@ export class JobDetail {
       ...job.assignments.filter((x) => x.status !== "running"),
       ...job.assignments.filter((x) => x.status === "running"),
     ];
-    show(byId("job-placement"), placement(this.assignments));
+    show(byId("job-placement"),
+         countsByMember(this.assignments.map((x) => x.member)));
     show(byId("job-config"), config(job));
     this.drawInstances();
-    if (!api.hasLeader) {
-      show(byId("job-totals"), empty("Totals need a leader."));
-      return;
-    }
-    const {jobs, missing} = await api.get(
-      "v1/metrics", {job: job.id, brief: "true"});
+    const totals = await readTotals(api, job.id);
     if (path === this.path)
-      show(byId("job-totals"), ...totals(jobs[job.id], missing));
+      show(byId("job-totals"), ...totals);
   }
 }

@@ -1,9 +1,11 @@
-// The key browser. The chosen key is the URL's fragment, so links to it work.
+// The key browser.
 
 import {segment} from "./api.js";
-import {byId, el, onChoice, show} from "./dom.js";
+import {chosenPath, fragmentOf, onChosen} from "./choice.js";
+import {byId, el, onChoice, onSubmit, show} from "./dom.js";
 import {bytesOf, size} from "./format.js";
 import {Pager} from "./pager.js";
+import {reveal} from "./reveal.js";
 import {sectionTask} from "./section.js";
 import {code, empty, muted, valueBlock} from "./widgets.js";
 
@@ -14,15 +16,6 @@ const PAGE = 30;
 /** @param {string[]} path */
 function keyOf(path) {
   return `/${path.join("/")}`;
-}
-
-/** @param {string[]} path */
-function fragmentOf(path) {
-  return `#${keyOf(path.map(encodeURIComponent))}`;
-}
-
-function chosenPath() {
-  return decodeURIComponent(location.hash.slice(1)).split("/").filter(Boolean);
 }
 
 /**
@@ -79,7 +72,8 @@ function describe(entry, prefersHex) {
     el("div", {class: "head"}, el("h3", {}, code(entry.key)),
        isText && el("div", {class: "switch"}, ...buttons)),
     el("div", {class: "padded"}, muted(facts.filter(Boolean).join(" · ")),
-       ...valueBlock(entry, prefersHex)),
+       ...valueBlock(entry, prefersHex,
+                     `v1/keys/${segment(entry.key.slice(1))}`)),
   ];
 }
 
@@ -88,16 +82,16 @@ class KeyBrowser {
   constructor(hurry) {
     /** The key whose children are listed. */
     this.listed = "/";
+    /** The key that was chosen at the last refresh. */
+    this.visited = "";
     /** @type {Entry | undefined} */
     this.entry = undefined;
     this.prefersHex = false;
     this.task = sectionTask("keys", 2000, (api) => this.refresh(api));
     this.pager = new Pager("key-pager", "keys", () => hurry(this.task));
-    window.addEventListener("hashchange", () => hurry(this.task));
-    byId("key-form").addEventListener("submit", (event) => {
-      event.preventDefault();
-      const {value} = /** @type {HTMLInputElement} */ (byId("key-input"));
-      location.hash = fragmentOf(value.split("/").filter(Boolean));
+    onChosen(() => hurry(this.task));
+    onSubmit("key-form", (text) => {
+      location.hash = fragmentOf(text.split("/").filter(Boolean));
     });
     onChoice(byId("key-entry"), (form) => {
       this.prefersHex = form === "Hex";
@@ -110,33 +104,67 @@ class KeyBrowser {
          ...this.entry ? describe(this.entry, this.prefersHex) : []);
   }
 
-  /** @param {Api} api */
-  async refresh(api) {
-    const {hash} = location;
-    const path = chosenPath();
-    const entry = await entryAt(api, path);
-    const isLeaf = path.length > 0
-      && (await childrenOf(api, path, "", 1)).items.length === 0;
-    // A key with nothing below it is shown among its siblings.
-    const parent = isLeaf ? path.slice(0, -1) : path;
-    if (keyOf(parent) !== this.listed)
-      this.pager.reset();
-    this.listed = keyOf(parent);
-    const names = await this.pager.load(
-      (after) => childrenOf(api, parent, after, PAGE), String);
-    if (!names || hash !== location.hash)
-      return;
+  /**
+   * @param {string[]} parent
+   * @param {string[]} names
+   * @param {boolean} isAnotherFolder
+   */
+  drawList(parent, names, isAnotherFolder) {
+    const list = byId("key-list");
+    const hadFocus = [list, byId("key-trail")].some(
+      (x) => x.contains(document.activeElement));
     show(byId("key-trail"), el(
       "ol", {}, link([], "all keys"),
       ...parent.map((name, at) => link(parent.slice(0, at + 1), name))));
-    show(byId("key-list"), names.length === 0
+    show(list, names.length === 0
       ? empty(this.pager.after ? "No further keys." : "There are no keys here.")
       : el("ul", {}, ...names.map((x) => link([...parent, x], x))));
+    if (hadFocus && isAnotherFolder)
+      (list.querySelector("a") || list).focus();
+  }
+
+  /** @param {Api} api */
+  async refresh(api) {
+    const path = chosenPath();
+    const isCurrent = () => keyOf(path) === keyOf(chosenPath());
+    const entry = await entryAt(api, path);
+    const isLeaf = path.length > 0
+      && (await childrenOf(api, path, "", 1)).items.length === 0;
+    if (!isCurrent())
+      return;
+    // A key with nothing below it is shown among its siblings.
+    const parent = isLeaf ? path.slice(0, -1) : path;
+    const isNew = keyOf(path) !== this.visited;
+    const isAnotherFolder = keyOf(parent) !== this.listed;
+    // Each step of the browser's history remembers its page of the folder.
+    const isReturn = isNew && history.state
+      && history.state.listed === keyOf(parent);
+    if (isAnotherFolder)
+      this.pager.reset();
+    if (isReturn)
+      this.pager.trail = history.state.trail;
+    this.listed = keyOf(parent);
+    const load = () => this.pager.load(
+      (after) => childrenOf(api, parent, after, PAGE), String);
+    let names = await load();
+    const own = path[path.length - 1];
+    if (names && isNew && isLeaf && entry && !isReturn
+        && !names.includes(own)) {
+      this.pager.skipTo(own);
+      names = await load();
+    }
+    if (!names || !isCurrent())
+      return;
+    this.visited = keyOf(path);
+    history.replaceState({listed: this.listed, trail: this.pager.trail}, "");
+    this.drawList(parent, names, isAnotherFolder);
     this.entry = entry;
     if (isLeaf && !entry)
       show(byId("key-entry"), empty(`${keyOf(path)} does not exist.`));
     else
       this.drawEntry();
+    if (isNew && path.length > 0)
+      reveal(byId(isLeaf || entry ? "key-entry" : "key-list"));
   }
 }
 

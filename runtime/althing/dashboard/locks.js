@@ -1,7 +1,7 @@
 // The locks, with their holders and waiters.
 
-import {byId, el, show} from "./dom.js";
-import {bytesOf, clipped, hex} from "./format.js";
+import {byId, el, onChoice, show} from "./dom.js";
+import {bytesOf, clipped, exact, hex} from "./format.js";
 import {Pager} from "./pager.js";
 import {sectionTask} from "./section.js";
 import {cell, code, empty, muted, shortList, table} from "./widgets.js";
@@ -28,28 +28,47 @@ function describe(claim) {
   ];
 }
 
-/** @param {HeldLock} lock */
-function row({lock, holders, waiters}) {
-  return el("tr", {},
-            cell(el("code", {class: "name"}, lock)),
-            ...[holders, waiters].map((claims) => cell(
-              claims.length === 0
-                ? muted("none")
-                : shortList("claims", claims, CLAIMS, describe))));
+/**
+ * @param {HeldLock} lock
+ * @param {boolean} isOpen With all its claims.
+ */
+function row({lock, holders, waiters}, isOpen) {
+  const list = (/** @type {Claim[]} */ claims) => cell(
+    claims.length === 0
+      ? muted("none")
+      : shortList("claims", claims, isOpen ? Infinity : CLAIMS, describe),
+    claims.length > CLAIMS && el(
+      "button", {"class": "link", "value": lock,
+                 "aria-expanded": String(isOpen)},
+      isOpen ? "Show fewer" : `Show all ${exact(claims.length)}`));
+  return el("tr", {}, cell(el("code", {class: "name"}, lock)), list(holders),
+            list(waiters));
 }
 
 /** @param {import("./poller.js").Hurry} hurry */
 export function lockTask(hurry) {
+  /** @type {HeldLock[]} */
+  let locks = [];
+  let opened = "";
   const pager = new Pager("lock-pager", "locks", () => hurry(task));
+
+  function draw() {
+    show(byId("lock-list"), locks.length === 0
+      ? empty(pager.after ? "No further locks." : "No lock is held.")
+      : table(["Lock", "Holders", "Waiters, in order"],
+              locks.map((x) => row(x, x.lock === opened))));
+  }
+
   const task = sectionTask("locks", 2000, async (api) => {
-    const locks = await pager.load(async (after) => {
+    locks = await pager.load(async (after) => {
       const page = await api.read("v1/locks", {after, limit: PAGE});
       return {items: /** @type {HeldLock[]} */ (page.locks), more: page.more};
-    }, (x) => x.lock);
-    if (locks)
-      show(byId("lock-list"), locks.length === 0
-        ? empty(pager.after ? "No further locks." : "No lock is held.")
-        : table(["Lock", "Holders", "Waiters, in order"], locks.map(row)));
+    }, (x) => x.lock) || locks;
+    draw();
+  });
+  onChoice(byId("lock-list"), (lock) => {
+    opened = lock === opened ? "" : lock;
+    draw();
   });
   return task;
 }

@@ -4,7 +4,7 @@ import {byId, el, show} from "./dom.js";
 import {duration} from "./format.js";
 import {Pager} from "./pager.js";
 import {sectionTask} from "./section.js";
-import {showProblems, showSummary} from "./summary.js";
+import {isInDoubt, showProblems, showSummary} from "./summary.js";
 import {badge, cell, empty, labelChips, muted, numberCell, table}
   from "./widgets.js";
 
@@ -27,13 +27,16 @@ function everyone({members, voters}) {
 
 /**
  * A member counts as up until its session ends; the leader knows sooner.
+ * @param {View} view
  * @param {Member} member
  * @param {Voter | undefined} voter
  */
-function condition(member, voter) {
+function condition(view, member, voter) {
   if (voter && voter.state === "unreachable")
     return [badge("unreachable"), voter.silence_ms !== null
       && muted(`for ${duration(voter.silence_ms / 1000)}`)];
+  if (isInDoubt(view, member))
+    return [badge("unknown"), muted("no leader confirms it")];
   const isBehind = voter && voter.state === "catching_up";
   return [badge(isBehind ? "catching up" : member.status)];
 }
@@ -43,14 +46,15 @@ function condition(member, voter) {
  * @param {Member} member
  * @param {number | undefined} load
  */
-function row({status, voters}, member, load) {
+function row(view, member, load) {
+  const {status, voters} = view;
   const voter = voters.find((x) => x.name === member.name);
   const leads = status && status.leader && status.leader.name === member.name;
   const role = voter && voter.learner ? "learner" : member.role;
   return el("tr", {},
             cell(el("strong", {}, member.name)),
             cell(leads ? badge("leader") : role),
-            cell(...condition(member, voter)),
+            cell(...condition(view, member, voter)),
             numberCell(voter && voter.lag),
             numberCell(load),
             cell(el("code", {class: "unbroken"}, member.address)),
@@ -76,12 +80,14 @@ export function memberTask(view) {
   }
 
   return sectionTask("members", 2000, async (api) => {
+    let isConfirmed = false;
     try {
       // First, as it works even when no read does.
       const health = await api.get("v1/voters");
       view.voters = health.voters;
       showProblems(health.problems);
       view.members = (await api.read("v1/members")).members;
+      isConfirmed = api.hasLeader;
       /** @type {{members: {name: string, instances: number}[],
                  rebalancing: boolean}} */
       const balance = api.hasLeader ? await api.get("v1/rebalance")
@@ -89,6 +95,7 @@ export function memberTask(view) {
       loads = new Map(balance.members.map((x) => [x.name, x.instances]));
       isRebalancing = balance.rebalancing;
     } finally {
+      view.areMembersConfirmed = isConfirmed;
       draw();
     }
   });

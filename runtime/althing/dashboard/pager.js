@@ -6,7 +6,7 @@ import {byId, el, show} from "./dom.js";
  * What sorts just before the name, since `after` leaves out its own value.
  * @param {string} name
  */
-function justBefore(name) {
+export function justBefore(name) {
   const characters = Array.from(name);
   const last = characters.pop();
   if (last === undefined)
@@ -52,9 +52,12 @@ export class Pager {
     });
     form.addEventListener("submit", (event) => {
       event.preventDefault();
-      const after = justBefore(this.input.value.trim());
-      this.turnTo(after ? ["", after] : [""]);
+      this.onSkip(this.input.value.trim());
     });
+    this.onSkip = (/** @type {string} */ name) => {
+      this.skipTo(name);
+      this.onTurn();
+    };
     this.reset();
   }
 
@@ -66,6 +69,16 @@ export class Pager {
     this.trail = [""];
     this.input.value = "";
     this.arrive("", null);
+  }
+
+  /**
+   * Makes the page that begins with it the present one.
+   * @param {string} name
+   */
+  skipTo(name) {
+    const after = justBefore(name);
+    this.trail = after ? ["", after] : [""];
+    this.following = null;
   }
 
   /** @param {string[]} trail */

@@ -49,10 +49,14 @@ export class Poller {
       const hadLeader = this.hasLeader();
       const hadContact = this.hasContact;
       const failure = await this.refresh(task, task === pulse);
-      if (task === pulse)
+      if (task === pulse) {
         this.hasContact = !failure;
-      else if (failure instanceof LostContact)
+      } else if (failure instanceof LostContact) {
+        // At once, as the pulse would take as long again to find that out.
+        this.hasContact = false;
+        pulse.report(failure, false);
         this.hurry(pulse);
+      }
       if (this.hasLeader() !== hadLeader || this.hasContact !== hadContact)
         tasks.forEach((x) => this.hurry(x));
     }

@@ -14,17 +14,29 @@ function tile(title, figure, remark) {
 }
 
 /**
- * @param {Member[]} members
- * @param {Voter[]} health Without a leader, nobody marks a member as down.
+ * Without a leader nobody marks a member as down, so "up" says nothing.
+ * @param {View} view
+ * @param {Member} member
  */
-function memberTile(members, health) {
-  const lost = health.filter((x) => x.state === "unreachable");
-  const live = members.filter(
+export function isInDoubt({status, areMembersConfirmed}, member) {
+  return !areMembersConfirmed && !(status && status.name === member.name);
+}
+
+/**
+ * @param {View} view
+ * @param {Member[]} members
+ */
+function memberTile(view, members) {
+  const lost = view.voters.filter((x) => x.state === "unreachable");
+  const listed = members.filter(
     (x) => x.status !== "down" && !lost.some(({name}) => name === x.name));
+  const live = listed.filter((x) => !isInDoubt(view, x));
+  const unknown = listed.length - live.length;
   const voters = live.filter((x) => x.role === "voter").length;
   const workers = live.length - voters;
   return tile("Live members", exact(live.length),
-              `${counted(voters, "voter")}, ${counted(workers, "worker")}`);
+              `${counted(voters, "voter")}, ${counted(workers, "worker")}`
+              + (unknown > 0 ? `; ${exact(unknown)} unknown` : ""));
 }
 
 /**
@@ -47,13 +59,14 @@ function registryTiles(samples) {
 }
 
 /** @param {View} view */
-export function showSummary({status, members, voters, samples}) {
+export function showSummary(view) {
+  const {status, members, samples} = view;
   if (!status)
     return;
   show(byId("tiles"),
        tile("Leader", status.leader ? status.leader.name : "none",
             `epoch ${exact(status.epoch)}`),
-       members && memberTile(members, voters),
+       members && memberTile(view, members),
        tile("Revision", exact(status.revision), `as ${status.name} knows it`),
        ...registryTiles(samples));
 }

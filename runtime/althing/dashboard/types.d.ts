@@ -10,6 +10,7 @@ interface Status {
   role: string;
   leader: {name: string} | null;
   epoch: number;
+  level: number;
   revision: number;
 }
 
@@ -82,6 +83,45 @@ interface Job {
   reason?: string;
 }
 
+interface EntityType {
+  name: string;
+  id: number;
+  store: string;
+  hosts: string[];
+  entities: number;
+  timers: number;
+  unsent: number;
+  parked: number;
+  bytes: number;
+}
+
+interface Timer {
+  name: string;
+  due_us: number;
+  period_us: number;
+  message: string;
+  body: unknown;
+}
+
+interface Entity {
+  id: string;
+  state: unknown;
+  state_base64?: string;
+  timers: Timer[];
+  shard: number;
+  member: string;
+}
+
+interface Parked {
+  id: string;
+  from: string | null;
+  to: string;
+  message: string;
+  body: unknown;
+  reason: string;
+  parked_us: number;
+}
+
 interface JobMetrics {
   totals: Record<string, number>;
   rates: Record<string, number[]>;
@@ -101,5 +141,7 @@ interface View {
   status: Status | null;
   voters: Voter[];
   members: Member[] | null;
+  /** They were last read through a leader. */
+  areMembersConfirmed: boolean;
   samples: Samples;
 }

@@ -3,7 +3,8 @@
 import {el} from "./dom.js";
 import {bytesOf, exact, hexDump, size} from "./format.js";
 
-const VALUE_BYTES = 4096;
+// A job's config is no larger.
+const VALUE_BYTES = 65536;
 
 const TONES = new Map([
   ["leader", "accent"],
@@ -53,6 +54,10 @@ export function table(headings, rows) {
   const heads = headings.map((x) => el(
     "th", {scope: "col", class: x.startsWith("#") ? "number" : null},
     x.replace("#", "")));
+  // A narrow page shows each cell beside its heading.
+  for (const row of rows)
+    Array.from(row.children).forEach((x, at) => x.setAttribute(
+      "data-heading", headings[at].replace("#", "")));
   return el("table", {}, el("thead", {}, el("tr", {}, ...heads)),
             el("tbody", {}, ...rows));
 }
@@ -72,6 +77,30 @@ export function shortList(kind, items, limit, draw) {
             rest > 0 && el("li", {class: "muted"}, `and ${exact(rest)} more`));
 }
 
+/**
+ * How many each member has.
+ * @param {(string | null)[]} places
+ */
+export function countsByMember(places) {
+  /** @type {Map<string, number>} */
+  const counts = new Map();
+  for (const place of places.map((x) => x || "not placed"))
+    counts.set(place, (counts.get(place) || 0) + 1);
+  return el("div", {class: "padded"}, shortList(
+    "chips", Array.from(counts).sort(), 30,
+    ([place, count]) => [el("strong", {}, place), ` × ${exact(count)}`]));
+}
+
+/**
+ * One of several, of which the chosen one is shown in full.
+ * @param {string} name
+ * @param {boolean} isChosen
+ */
+export function choiceButton(name, isChosen) {
+  return el("button", {"class": "link name", "value": name,
+                       "aria-current": String(isChosen)}, code(name));
+}
+
 /** @param {Labels} labels */
 export function labelChips(labels) {
   return shortList("chips", Object.entries(labels), 32,
@@ -81,8 +110,9 @@ export function labelChips(labels) {
 /**
  * @param {Valued} holder
  * @param {boolean} prefersHex What is not UTF-8 is in hex anyway.
+ * @param {string} source Where all of a large value is.
  */
-export function valueBlock(holder, prefersHex) {
+export function valueBlock(holder, prefersHex, source = "") {
   const bytes = bytesOf(holder);
   if (bytes.length === 0)
     return [muted("The value is empty.")];
@@ -95,6 +125,8 @@ export function valueBlock(holder, prefersHex) {
   return [
     el("pre", {class: isHex ? "hex" : null, tabindex: "0"}, text),
     first.length < bytes.length
-      && muted(`The first ${size(first.length)} of ${size(bytes.length)}.`),
+      && muted(`The first ${size(first.length)} of ${size(bytes.length)}. `,
+               source && el("a", {href: source, download: ""},
+                            "Download all of it")),
   ];
 }
