@@ -16,7 +16,7 @@ inline Balance balance_of(const account& self, const GetBalance& = {}) {
 }
 
 inline result deposit(account& self, const Deposit& x) {
-  if (x.amount() <= 0 || x.amount() > INT64_MAX / 2 - self.state().balance())
+  if (x.amount() <= 0 || x.amount() > 1'000'000'000)
     return althing::refuse("bad_amount", "it is not above 0, or too large");
   self.state().set_balance(self.state().balance() + x.amount());
   return balance_of(self);

@@ -212,6 +212,67 @@ TEST_P(entity_timers, one_that_keeps_throwing_is_parked_once) {
   EXPECT_EQ(type().timers, 1U);
 }
 
+TEST_P(entity_timers, a_periodic_one_counts_toward_the_size_of_its_turn) {
+  on_act = [](tallied& self, const tally::Act& x) {
+    if (x.what() == "start")
+      self.set_periodic_timer("large", 1s, act_of("tick", 1'000'000));
+    else if (x.what() == "tick")
+      for (const auto* to : {"bob", "eve"})
+        self.send("tally", to, act_of("", 1'000'000));
+    return caf::error{};
+  };
+  start(1);
+  ASSERT_TRUE(act("ada", "start"));
+  world.run_for(1500ms);
+  EXPECT_EQ(text_in(add("ada", 1)), "success");
+  ASSERT_THAT(parked(), SizeIs(1));
+}
+
+TEST_P(entity_timers, a_parked_one_keeps_its_name_for_the_retry) {
+  auto is_mended = false;
+  on_act = [&is_mended](tallied& self, const tally::Act& x) {
+    if (x.what() == "start")
+      self.set_timer("rent", 1s, act_of("due"));
+    else if (!is_mended)
+      throw std::runtime_error{"out of ink"};
+    else
+      self.state().add_log(self.timer());
+    return caf::error{};
+  };
+  start(1);
+  ASSERT_TRUE(act("ada", "start"));
+  world.run_for(2s);
+  is_mended = true;
+  ASSERT_TRUE(call(unpark_request{"tally", parked().at(0).id}));
+  world.run_for(1s);
+  EXPECT_THAT(log("ada"), ElementsAre("rent"));
+}
+
+TEST_P(entity_timers, what_they_park_stops_growing_at_the_reserve) {
+  options.shards = 1;
+  on_act = [](tallied& self, const tally::Act& x) -> caf::error {
+    if (x.what() == "refuse")
+      return refuse("no");
+    if (x.what() == "start")
+      self.set_periodic_timer("often", 500ms, act_of("tick"));
+    else
+      self.send("mistyped", "bob", act_of("", 1'000'000));
+    return {};
+  };
+  // The reserve is then 64 MiB.
+  start(1, {.entity_quota_bytes = limits::mib});
+  ASSERT_TRUE(act("ada", "start"));
+  world.run_for(70s);
+  auto before = type().parked;
+  world.run_for(20s);
+  EXPECT_EQ(type().parked, before);
+  EXPECT_EQ(code_in(act("bob", "start")), errc::overloaded);
+  EXPECT_EQ(code_in(world.ask_entity("tally", "bob", act_of("refuse"),
+                                     {.idempotency_key = "k"})),
+            errc::overloaded);
+  EXPECT_TRUE(add("bob", 1));
+}
+
 TEST_P(entity_timers, more_than_one_scan_brings_all_fire) {
   options.shards = 1;
   on_act = [](tallied& self, const tally::Act&) {

@@ -205,6 +205,30 @@ TEST_P(entity_types, a_listing_gives_each_id_once_in_pages_of_any_size) {
   }
 }
 
+TEST_P(entity_types, an_export_misses_nobody_while_others_are_erased) {
+  options.shards = 1;
+  on_act = [](tallied& self, const tally::Act&) {
+    self.erase();
+    return caf::error{};
+  };
+  start(1);
+  world.add_worker("w1", host());
+  call(drain_request{"n1"}).value();
+  world.run_for(1s);
+  for (const auto* id : {"b", "c", "d", "e"})
+    add(id, 1).value();
+  // Some of these fall between the reads of the ids and of the states.
+  for (auto lead = 0us; lead < 4ms; lead += 50us) {
+    add("a", 1).value();
+    auto erased = user.begin(registry("n1"),
+                             call_entity_request{"tally", "a", "tally.Act"});
+    world.run_for(lead);
+    auto page = call(entities_request{"tally", true, 3}).value();
+    EXPECT_TRUE(page.more) << lead.count();
+    user.await(erased);
+  }
+}
+
 TEST_P(entity_types,
        an_export_of_large_entities_survives_a_drop_and_an_import) {
   options.shards = 2;

@@ -144,6 +144,16 @@ class Counters(ClusterTest):
                                     key=lambda x: int(x["state"]["value"])),
                              lines)
 
+    def test_an_import_takes_null_for_absent_and_bounds_the_period(self):
+        self.node.call("PUT", f"{COUNTERS}/a",
+                       {"state": {"value": 30}, "state_base64": None})
+        timer = {"name": "t", "due_us": 1, "period_us": 2 ** 64 - 1,
+                 "message": "althing.demo.Add", "body": {}}
+        self.assert_error(self.node.request(
+            "PUT", f"{COUNTERS}/a", {"state": {}, "timers": [timer]}),
+            "invalid_argument", field="period")
+        self.assertEqual(self.value("a"), 30)
+
     def test_a_bad_import_names_its_line(self):
         good = b'{"id": "a", "state": {}}\n'
         for line, pattern in ((b"{", "line 2: it must be valid JSON"),

@@ -108,6 +108,9 @@ private:
                   pb::CallRecord& result, instant now);
   void unpark(pending_call& call, pb::CallRecord& result);
 
+  /// Rejects the turn while results and messages have no room.
+  void check_reserve(turn& finished) const;
+
   void keep_result(row_slot& slot, const pb::CallRecord& result);
   void reply(pending_call& call, pb::Receipt response);
   void expire_records();
@@ -121,9 +124,11 @@ private:
 
   /// What a message's turn has, beside the message.
   struct firing {
-    std::string timer;
     uint64_t missed_periods = 0;
+    /// Of the timer's row: toward the quota if it goes, and toward the size of
+    /// the turn if it is written again.
     int64_t credit = 0;
+    size_t rewritten = 0;
     /// Of the row, if the message is parked. Empty for a new one.
     std::string parked_id{};
   };

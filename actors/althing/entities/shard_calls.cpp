@@ -139,9 +139,9 @@ bool shard::run_call(activation& entity, pending_call& call,
   if (!current.sent.empty() && is_outbox_above(outbox_weight_for_calls))
     current.reject(reject::with(
       errc::overloaded, "too many messages of this shard wait for receivers"));
-  if ((keeps_result || !current.sent.empty()) && !store_.quota().has_reserve())
-    current.reject(reject::with(
-      errc::overloaded, "too many messages and Idempotency-Keys are stored"));
+  // A timer may end as a parked message.
+  if (keeps_result || !current.sent.empty() || current.sets_timers())
+    check_reserve(current);
   admit(current, current.reply.data().size() * (keeps_result ? 2 : 1), 0, now);
   if (current.result == turn::ending::done)
     apply(entity, current);
@@ -151,6 +151,16 @@ bool shard::run_call(activation& entity, pending_call& call,
     keep_result(*slot, result);
   }
   return !only_reads;
+}
+
+void shard::check_reserve(turn& finished) const {
+  if (store_.quota().has_reserve())
+    return;
+  // A refusal would be kept too.
+  if (finished.result == turn::ending::refused)
+    finished.result = turn::ending::done;
+  finished.reject(reject::with(
+    errc::overloaded, "too many messages and Idempotency-Keys are stored"));
 }
 
 void shard::keep_result(row_slot& slot, const pb::CallRecord& result) {

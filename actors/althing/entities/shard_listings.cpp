@@ -66,7 +66,10 @@ void shard::on_page(const std::shared_ptr<listing>& pending,
                     pb::ShardResult& found) {
   const auto& request = pending->call.request;
   auto& page = pending->page();
-  page.set_more(found.outcome() == pb::ShardResult::PARTIAL);
+  // The page itself may come out short, if some are erased meanwhile.
+  const auto& wanted = request.has_parked() ? request.parked() : request.list();
+  page.set_more(found.outcome() == pb::ShardResult::PARTIAL
+                || static_cast<uint64_t>(found.rows_size()) >= wanted.limit());
   for (const auto& row : found.rows()) {
     if (pending->weight >= listing_target_bytes) {
       page.set_more(true);

@@ -85,7 +85,7 @@ void shard::take(activation& entity, pb::EntityMessage& message,
       break;
     }
     turn current{around_, *entity.id, entity.stored};
-    current.timer = cause.timer;
+    current.timer = message.timer();
     current.missed_periods = cause.missed_periods;
     current.answered = {message.request_id()};
     current.incoming = &message;
@@ -94,7 +94,10 @@ void shard::take(activation& entity, pb::EntityMessage& message,
       current.reject(
         reject::with(errc::overloaded,
                      "too many messages of this shard wait for receivers"));
-    admit(current, 0, cause.credit, now);
+    // Nobody calls a timer, so nothing else would push back.
+    if (!current.sent.empty() && !message.timer().empty())
+      check_reserve(current);
+    admit(current, cause.rewritten, cause.credit, now);
     if (current.result == turn::ending::done) {
       apply(entity, current);
       return;

@@ -97,12 +97,14 @@ void shard::run(activation& entity, const due_timer& timer, instant now) {
     entity.written_in = gate_.begin_step();
     pb::StoredTimer value;
     ALTHING_CHECK(value.ParseFromString(found->second.value));
-    firing cause{timer.name};
+    firing cause;
     auto key = row_key(row_kind::timer, *entity.id, timer.name);
     if (auto period = value.period_us(); period > 0) {
       auto& due_us = found->second.due_us;
       cause.missed_periods = (now_us - due_us) / period;
-      due_us += (cause.missed_periods + 1) * period;
+      due_us
+        = std::min(due_us + (cause.missed_periods + 1) * period, max_timer_us);
+      cause.rewritten = weight_of_timer(*entity.id, timer.name, found->second);
       // One row, however often it fails.
       cause.parked_id = ordered_pair(0, hash_of_key(key) >> 11);
       gate_.put(std::move(key), found->second.value, due_us);
@@ -116,6 +118,7 @@ void shard::run(activation& entity, const due_timer& timer, instant now) {
     pb::EntityMessage message;
     message.set_type(type_.name);
     message.set_to_id(*entity.id);
+    message.set_timer(timer.name);
     *message.mutable_message() = std::move(*value.mutable_message());
     take(entity, message, cause, now);
   }

@@ -7,6 +7,9 @@
 
 namespace althing::detail {
 
+/// Of a timer's time and of its period, so that each fits a `timespan`.
+constexpr uint64_t max_timer_us = INT64_MAX / 1'000;
+
 struct stored_timer {
   /// A serialized `StoredTimer`.
   std::string value;

@@ -66,15 +66,18 @@ void turn::run(const entity_handler& handler, google::protobuf::Message& parsed,
     save_state();
 }
 
+bool turn::sets_timers() const {
+  return std::ranges::any_of(
+    timers, [](const auto& x) { return x.second.has_value(); });
+}
+
 void turn::save_state() {
   if (working_state_->ByteSizeLong() > limits::entity_state_bytes) {
     reject(reject::too_large("an entity's state", limits::entity_state_bytes));
     return;
   }
   auto bytes = working_state_->SerializePartialAsString();
-  auto has_new_timers = std::ranges::any_of(
-    timers, [](const auto& x) { return x.second.has_value(); });
-  if (!bytes.empty() || has_new_timers || (before_.state && !is_erased_))
+  if (!bytes.empty() || sets_timers() || (before_.state && !is_erased_))
     state = std::move(bytes);
   changes_state = state != before_.state;
   // Protobuf writes a string that is no UTF-8, and then refuses to read it.
@@ -112,14 +115,14 @@ void turn::set_timer(std::string_view name, timespan delay, timespan period,
 void turn::put_timer(std::string_view name, const pb::StoredTimer& value,
                      uint64_t due_us) {
   constexpr uint64_t min_period_us = 1'000;
-  // Then neither its time nor its period overflows a `timespan`.
-  constexpr uint64_t max_us = INT64_MAX / 1'000;
   if (auto refused = check_timer_name(name))
     reject(std::move(*refused));
   if (value.period_us() != 0 && value.period_us() < min_period_us)
     reject(reject::invalid_argument("period", "must be at least 1 ms"));
+  if (value.period_us() > max_timer_us)
+    reject(reject::invalid_argument("period", "must be at most 292 years"));
   timers[std::string{name}] = stored_timer{
-    value.SerializeAsString(), std::clamp<uint64_t>(due_us, 1, max_us)};
+    value.SerializeAsString(), std::clamp<uint64_t>(due_us, 1, max_timer_us)};
 }
 
 pb::EntityMessage& turn::add_message(const google::protobuf::Message& what) {

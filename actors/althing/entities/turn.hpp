@@ -64,6 +64,8 @@ public:
   /// Checks the limits, and works out what is to be written.
   void finish();
 
+  bool sets_timers() const;
+
   /// The first error counts.
   void refuse(pb::Error reason) {
     end(ending::refused, std::move(reason));
@@ -98,6 +100,7 @@ private:
   void end(ending how, pb::Error reason);
   void save_state();
   void cancel_all_timers();
+
   void set_timer(std::string_view name, timespan delay, timespan period,
                  const google::protobuf::Message& what);
 

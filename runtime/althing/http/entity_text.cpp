@@ -130,8 +130,10 @@ public:
   template <class Holder>
   void message(const std::string& name, Holder& to) {
     auto value = take(name);
-    if (object_.contains(name + "_base64")) {
-      if (!absl::Base64Unescape(text(name + "_base64"), to.mutable_binary()))
+    if (auto binary = take(name + "_base64"); !binary.is_null()) {
+      if (!binary.is_string()
+          || !absl::Base64Unescape(binary.get<std::string>(),
+                                   to.mutable_binary()))
         refuse(name + "_base64", "must be Base64");
     } else if (value.is_null()) {
       refuse(name, "is required");
