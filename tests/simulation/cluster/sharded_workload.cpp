@@ -11,6 +11,8 @@ constexpr const char* room_type = "room";
 
 struct room_log {
   std::set<std::string> delivered;
+  /// By clients, with `timeout`. Such a message may wait at a former node.
+  std::set<std::string> abandoned;
   uint64_t last_sender = 0;
 };
 
@@ -32,11 +34,13 @@ public:
     return {
       [this](detail::run_now) { quit(); },
       [this](const std::string& text) {
-        auto number = std::stoull(text.substr(text.find(' ')));
+        uint64_t number = std::stoull(text.substr(text.find(' ')));
         if (!log_.delivered.insert(text).second)
           run_.fail(
             checks::violation{"at most once", "{} arrived twice", text});
-        if (std::exchange(latest_[std::stoull(text)], number) > number)
+        auto& latest = latest_[std::stoull(text)];
+        if (std::exchange(latest, std::max(latest, number)) > number
+            && !log_.abandoned.contains(text))
           run_.fail(checks::violation{"in order", "{} was overtaken", text});
         return text;
       },
@@ -57,9 +61,9 @@ private:
 
 class room_user : public user {
 public:
-  room_user(stage& run, std::string process, room_log& log)
-    : user(run, std::move(process)), number_(++log.last_sender),
-      handles_(run.world.locator(process_)) {
+  room_user(stage& run, std::string process, room_log& log, bool is_client)
+    : user(run, std::move(process)), log_(log), is_client_(is_client),
+      number_(++log.last_sender), handles_(run.world.locator(process_)) {
   }
 
 private:
@@ -70,9 +74,14 @@ private:
     running_ = 1 + random().below(3);
     for (auto count = running_; count > 0; --count) {
       auto text = fmt::format("{} {}", number_, ++sent_);
+      run_.trace(process_, "sends {} to a room", text);
       ask<std::string>(
         to, caf::make_message(text),
         [this, text](const auto& echo) {
+          run_.trace(process_, "{}: {}", text,
+                     echo ? "heard" : describe(echo.error()));
+          if (is_client_ && !echo && code_of(echo.error()) == errc::timeout)
+            log_.abandoned.insert(text);
           if (echo && *echo != text)
             throw checks::violation{"one answer", "{} got {}", text, *echo};
           run_.reached.count(feat::sharded_call, echo ? 1 : 0);
@@ -83,6 +92,8 @@ private:
     }
   }
 
+  room_log& log_;
+  bool is_client_;
   uint64_t number_;
   locator handles_;
   uint64_t sent_ = 0;
@@ -100,7 +111,8 @@ public:
       member->sharded(room_type,
                       [this](const sharded_context& at) { return open(at); },
                       {run_.plan.shards, 4 * run_.plan.pace});
-    return {std::make_shared<room_user>(run_, process, log_)};
+    return {
+      std::make_shared<room_user>(run_, process, log_, member == nullptr)};
   }
 
 private:
