@@ -1028,6 +1028,11 @@ paths:
       operationId: scrape
       tags: [node]
       summary: Show this node's own figures
+      parameters:
+        - name: brief
+          in: query
+          description: Leaves out the applications' series.
+          schema: {$ref: '#/components/schemas/Flag'}
       responses:
         "200":
           description: In Prometheus's text format.

@@ -12,6 +12,8 @@ foreach(example singleton word_count)
   althing_program(example_${example} SOURCES ${example}.cpp LINKS althing::althing)
 endforeach()
 
+althing_program(example_own_flags SOURCES own_flags.cpp LINKS althing::run)
+
 # The tutorial is a project of its own, which scripts/try-package builds too.
 foreach(example guestbook hello)
   althing_program(example_${example} SOURCES tutorial/${example}.cpp

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <functional>
+#include <map>
+#include <string>
 #include <type_traits>
 
 namespace caf {
@@ -44,6 +46,17 @@ private:
       return [typed = std::move(factory)](const instance_context& at) mutable {
         return actor_cast<Actor>(typed(at));
       };
+  }
+};
+
+/// By type. It also takes a map of plain `std::function`s.
+class job_factories : public std::map<std::string, job_factory> {
+public:
+  using map::map;
+
+  template <class Factory>
+  job_factories(const std::map<std::string, Factory>& all)
+    : map(all.begin(), all.end()) {
   }
 };
 

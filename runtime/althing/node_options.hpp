@@ -69,7 +69,7 @@ struct node_options {
   label_map labels{};
 
   /// The types of actor that this member can run instances of.
-  std::map<std::string, job_factory> job_types{};
+  job_factories job_types{};
 
   /// From an instance's exit message until it is killed. A member that is
   /// suspended gives at most a tenth of its TTL.

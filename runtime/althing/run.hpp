@@ -9,7 +9,7 @@ namespace althing {
 /// A flag of the application's own. Like a node's flags, `--max-users` may also
 /// be given as ALTHING_MAX_USERS, or as `max_users` in the file.
 struct program_flag {
-  /// With its dashes.
+  /// With its dashes. It must not be one of `althing node`.
   std::string name{};
   std::string help{};
   /// What it throws is shown as a mistake in the flag's value.

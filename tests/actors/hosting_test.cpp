@@ -51,6 +51,17 @@ TEST_F(hosting, a_singleton_answers_through_one_handle_as_it_moves) {
   system.registry().await_running_count_equal(actors_before);
 }
 
+TEST_F(hosting, a_map_of_plain_functions_serves_as_job_types) {
+  std::map<std::string, std::function<caf::actor(const instance_context&)>> all{
+    {"greeter",
+     [](const auto& at) { return spawn_greeter(at.system, "map"); }}};
+  auto options = options_for("n");
+  options.job_types = all;
+  auto voter = node::start(system, options);
+  ASSERT_TRUE(voter->client().call(put_job_request{{"a", "greeter"}}));
+  EXPECT_EQ(greet(voter->locator().job<greeter>("a")), "hello map");
+}
+
 TEST_F(hosting, handles_and_counters_outlive_their_node) {
   auto actor = spawn_greeter(system, "there");
   greeter handle;

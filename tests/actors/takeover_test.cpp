@@ -109,7 +109,12 @@ TEST_P(early_takeover, it_needs_level_1_and_a_number_of_instances) {
   restart("n1");
   job_spec spec{.path = "a", .type = "worker", .early_takeover = true};
   EXPECT_EQ(ask("n1", put_job_request{spec}).code(), errc::upgrade_needed);
+  world.node("n1")
+    .singleton("one", worker_factory(), {.early_takeover = true})
+    .value();
+  world.run_for(2s);
   ask("n1", upgrade_request{}).as<upgrade_result>();
+  await_attempts(1, 2s);
   spec.every_member = true;
   EXPECT_EQ(ask("n1", put_job_request{spec}).code(), errc::invalid_argument);
 }

@@ -23,7 +23,7 @@ target_compile_options(fault_clients PRIVATE -O0)
 add_custom_target(cluster_programs)
 add_dependencies(cluster_programs althing correspondent embedded_host example_bank
                  example_error_tour example_guestbook example_singleton
-                 example_wallet example_word_count
+                 example_own_flags example_wallet example_word_count
                  fault_clients singleton_host transfers workload)
 
 # add_cluster_test(NAME MODULE [VARIABLE=VALUE...])

@@ -5,7 +5,8 @@
 //
 // It listens at PORT, serves HTTP at the next and probes at the one after. It
 // hosts the job type `clerk`. On the line "block" it blocks every thread of the
-// scheduler, until the next line. It stops when its input ends.
+// scheduler, until the next line. It also hosts the entity type `door`, whose
+// `Empty` blocks for 8 s. It stops when its input ends.
 
 #include <althing/althing.hpp>
 #include <althing/http_server.hpp>
@@ -13,10 +14,12 @@
 #include <althing/shim/system.hpp>
 #include <caf/event_based_actor.hpp>
 #include <caf/typed_event_based_actor.hpp>
+#include <google/protobuf/empty.pb.h>
 
 #include <future>
 #include <iostream>
 #include <latch>
+#include <thread>
 
 namespace {
 
@@ -36,6 +39,7 @@ clerk_actor::behavior_type clerk(const althing::instance_context& at) {
     if (order == "clash") {
       metrics.gauge("forms-filed_total").set(1);
       metrics.gauge("wait_seconds.sum").set(1);
+      metrics.gauge("ratio").set(-std::nan(""));
       metrics.gauge("process.open_fds").set(1);
       metrics.gauge("7", {{"job", "x"}, {"a.b", "1"}, {"a_b", "2"}}).set(1);
       if (metrics.histogram("falling", {}, {2, 1}))
@@ -90,6 +94,10 @@ void run(const std::vector<std::string>& words) {
     return at.system.spawn(clerk, at);
   };
   auto node = must(althing::node::start(system, options));
+  using google::protobuf::Empty;
+  node.entities<Empty>("door", [](althing::entity<Empty>&, const Empty&) {
+    std::this_thread::sleep_for(std::chrono::seconds{8});
+  });
   auto http = must(althing::http_server::start(
     node, {.listen = address(1), .probe = address(2)}));
   for (std::string line; std::getline(std::cin, line);)

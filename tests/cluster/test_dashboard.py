@@ -204,6 +204,7 @@ class OneNode(PageTest):
             self.node.put_job(f"default/default/job-{number}", stopped=True)
         self.node.put_job("zoo/pen/keeper", stopped=True)
         self.open(self.node)
+        self.see("#job-list button", *[".*"] * 10)
         for name, path in (("keeper", "zoo/pen/keeper"),
                            ("job-217", "default/default/job-217")):
             browser.fill("#job-pager input", name)

@@ -10,9 +10,9 @@ JOB = "acme/office/clerk"
 
 
 class EmbeddedTest(ClusterTest):
-    def embed(self, role):
+    def embed(self, role, name="e1"):
         port = self.cluster.reserve_ports(3)
-        self.host = self.cluster.spawn("e1", str(port), self.node.address, role,
+        self.host = self.cluster.spawn(name, str(port), self.node.address, role,
                                        program="embedded_host", stdin=None)
         self.web = WebClient("127.0.0.1", port + 1)
         self.probe = WebClient("127.0.0.1", port + 2)
@@ -41,6 +41,23 @@ class Isolation(EmbeddedTest):
         self.assertEqual(self.node.members()["e1"], member)
         self.host.end_input()
         self.assertEqual(self.host.wait(), 0)
+
+    def test_a_blocked_entity_costs_its_member_only_the_shards(self):
+        self.node, = self.cluster.start_voters(1)
+        self.embed("worker")
+        blocked = self.host
+        self.node.put_job(JOB, type="clerk", early_takeover=True)
+        instances = self.node.wait_for_instances(JOB)
+        self.node.request("POST", "/v1/entities/door/a/Empty", timeout_ms=500)
+        blocked.wait_for_log("the handler of door for google.protobuf.Empty")
+        member = self.node.members()["e1"]
+        self.embed("worker", "e2")
+        wait_until("all shards have moved", lambda: {"e2"} == {
+            x["member"]
+            for x in self.node.call("GET", "/v1/entities/door")["shards"]})
+        self.assertEqual(self.node.call_job(JOB).body, b"filed x")
+        self.assertEqual(self.node.wait_for_instances(JOB), instances)
+        self.assertEqual(self.node.members()["e1"], member)
 
 
 class Worker(EmbeddedTest):
@@ -77,6 +94,8 @@ class Worker(EmbeddedTest):
         checked = subprocess.run(["promtool", "check", "metrics"], input=text,
                                  capture_output=True)
         self.assertEqual((checked.returncode, checked.stderr), (0, b""))
+        self.assertNotIn(
+            b"forms", self.probe.request("GET", "/metrics", brief=True).ok().body)
         self.node.call("POST", f"/v1/jobs/{JOB}/stop")
         wait_until("its series end", lambda: b"forms" not in self.scrape())
 
@@ -88,6 +107,7 @@ class Worker(EmbeddedTest):
         self.assertLess({"forms_filed_total", "forms_filed_total_",
                          "wait_seconds_sum_", "app_process_open_fds"},
                         set(families))
+        self.assertIn(f'ratio{{index="0",job="{JOB}"}} nan', lines)
         self.assertIn(f'app_7{{a_b="1",index="0",job="{JOB}",tag_a_b="2",'
                       'tag_job="x"} 1', lines)
 

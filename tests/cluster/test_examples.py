@@ -80,6 +80,20 @@ class Tutorial(ClusterTest):
                 self.cluster.spawn("get", signed[2], endpoints=address), guest)
 
 
+class OwnFlags(ClusterTest):
+    def test_the_flag_works_as_a_number_in_the_file_and_is_checked(self):
+        self.cluster.program = "example_own_flags"
+        file = self.cluster.directory / "own.toml"
+        file.write_text("line_length = 3\n")
+        node, = self.cluster.start_voters(1, "--config", str(file))
+        node.put_job("t/n/cut", type="cutter")
+        node.wait_for_instances("t/n/cut")
+        self.assertEqual(node.call_job("t/n/cut", "abcdef").body, b"abc")
+        self.assert_fails(
+            self.cluster.spawn("--line-length", "x", program=node.program), 2,
+            "--line-length cannot be 'x'")
+
+
 class WordCount(ClusterTest):
     JOB = "default/default/word-count"
 

@@ -319,7 +319,7 @@ class Responses(ClusterTest):
             "labels": {"zone": "a"}, "config": {"any": [{}]}}).json["id"]
         # Only a query can hold a config that is not UTF-8.
         self.node.call("PUT", "/v1/jobs/t/n/pending", version=1, type="none",
-                       config=b"\xff")
+                       config=b"\xff", early_takeover=True)
         self.node.wait_for_instances("t/n/echo", 3)
         self.call("POST", f"{path}/call", "hello", key="k")
         for tail in "", "/t", "/t/n", "/t/n/echo", "/t/n/pending":

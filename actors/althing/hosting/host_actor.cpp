@@ -123,12 +123,21 @@ private:
     spec.set_type(path);
     spec.set_instances(1);
     spec.set_early_takeover(wanted.early_takeover);
-    retry_forever(registry_, std::move(request),
-                  [this, path](const pb::Reply& reply) {
-                    if (reply.has_error() && !registry_.is_closed())
-                      node().log->error("cannot declare the singleton {}: {}",
-                                        path, reply.error().message());
-                  });
+    send_declaration(request, true);
+  }
+
+  void send_declaration(const pb::Request& request, bool is_first) {
+    retry_forever(registry_, request, [=, this](const pb::Reply& reply) {
+      if (!reply.has_error() || registry_.is_closed())
+        return;
+      auto can_wait = code_of(reply.error()) == errc::upgrade_needed;
+      if (is_first || !can_wait)
+        node().log->error("cannot declare the singleton {}{}: {}",
+                          request.change_job().path(), can_wait ? " yet" : "",
+                          reply.error().message());
+      if (can_wait)
+        registry_.after(1s, [=, this] { send_declaration(request, false); });
+    });
   }
 
   caf::result<wound_down> begin_winding_down() {

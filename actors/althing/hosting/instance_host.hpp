@@ -29,7 +29,7 @@ public:
                 const member_lease& lease, runner& actors)
     : node_(node), registry_(registry), lease_(lease), runner_(actors),
       changes_(node, registry, "instances have started or stopped"),
-      crashes_(node, registry, "instances have crashed") {
+      crashes_(node, registry, "instances have crashed", true) {
   }
 
   /// The session is another, or is suspended, or no longer is.

@@ -11,6 +11,7 @@ class operator_log {
 public:
   operator_log(const node_context& node, caller& timers)
     : node_(node), turnover_(node, timers, "members have come or gone"),
+      expiries_(node, timers, "members have expired", true),
       warn_at_(node.now() + patience) {
   }
 
@@ -31,7 +32,8 @@ public:
   }
 
   void on_turnover(const member_table::turnover& change) {
-    if (change.left && turnover_.admits())
+    auto& own = change.ending == pb::Event::EXPIRED ? expiries_ : turnover_;
+    if (change.left && own.admits())
       log_departure(change.left->name(), change);
     if (change.joined && turnover_.admits())
       node_.log->info("{} joined, as a {} at {}", change.joined->name(),
@@ -65,6 +67,7 @@ private:
 
   const node_context& node_;
   bounded_log turnover_;
+  bounded_log expiries_;
   uint64_t epoch_ = 0;
   uint64_t level_ = 0;
   bool has_leader_ = false;

@@ -12,9 +12,10 @@ public:
   static constexpr size_t lines_per_period = 20;
   static constexpr timespan period = 10s;
 
-  /// `rest` follows "N more".
-  bounded_log(const node_context& node, caller& timers, std::string_view rest)
-    : node_(node), timers_(timers), rest_(rest) {
+  /// `rest` follows "N more", in a line of the same level as the others.
+  bounded_log(const node_context& node, caller& timers, std::string_view rest,
+              bool warns = false)
+    : node_(node), timers_(timers), rest_(rest), warns_(warns) {
   }
 
   /// Whether to write this line.
@@ -26,8 +27,11 @@ public:
     }
     if (++lines_ == lines_per_period + 1)
       timers_.after(period_ends_at_ - now, [this] {
-        node_.log->info("{} more {}",
-                        std::exchange(lines_, 0) - lines_per_period, rest_);
+        auto count = std::exchange(lines_, 0) - lines_per_period;
+        if (warns_)
+          node_.log->warn("{} more {}", count, rest_);
+        else
+          node_.log->info("{} more {}", count, rest_);
       });
     return lines_ <= lines_per_period;
   }
@@ -36,6 +40,7 @@ private:
   const node_context& node_;
   caller& timers_;
   std::string_view rest_;
+  bool warns_;
   instant period_ends_at_;
   size_t lines_ = 0;
 };

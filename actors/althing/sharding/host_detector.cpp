@@ -30,6 +30,11 @@ standing host_detector::judge(session_id host) const {
   return found == records_.end() ? standing::welcome : found->second.state;
 }
 
+bool host_detector::is_stuck(session_id host) const {
+  auto found = records_.find(host);
+  return found != records_.end() && found->second.is_stuck;
+}
+
 instant host_detector::run() {
   if (node_.now() < next_at_)
     return next_at_;
@@ -72,6 +77,9 @@ void host_detector::on_probed(record& of, const pb::Receipt& response) {
   auto now = node_.now();
   next_at_ = {};
   of.is_probing = false;
+  auto is_stuck = code_of(response.error()) == errc::overloaded;
+  if (std::exchange(of.is_stuck, is_stuck) != is_stuck)
+    on_change_();
   if (!response.returned() && !response.has_error()) {
     of.misses = 0;
     if (of.state == standing::suspect) {

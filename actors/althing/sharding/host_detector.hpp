@@ -22,6 +22,9 @@ public:
   /// Never `leaving`.
   standing judge(session_id host) const;
 
+  /// It has answered that only its entities' handlers are stuck.
+  bool is_stuck(session_id host) const;
+
   /// A connection has opened or failed.
   void on_connection() {
     next_at_ = {};
@@ -36,6 +39,7 @@ private:
     standing state = standing::welcome;
     instant probed_at{};
     bool is_probing = false;
+    bool is_stuck = false;
     /// Probes in a row that got no answer.
     uint32_t misses = 0;
     /// Recent suspicions. Each doubles the probation, and adds to the patience.

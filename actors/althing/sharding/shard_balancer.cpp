@@ -39,7 +39,8 @@ std::optional<host_standings> shard_balancer::take_standings() {
     return std::nullopt;
   host_standings current;
   for (const auto& [session, host] : job_hosts_)
-    if (auto judged = detector_.judge(session); judged != standing::welcome)
+    if (auto judged = detector_.judge(session);
+        judged != standing::welcome && !detector_.is_stuck(session))
       current[session] = judged;
   if (std::exchange(reported_, current) == current)
     return std::nullopt;

@@ -137,6 +137,10 @@ private:
       *calls.frame.mutable_mail()->add_letters() = std::move(envelope);
     } else if (envelope.has_send()) {
       sharded_.on_envelope(from, envelope, deadline);
+    } else if (envelope.has_probe() && !lease_.session.id) {
+      // The leader may have heard of this member's join before it has.
+      rpc_.answer(from, envelope.id(),
+                  response_with(reject::with(errc::no_leader)));
     } else if (envelope.has_probe()) {
       pb::Receipt response;
       response.set_returned(session_id{envelope.probe()} != lease_.session.id);

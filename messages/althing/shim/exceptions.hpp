@@ -10,9 +10,9 @@
 
 namespace althing::shim {
 
-/// This CAF leaves an exception's text out of the actor's exit reason. Only the
-/// actor's own thread may change its handler, so this does it as a message. It
-/// poses as a timeout that has lapsed, which CAF drops unseen.
+/// This CAF prints an exception's text, and leaves it out of the exit reason.
+/// Only the actor's own thread may change its handler, so this does it as a
+/// message. It poses as a timeout that has lapsed, which CAF drops unseen.
 class exception_hook : public caf::mailbox_element {
 public:
   explicit exception_hook(caf::scheduled_actor& target)
@@ -22,16 +22,13 @@ public:
   exception_hook(const exception_hook&) = delete;
   exception_hook& operator=(const exception_hook&) = delete;
 
-  // NOLINTNEXTLINE(bugprone-exception-escape): only if memory runs out.
   ~exception_hook() override {
     auto& handler = target_.*access::handler();
-    handler = [former = handler](caf::scheduled_actor* self,
-                                 std::exception_ptr& thrown) {
-      auto reason = former(self, thrown);
-      return reason == caf::sec::runtime_error && reason.context().empty()
-               ? with_text(thrown)
-               : reason;
-    };
+    constexpr auto standard = &caf::scheduled_actor::default_exception_handler;
+    // An application's own handler stays.
+    if (const auto* own = handler.target<std::decay_t<decltype(standard)>>();
+        own != nullptr && *own == standard)
+      handler = with_text;
   }
 
   caf::type_erased_tuple& content() override {
@@ -57,7 +54,8 @@ private:
     }
   };
 
-  static caf::error with_text(const std::exception_ptr& thrown) {
+  static caf::error with_text(caf::scheduled_actor*,
+                              const std::exception_ptr& thrown) {
     try {
       std::rethrow_exception(thrown);
     } catch (const std::exception& failure) {
@@ -78,8 +76,10 @@ private:
 /// From its next message on, an exception that ends the actor has its text in
 /// the exit reason.
 inline void keep_exception_text(const caf::actor& of) {
-  if (auto* target = dynamic_cast<caf::scheduled_actor*>(
-        caf::actor_cast<caf::abstract_actor*>(of)))
+  auto* target = dynamic_cast<caf::scheduled_actor*>(
+    caf::actor_cast<caf::abstract_actor*>(of));
+  // A broker may keep a message until after its handler is destroyed.
+  if (target != nullptr && target->subtype() != caf::resumable::io_actor)
     of->enqueue(caf::mailbox_element_ptr{new exception_hook{*target}}, nullptr);
 }
 

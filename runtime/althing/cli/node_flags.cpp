@@ -37,8 +37,9 @@ private:
       .add_option("--http-port", dev_.http_port, "The first of three for HTTP")
       ->check(CLI::Range(1, 65533))
       ->capture_default_str();
-    if (!dev_.is_daemon)
-      for (const auto& flag : own_.flags)
+    // One that `dev` has itself can still be given as a variable.
+    for (const auto& flag : own_.flags)
+      if (!dev_.is_daemon && dev.get_option_no_throw(flag.name) == nullptr)
         add_own(dev, flag, [this, &flag](const std::string& text) {
           dev_.node_words.push_back(flag.name);
           if (!flag.is_switch)
@@ -64,7 +65,7 @@ private:
       to.add_flag_callback(
         flag.name, [take] { take("true"); }, flag.help);
     else
-      add_text(to, flag.name, "TEXT", flag.help, take);
+      add_text(to, flag.name, "VALUE", flag.help, take);
   }
 
   void add_node() {

@@ -36,7 +36,8 @@ shape shape_of(const CLI::Option& option) {
   return {
     .is_switch = option.get_items_expected_max() == 0,
     .is_size = base == "SIZE",
-    .is_number = base == "INT" || base == "UINT" || base == "FLOAT",
+    .is_number
+    = base == "INT" || base == "UINT" || base == "FLOAT" || base == "VALUE",
     .is_repeated = option.get_items_expected_max() > 1,
     .has_commas = absl::StrContains(type, ",..."),
     .has_pairs = absl::StrContains(base, "=")

@@ -100,7 +100,7 @@ export function plotTask(view) {
   }
 
   return sectionTask("plots", 1000, async (api) => {
-    record(parseSamples(await api.text("metrics")));
+    record(parseSamples(await api.text("metrics", {brief: "true"})));
     show(byId("figures"), ...PLOTS.map(figure));
   });
 }

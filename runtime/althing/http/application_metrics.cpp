@@ -92,6 +92,9 @@ void add_series(std::string& to, const std::string& name, metric_kind kind,
                  ? fmt::format(R"({}le="{}")", labels, bounds[at])
                  : labels + R"(le="+Inf")",
                count += buckets[at]);
+  // Prometheus takes no sign on a NaN.
+  if (std::isnan(level))
+    level = std::fabs(level);
   auto is_histogram = kind == metric_kind::histogram;
   if (kind != metric_kind::counter)
     add_sample(to, is_histogram ? name + "_sum" : name, labels, level);

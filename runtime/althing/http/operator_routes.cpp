@@ -34,8 +34,9 @@ void get_ready(draft& from) {
 }
 
 void get_prometheus(draft& from) {
+  auto is_brief = from.given.flag("brief").value_or(false);
   from.ready_made = {.content_type = "text/plain; version=0.0.4; charset=utf-8",
-                     .body = prometheus_text(from.own)};
+                     .body = prometheus_text(from.own, !is_brief)};
 }
 
 void remove_voter(draft& from) {

@@ -207,7 +207,7 @@ void add_entities(const node_stats& stats, exposition& out) {
 
 } // namespace
 
-std::string prometheus_text(const site& own) {
+std::string prometheus_text(const site& own, bool with_applications) {
   exposition out;
   add_leadership(own.node, out);
   if (own.node.role == pb::VOTER) {
@@ -221,7 +221,7 @@ std::string prometheus_text(const site& own) {
       .family("certificate_expiry_timestamp_seconds", "gauge",
               "When this node's certificate expires.")
       .sample(own.credentials->own().expires_at);
-  auto recorded = own.node.stats->recorded.lock();
+  auto recorded = with_applications ? own.node.stats->recorded.lock() : nullptr;
   return out.take() + process_metrics()
          + (recorded ? application_metrics(recorded->live()) : "");
 }

@@ -6,6 +6,6 @@ namespace althing::detail::http {
 
 /// The figures of this node, its process and its applications, in
 /// Prometheus's text format.
-std::string prometheus_text(const site& own);
+std::string prometheus_text(const site& own, bool with_applications);
 
 } // namespace althing::detail::http
