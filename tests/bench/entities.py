@@ -61,8 +61,8 @@ def http_rate(cluster: Cluster, ports: list[int], path: str, body: str,
     script.write_text(f"""
         init = function(args) math.randomseed(wrk.port) end
         request = function()
-          return wrk.format("POST", string.format({path!r}, math.random({keys})),
-                            nil, {body!r})
+          local path = string.format({path!r}, math.random({keys}))
+          return wrk.format("POST", path, nil, {body!r})
         end""")
     runs = [subprocess.Popen(
         ["wrk", "-t1", f"-c{256 // len(ports)}", f"-d{seconds}", "--timeout",
@@ -81,8 +81,8 @@ def silence_ms(port: int, path: str, body: str,
     web = WebClient("127.0.0.1", port)
 
     def add(number: int) -> None:
-        wait_until("a counter answers",
-                   lambda: web.request("POST", path % number, body).status == 200)
+        wait_until("a counter answers", lambda: web.request(
+            "POST", path % number, body).status == 200)
 
     with ThreadPoolExecutor(16) as pool:
         list(pool.map(add, range(256)))
@@ -115,8 +115,8 @@ def measure_rates(seconds: int) -> None:
 
 def measure_http(seconds: int) -> None:
     with voters() as cluster:
-        own = http_rate(cluster, [x.http_port for x in cluster.voters], ADD, ONE,
-                        seconds)
+        own = http_rate(cluster, [x.http_port for x in cluster.voters], ADD,
+                        ONE, seconds)
     progress("Restate")
     with Cluster() as cluster:
         ports, nodes = entity_peers.start_restate(cluster)
@@ -135,7 +135,8 @@ def measure_http(seconds: int) -> None:
 
 def measure_faults(_: int) -> None:
     faults: dict[str, Callable[[Node], object]] = {
-        "No fault": lambda _: None, "kill -9": Node.kill, "SIGSTOP": Node.freeze}
+        "No fault": lambda _: None, "kill -9": Node.kill,
+        "SIGSTOP": Node.freeze}
     columns: dict[str, dict[str, str]] = {}
     for role, title in (0, "The leader"), (1, "A follower"):
         for name, fault in faults.items():
@@ -190,7 +191,8 @@ def measure_at_size(count: int, seconds: int) -> dict[str, str]:
         time.sleep(max(due - time.time(), 0))
         wait_until("all timers have fired", lambda: timers_left() == 0, 900)
         rate = count / (time.time() - due)
-        rows["Timers fired a second"] = f"{rate:,.0f}: {rate / base['rate']:.2f}×"
+        rows["Timers fired a second"] = (
+            f"{rate:,.0f}: {rate / base['rate']:.2f}×")
         victim, *others = cluster.roles()[::-1]
         rows["Until all answer after kill -9, in ms"] = (
             f"{silence_ms(others[0].http_port, ADD, ONE, victim.kill):,.0f}")

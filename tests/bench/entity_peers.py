@@ -14,6 +14,7 @@ from procfs import Failure
 
 INSTALLED = Path(__file__).resolve().parents[2] / "build/peers"
 MODULES = INSTALLED / "node_modules"
+RESTATE = MODULES / "@restatedev/restate-server-linux-x64/bin/restate-server"
 PATH = "/counter/%d/add"
 
 
@@ -66,13 +67,14 @@ def await_counters(ports: list[int]) -> None:
 def start_restate(cluster: Cluster) -> tuple[list[int], list[Process]]:
     """Returns the ports and the processes of three nodes."""
     check_isolation()
-    cluster.spawn("node", str(INSTALLED / "restate.mjs"), program="/usr/bin/env")
+    cluster.spawn("node", str(INSTALLED / "restate.mjs"),
+                  program="/usr/bin/env")
     nodes = []
     for number in 1, 2, 3:
         file = cluster.directory / f"restate-{number}.toml"
         file.write_text(restate_settings(number, cluster.directory / "restate"))
         nodes.append(cluster.spawn("-c", str(file), program=str(
-            MODULES / "@restatedev/restate-server-linux-x64/bin/restate-server")))
+            RESTATE)))
     wait_until("Restate knows the counter", lambda: WebClient(
         "127.0.0.1", 9201).request(
             "POST", "/deployments", {"uri": "http://127.0.0.1:9080"},

@@ -51,7 +51,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--trials", type=int, default=10, help="of each case")
-    parser.add_argument("--early", action="store_true", help="with early takeover")
+    parser.add_argument("--early", action="store_true",
+                        help="with early takeover")
     given = parser.parse_args()
     trials = given.trials
     if trials < 1:

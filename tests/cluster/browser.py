@@ -19,7 +19,7 @@ from harness.web import Json, WebClient
 ENTER = "\ue007"
 
 # In place of the dialog that asks the user.
-SHOW_ANY_CERTIFICATE = {
+SHOW_ANY_CERTIFICATE: Json = {
     "profile.content_settings.exceptions.auto_select_certificate": {
         "*,*": {"setting": {"filters": [{}]}}}}
 

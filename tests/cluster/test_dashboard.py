@@ -170,11 +170,11 @@ class OneNode(PageTest):
         self.open(self.node, "#/many/k65")
         self.see("#key-list [aria-current]", "k65")
         self.see("#instance-list tbody tr", *[".*"] * 10)
-        wait_until("it is in view", lambda: browser.is_in_view("#key-entry pre"))
+        wait_until("it shows", lambda: browser.is_in_view("#key-entry pre"))
         browser.run("scrollTo(0, 0)")
         browser.click("#key-list li:nth-child(2) a")
         self.see("#key-entry h3", "/many/k66")
-        wait_until("it is in view", lambda: browser.is_in_view("#key-entry pre"))
+        wait_until("it shows", lambda: browser.is_in_view("#key-entry pre"))
 
     def test_back_returns_to_the_same_page_of_a_folder(self):
         self.put_many(*(f"/many/k{number:02}/x" for number in range(70)))
@@ -355,7 +355,7 @@ class OneNode(PageTest):
                     window.silent += 1;
                     signal.onabort = fail;
                   });""")
-        wait_until("the next one is sent", lambda: browser.run("return silent > 1"))
+        wait_until("another is sent", lambda: browser.run("return silent > 1"))
         self.assertRegex(browser.run("return document.title"), "^Lost contact")
 
     def test_requests_never_overlap(self):
@@ -408,8 +408,10 @@ class EveryJournal(PageTest):
         bare.call("POST", f"{counters}/a%2Fb/Add", {"amount": 7})
         bare.call("POST", f"{counters}/a%2Fb/AddLater",
                   {"amount": 1, "delay_ms": 3_600_000})
-        bare.call("PUT", f"{counters}/{quote(MARKUP)}", {"state": {}, "timers": [
-            {"name": "t", "due_us": 1, "message": "old.Gone", "body_base64": ""}]})
+        bare.call("PUT", f"{counters}/{quote(MARKUP)}", {
+            "state": {}, "timers": [{"name": "t", "due_us": 1,
+                                     "message": "old.Gone",
+                                     "body_base64": ""}]})
         self.open(bare)
         self.see("#type-list tbody tr", "counter 2 . 1 0 1 .* B")
         self.see("#type-shards li", "n1 × 64", "n2 × 64")
@@ -419,7 +421,8 @@ class EveryJournal(PageTest):
         browser.click("#id-list [value='a/b']")
         for _ in "before", "after a reload":
             self.see_text("#entity-state pre", '{ "value": "7" }')
-            self.see("#timer-list tbody tr", '.* althing.demo.Add {"amount":"1"}')
+            self.see("#timer-list tbody tr",
+                     '.* althing.demo.Add {"amount":"1"}')
             browser.reload()
         browser.fill("#id-form input", "nobody")
         self.see_text("#entity-state", "Nothing is stored of nobody.")
@@ -434,13 +437,15 @@ class EveryJournal(PageTest):
 
     def test_an_instance_that_crashes_shows_its_exception(self):
         node, = self.cluster.start_voters(1)
-        self.cluster.spawn("e1", str(self.cluster.reserve_ports(3)), node.address,
-                           "worker", program="embedded_host", stdin=None)
+        self.cluster.spawn("e1", str(self.cluster.reserve_ports(3)),
+                           node.address, "worker", program="embedded_host",
+                           stdin=None)
         node.put_job(JOB, type="clerk")
         node.wait_for_instances(JOB)
         self.open(node)
         node.call_job(JOB, "throw")
-        self.see("#instance-list tbody tr", r"0 e1 running .*out of ink.* 1 \d+")
+        self.see("#instance-list tbody tr",
+                 r"0 e1 running .*out of ink.* 1 \d+")
 
 
 class OverTls(PageTest):

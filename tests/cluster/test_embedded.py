@@ -94,8 +94,8 @@ class Worker(EmbeddedTest):
         checked = subprocess.run(["promtool", "check", "metrics"], input=text,
                                  capture_output=True)
         self.assertEqual((checked.returncode, checked.stderr), (0, b""))
-        self.assertNotIn(
-            b"forms", self.probe.request("GET", "/metrics", brief=True).ok().body)
+        brief = self.probe.request("GET", "/metrics", brief=True).ok()
+        self.assertNotIn(b"forms", brief.body)
         self.node.call("POST", f"/v1/jobs/{JOB}/stop")
         wait_until("its series end", lambda: b"forms" not in self.scrape())
 

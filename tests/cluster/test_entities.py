@@ -29,7 +29,8 @@ class Counters(ClusterTest):
         self.assertEqual(self.tell(odd, "Add", {"amount": 5}).json,
                          {"value": "5"})
         self.assertEqual(
-            self.tell(odd, "althing.demo.Move", {"to": "b", "amount": "2"}).json,
+            self.tell(odd, "althing.demo.Move",
+                      {"to": "b", "amount": "2"}).json,
             {"value": "3"})
         self.assert_error(self.tell(odd, "Move", {"to": "b", "amount": 4}),
                           "refused", code="insufficient")
@@ -41,7 +42,8 @@ class Counters(ClusterTest):
         shown = self.node.call("GET", f"{COUNTERS}/b")
         timer, = shown["timers"]
         self.assertEqual((shown["state"], timer["message"], timer["body"]),
-                         ({"value": "12"}, "althing.demo.Add", {"amount": "10"}))
+                         ({"value": "12"}, "althing.demo.Add",
+                          {"amount": "10"}))
         self.assertGreater(timer["due_us"], (began + 3_599) * 1e6)
         self.assertCountEqual(
             self.node.call("GET", "/v1/entity-ids/counter")["ids"], [odd, "b"])
@@ -64,8 +66,9 @@ class Counters(ClusterTest):
         self.assert_error(self.tell("a", "Subtract"), "invalid_argument",
                           field="message")
         for id_ in "", "%FF", "a" * 257:
-            self.assert_error(self.node.request("POST", f"{COUNTERS}/{id_}/Add"),
-                              "invalid_argument", field="id")
+            self.assert_error(
+                self.node.request("POST", f"{COUNTERS}/{id_}/Add"),
+                "invalid_argument", field="id")
         self.assert_error(
             self.tell("a", "Move", {"to": "x" * (MIB + 1)}), "too_large",
             limit=MIB)
@@ -95,7 +98,8 @@ class Counters(ClusterTest):
         cli = self.node.cli
         self.assert_prints(cli("entity", "call", "counter", "a", "Add",
                                '{"amount": 2}'), '{"value":"2"}\n')
-        self.assert_prints(cli("entity", "call", "counter", "a", "AddLater", "-",
+        self.assert_prints(cli("entity", "call", "counter", "a", "AddLater",
+                               "-",
                                stdin='{"delay_ms": 99999}'.encode("utf-16")),
                            '{"value":"2"}\n')
         self.assert_fails(cli("entity", "call", "counter", "a", "Move",
@@ -140,7 +144,8 @@ class Counters(ClusterTest):
             self.assert_prints(
                 self.node.cli("entity", "export", "counter", str(file)),
                 "exported 2500 entities of counter\n")
-            self.assertEqual(sorted(map(json.loads, file.read_text().splitlines()),
+            exported = map(json.loads, file.read_text().splitlines())
+            self.assertEqual(sorted(exported,
                                     key=lambda x: int(x["state"]["value"])),
                              lines)
 
@@ -184,8 +189,9 @@ class Backups(ClusterTest):
         self.assertEqual(self.cluster.cli(
             "restore", file, "--data-dir", str(restored.data_dir)).status, 0)
         restored.start()
-        self.assertEqual(restored.call("POST", f"{COUNTERS}/a/Add", {"amount": 5},
-                                       idempotency_key="k"), {"value": "5"})
+        self.assertEqual(restored.call("POST", f"{COUNTERS}/a/Add",
+                                       {"amount": 5}, idempotency_key="k"),
+                         {"value": "5"})
         wait_until("the timer has fired", lambda: restored.call(
             "POST", f"{COUNTERS}/b/Get") == {"value": "7"})
 
@@ -198,7 +204,8 @@ class Rights(ClusterTest):
         client.call("POST", f"{COUNTERS}/a/Add", {"amount": 1})
         for method, path, body in (("PUT", f"{COUNTERS}/a", {"state": {}}),
                                    ("DELETE", COUNTERS, None),
-                                   ("DELETE", "/v1/parked/counter/1-2-3", None)):
+                                   ("DELETE", "/v1/parked/counter/1-2-3",
+                                    None)):
             self.assert_error(client.request(method, path, body), "forbidden")
         self.assertEqual(client.call("GET", f"{COUNTERS}/a")["state"],
                          {"value": "1"})

@@ -49,7 +49,8 @@ class Tutorial(ClusterTest):
         refusal = web.request("POST", f"{ada}/Spend", '{"coins": 25}')
         self.assertEqual(refusal.json["code"], "too_few_coins")
         host = web.call("GET", ada)["member"]
-        os.kill(int(dev.wait_for_output(rf"{host}  pid (\d+)")[1]), signal.SIGKILL)
+        os.kill(int(dev.wait_for_output(rf"{host}  pid (\d+)")[1]),
+                signal.SIGKILL)
         spend = self.cluster.spawn(
             "entity", "call", "wallet", "ada", "Spend", '{"coins": 3}',
             endpoints=",".join(f"127.0.0.1:{port + x}" for x in range(3)))

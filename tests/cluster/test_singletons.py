@@ -42,7 +42,8 @@ class EarlyTakeover(ClusterTest):
     def test_it_answers_again_although_its_member_never_expires(self):
         self.cluster.start_voters(3, *STEADY)
         spec = b'name = "keeper"\ntype = "echo"\nearly_takeover = true\n'
-        self.assertEqual(self.cluster.cli("job", "apply", "-", stdin=spec).status, 0)
+        self.assertEqual(
+            self.cluster.cli("job", "apply", "-", stdin=spec).status, 0)
         self.assertRegex(self.cluster.cli("job", "show", "keeper").output,
                          "takeover +early")
         first, = self.cluster.leader().wait_for_instances(JOB)
