@@ -1,3 +1,5 @@
+#include "althing/leader/support_check.hpp"
+
 #include "actors/fixture.hpp"
 
 namespace althing::testing {
@@ -123,6 +125,18 @@ TEST_P(levels, a_learner_is_in_the_way_until_it_is_removed) {
   EXPECT_THAT(refusal_at(leading), HasSubstr("n4 has not shown"));
   ASSERT_FALSE(ask(leading, remove_voter_request{"n4"}).error);
   EXPECT_EQ(upgrade_at(leading), new_release);
+}
+
+TEST_P(levels, support_does_not_pass_to_an_old_node_of_the_same_name) {
+  found(1);
+  detail::support_check check{parts("n1").context()};
+  auto answer = check.question();
+  answer.set_max_level(new_release.value);
+  check.on_answer("n2", answer);
+  check.note("n2", old_release);
+  check.on_answer("n2", answer);
+  EXPECT_TRUE(std::holds_alternative<pb::Error>(
+    check.outcome({"n1", "n2"}, old_release)));
 }
 
 TEST_P(levels, it_outlasts_a_restart_of_all_and_reaches_a_voter_by_snapshot) {

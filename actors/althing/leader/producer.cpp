@@ -141,6 +141,8 @@ void producer::change_voters(const waiting& request) {
       return;
     }
     leading_->old_enlisting.insert(wanted.name());
+    if (leading_->support)
+      leading_->support->note(wanted.name(), cluster_level{wanted.max_level()});
   }
   auto change = wanted.remove()
                   ? remove_voter(wanted.name(), wanted.request())

@@ -32,7 +32,12 @@ pb::LevelCheck support_check::question() const {
 void support_check::on_answer(const std::string& voter,
                               const pb::LevelCheck& answer) {
   if (answer.round() == round_)
-    answers_[voter] = cluster_level{answer.max_level()};
+    note(voter, cluster_level{answer.max_level()});
+}
+
+void support_check::note(const std::string& voter, cluster_level supported) {
+  auto& known = answers_.try_emplace(voter, supported).first->second;
+  known = std::min(known, supported);
 }
 
 bool support_check::is_over(const std::set<std::string>& voters) const {

@@ -24,6 +24,10 @@ public:
 
   void on_answer(const std::string& voter, const pb::LevelCheck& answer);
 
+  /// The lowest that is heard of a name counts, since the name may pass to
+  /// another node during the round.
+  void note(const std::string& voter, cluster_level supported);
+
   /// All have answered, or the time is up.
   bool is_over(const std::set<std::string>& voters) const;
 
