@@ -154,6 +154,7 @@ TEST_P(entity_calls, many_turns_of_one_entity_share_a_commit) {
   };
   auto before = applied();
   std::vector<answer_ptr> all;
+  all.reserve(500);
   for (auto count = 0; count < 500; ++count)
     all.push_back(
       user.begin_as<tally::Add>(world.locator("n1").entity("tally", "hot"),

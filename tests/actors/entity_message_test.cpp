@@ -8,6 +8,7 @@ ALTHING_ENTITY_SUITE(entity_messages);
 
 TEST_P(entity_messages, they_arrive_once_and_in_order_through_a_kill) {
   std::vector<std::string> expected;
+  expected.reserve(1'000);
   for (auto number = 0; number < 1'000; ++number)
     expected.push_back(std::to_string(number));
   on_act = [&](tallied& self, const tally::Act& x) {

@@ -190,7 +190,7 @@ TEST_P(entity_types, a_listing_gives_each_id_once_in_pages_of_any_size) {
   std::multiset<std::string> expected;
   for (auto number = 0; number < 40; ++number)
     add(*expected.insert("é/" + std::to_string(number)), 1).value();
-  for (uint64_t limit : {1, 7, 40, 1'000}) {
+  for (uint64_t limit : {1U, 7U, 40U, 1'000U}) {
     std::multiset<std::string> listed;
     entities_request request{"tally", limit == 7, limit};
     for (auto more = true; more;) {

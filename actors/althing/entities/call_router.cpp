@@ -185,15 +185,13 @@ void call_router::on_page(place at, pb::EntityReply& page) {
   auto& call = at->second;
   auto& all = *call.gathered;
   auto& wanted = *page_in(call.request);
-  auto brought
-    = static_cast<uint64_t>(page.entities_size() + page.parked_size());
-  // The shard has no more, unless the page was cut short.
-  auto has_more = page.more() || brought >= wanted.limit();
+  auto has_more = page.more();
   for (auto& each : *page.mutable_entities())
     wanted.set_after((*all.add_entities() = std::move(each)).id());
   for (auto& each : *page.mutable_parked())
     wanted.set_after((*all.add_parked() = std::move(each)).id());
-  auto found = static_cast<uint64_t>(all.entities_size() + all.parked_size());
+  auto found = static_cast<uint64_t>(
+    call.request.has_list() ? all.entities_size() : all.parked_size());
   const auto* entry = directory_.find(call.request.type());
   auto is_at_end
     = !has_more && (!entry || call.shard + 1 >= entry->type.shard_count());

@@ -150,8 +150,8 @@ void store_batcher::on_loaded(std::vector<pending_load>& loads,
     }
   }
   // The first load of a request has the whole reply to itself.
-  for (auto at = unfinished.rbegin(); at != unfinished.rend(); ++at)
-    queue_for((*at)->why).push_front(std::move(**at));
+  for (; !unfinished.empty(); unfinished.pop_back())
+    queue_for(unfinished.back()->why).push_front(std::move(*unfinished.back()));
 }
 
 void store_batcher::skip_loaded(pending_load& load, pb::ShardResult& result) {

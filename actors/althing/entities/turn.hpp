@@ -50,13 +50,13 @@ public:
 
   // -- running it -------------------------------------------------------------
 
-  /// `state` is an instance of the state's type, which it overwrites.
-  void run(const entity_handler& handler, google::protobuf::Message& state,
+  /// `parsed` is an instance of the state's type, which it overwrites.
+  void run(const entity_handler& handler, google::protobuf::Message& parsed,
            google::protobuf::Message& message);
 
   /// In place of `run`, for an import: the entity gets this state, and the
   /// timers that are put from here on.
-  void replace(std::string state);
+  void replace(std::string bytes);
 
   void put_timer(std::string_view name, const pb::StoredTimer& value,
                  uint64_t due_us);

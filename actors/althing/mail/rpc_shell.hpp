@@ -42,6 +42,7 @@ protected:
     = 0;
 
   /// For an actor to which the registry actor passes requests.
+  // NOLINTNEXTLINE(performance-unnecessary-value-param): overriders move it.
   virtual void on_delegated(pb::Request&, timespan, delegated_answer) {
   }
 

@@ -143,8 +143,8 @@ void sharded_host::on_down(uint64_t actor) {
     populations_.erase(shard);
     must_release_ = true;
   }
-  for (auto at = ended.held.rbegin(); at != ended.held.rend(); ++at)
-    arrived_.push_front(std::move(*at));
+  for (; !ended.held.empty(); ended.held.pop_back())
+    arrived_.push_front(std::move(ended.held.back()));
 }
 
 void sharded_host::stop_actor(uint64_t actor, hosted_actor& target,

@@ -96,7 +96,7 @@ TEST_F(admission_at_a_voter, refuses_all_that_it_does_not_know_at_any_level) {
   add_unknown_field(*all[2].mutable_get());
   add_unknown_field(all[3]);
   add_unknown_field(*all[4].mutable_txn()->add_then());
-  for (uint64_t level : {0, 1}) {
+  for (uint64_t level : {0U, 1U}) {
     view.set_level(level);
     voter->on_view(view);
     for (const auto& request : all) {

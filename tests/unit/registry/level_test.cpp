@@ -126,7 +126,7 @@ TEST(level_1, stops_at_an_unknown_field_in_any_part_of_a_snapshot) {
   journal own{cluster_level{1}};
   own.apply(put_of("/a"));
   ASSERT_EQ(own.snapshot().size(), 2U);
-  for (size_t at : {0, 1}) {
+  for (size_t at : {0U, 1U}) {
     auto parts = own.snapshot();
     parts[at] += unknown_field;
     EXPECT_THAT([&] { restored(parts); }, stops_at_a_newer_release());

@@ -17,7 +17,7 @@ void expect_utf8(bool expected, std::initializer_list<std::string> texts) {
   const std::string padding(100, 'a');
   for (const auto& text : texts)
     for (const auto& whole : {text, padding + text, text + padding})
-      EXPECT_EQ(is_utf8(whole), expected) << testing::PrintToString(whole);
+      EXPECT_EQ(is_utf8(whole), expected) << ::testing::PrintToString(whole);
 }
 
 TEST(utf8, the_first_and_last_character_of_each_length_are_accepted) {
