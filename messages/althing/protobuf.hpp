@@ -92,7 +92,7 @@ ALTHING_EXPLAIN_UNREGISTERED_MESSAGES
 // A message's base class leads the lookup of `inspect` into this namespace.
 #define ALTHING_INSPECT_QUALIFIED(block, type)                                 \
   namespace google::protobuf { ALTHING_INSPECT_AS_BYTES(::type) }
-#define ALTHING_ADD_QUALIFIED(block, type) CAF_ADD_TYPE_ID(block, (::type))
+#define ALTHING_ADD_QUALIFIED(block, type) CAF_ADD_TYPE_ID(block, (type))
 
 // Each scan of the text expands one more argument.
 #define ALTHING_EACH(macro, block, ...)                                        \

@@ -9,6 +9,7 @@
 #include "althing/run.hpp"
 #include "althing/shim/system.hpp"
 
+#include <caf/actor_registry.hpp>
 #include <fmt/core.h>
 
 #include <future>
