@@ -137,7 +137,8 @@ class Worker(EmbeddedTest):
         self.host.wait_for_log(f"instance 0 of {JOB} has started")
         self.node.call_job(JOB, "throw")
         self.host.wait_for_log(f"instance 0 of {JOB} has crashed: .*out of ink")
-        self.assertIn("out of ink",
-                      self.node.wait_for_instances(JOB)[0]["last_error"])
+        self.assertIn("out of ink", wait_until(
+            "the job has the error",
+            lambda: self.node.job(JOB)["assignments"][0]["last_error"]))
         self.host.kill()
         self.node.process.wait_for_log("e1 expired")
