@@ -396,6 +396,10 @@ class OneNode(PageTest):
             "return Array.from(document.querySelectorAll('html, .data, td'))"
             ".filter((x) => x.scrollWidth > x.clientWidth)"
             ".map((x) => x.id || x.outerHTML)"), [])
+        # Each cell leaves the same room for its heading.
+        self.assertEqual(len(set(browser.run(
+            "return Array.from(document.querySelectorAll('td'),"
+            " (x) => getComputedStyle(x).paddingLeft)"))), 1)
 
 
 class EveryJournal(PageTest):
