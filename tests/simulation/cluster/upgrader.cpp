@@ -65,8 +65,11 @@ void upgrader::install(const std::string& name, cluster_level release) {
 
 void upgrader::ask_for_upgrade() {
   is_asking_ = true;
+  // One that is being put back shows support until it has stopped.
   if (!is_in_doubt_)
-    supporters_.clear();
+    std::erase_if(supporters_, [this](const auto& x) {
+      return !fleet_[x].running || !run_.world.is_running(x);
+    });
   call(upgrade_request{options()}, [this](const auto& result) {
     is_asking_ = false;
     run_.trace(process_, "upgrade: {}",
