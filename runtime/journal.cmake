@@ -23,6 +23,7 @@ althing_library(althing_journal
     althing/journal/raft/raft_snapshots.cpp
     althing/journal/raft/storage/log_store.cpp
     althing/journal/raft/storage/posix_directory.cpp
+    althing/journal/raft/storage/posix_file.cpp
     althing/journal/raft/storage/record.cpp
     althing/journal/raft/storage/snapshot_store.cpp
     althing/journal/raft/storage/voter_store.cpp

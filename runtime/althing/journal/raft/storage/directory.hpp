@@ -23,6 +23,15 @@ public:
 
   virtual void write(uint64_t offset, std::string_view bytes) = 0;
 
+  /// As `write`, for a log: only zeros follow `offset`, in space that is
+  /// reserved. It writes them again up to `fill_to`.
+  virtual void append(uint64_t offset, std::string_view bytes,
+                      uint64_t fill_to) {
+    write(offset, bytes);
+    if (auto end = offset + bytes.size(); fill_to > end)
+      write(end, std::string(fill_to - end, '\0'));
+  }
+
   /// Reserves space, which reads as zeros.
   virtual void allocate(uint64_t size) = 0;
 

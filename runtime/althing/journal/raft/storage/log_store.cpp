@@ -151,11 +151,8 @@ void log_store::append(const raft::log_write& write) {
   if (end_ + room_for(body.size()) > capacity_)
     start_segment(room_for(body.size()));
   note_record(write.previous.index, write.entries.size());
-  end_ = file_->write(end_, body);
-  small_in_a_row_
-    = body.size() < unfilled_record_bytes ? small_in_a_row_ + 1 : 0;
-  if (small_in_a_row_ >= small_records_before_fill)
-    fill_ahead();
+  auto start = std::exchange(end_, end_ + record_size(body.size()));
+  file_->append(start, body, plan_fill(body.size()));
   file_->raw().sync();
   state_ = std::move(state);
 }
@@ -202,11 +199,12 @@ std::vector<raft::log_entry> log_store::read(log_index first, size_t weight) {
 
 // The first write to reserved space also changes the file system's metadata,
 // which makes a sync half as slow again. So that is paid once for many records.
-void log_store::fill_ahead() {
-  if (end_ <= filled_to_)
-    return;
+uint64_t log_store::plan_fill(size_t body_size) {
+  small_in_a_row_ = body_size < unfilled_record_bytes ? small_in_a_row_ + 1 : 0;
+  if (small_in_a_row_ < small_records_before_fill || end_ <= filled_to_)
+    return 0;
   filled_to_ = std::min(end_ + fill_step, capacity_);
-  file_->raw().write(end_, std::string(filled_to_ - end_, '\0'));
+  return filled_to_;
 }
 
 void log_store::start_segment(uint64_t room) {

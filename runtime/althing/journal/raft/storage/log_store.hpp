@@ -66,7 +66,8 @@ private:
   void open_segment(uint64_t sequence, bool repairs);
   void replay_segment(raft::log& log, size_t cached_weight);
   void repair_tail();
-  void fill_ahead();
+  /// How far to write zeros behind the record that ends at `end_`.
+  uint64_t plan_fill(size_t body_size);
   void close_segment();
   void start_segment(uint64_t room);
   [[noreturn]] void report_next_missing() const;

@@ -1,6 +1,5 @@
 #include "althing/detail/check.hpp"
-#include "althing/journal/raft/storage/directory.hpp"
-#include "althing/system/descriptor.hpp"
+#include "althing/journal/raft/storage/posix_file.hpp"
 
 #include <fmt/core.h>
 
@@ -9,7 +8,6 @@
 
 #include <fcntl.h>
 #include <sys/file.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 
 namespace althing::detail::storage {
@@ -18,97 +16,10 @@ namespace {
 
 namespace fs = std::filesystem;
 
-[[noreturn]] void fail(std::string_view action, const std::string& path,
-                       int code = errno) {
-  throw fatal_error{
-    fmt::format("cannot {} {}: {}", action, path, errno_text(code))};
-}
-
-[[noreturn]] void report_gone(const std::string& path) {
-  throw fatal_error{fmt::format("{} was removed or moved while this node ran, "
-                                "so nothing that it stores would last",
-                                path)};
-}
-
-class posix_file : public file {
-public:
-  posix_file(descriptor fd, std::string path)
-    : fd_(std::move(fd)), path_(std::move(path)) {
-  }
-
-  uint64_t size() override {
-    return static_cast<uint64_t>(examine().st_size);
-  }
-
-  std::string read(uint64_t offset, size_t length) override {
-    std::string bytes(length, '\0');
-    size_t filled = 0;
-    while (filled < length) {
-      auto count = ::pread(fd_.get(), bytes.data() + filled, length - filled,
-                           static_cast<off_t>(offset + filled));
-      if (count == 0)
-        break;
-      if (count > 0)
-        filled += static_cast<size_t>(count);
-      else if (errno != EINTR)
-        fail("read", path_);
-    }
-    bytes.resize(filled);
-    return bytes;
-  }
-
-  void write(uint64_t offset, std::string_view bytes) override {
-    check_limit("write", offset + bytes.size());
-    for (size_t done = 0; done < bytes.size();) {
-      auto count = ::pwrite(fd_.get(), bytes.data() + done, bytes.size() - done,
-                            static_cast<off_t>(offset + done));
-      if (count > 0)
-        done += static_cast<size_t>(count);
-      else if (count == 0 || errno != EINTR)
-        fail("write", path_);
-    }
-  }
-
-  void allocate(uint64_t size) override {
-    check_limit("reserve space for", size);
-    auto code = EINTR;
-    while (code == EINTR)
-      code = ::posix_fallocate(fd_.get(), 0, static_cast<off_t>(size));
-    if (code != 0)
-      fail("reserve space for", path_, code);
-  }
-
-  // Never retried: after a failure the kernel may have dropped the data.
-  void sync() override {
-    if (::fdatasync(fd_.get()) != 0)
-      fail("sync", path_);
-    if (examine().st_nlink == 0)
-      report_gone(path_);
-  }
-
-private:
-  struct stat examine() const {
-    struct stat status = {};
-    if (::fstat(fd_.get(), &status) != 0)
-      fail("examine", path_);
-    return status;
-  }
-
-  /// The kernel would answer with SIGXFSZ, which ends the host.
-  void check_limit(std::string_view action, uint64_t end) const {
-    if (rlimit limit = {};
-        ::getrlimit(RLIMIT_FSIZE, &limit) == 0 && end > limit.rlim_cur)
-      fail(action, path_, EFBIG);
-  }
-
-  descriptor fd_;
-  std::string path_;
-};
-
 descriptor open_directory(const std::string& path) {
   descriptor fd{::open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)};
   if (!fd)
-    fail("open the directory", path);
+    report_failure("open the directory", path);
   return fd;
 }
 
@@ -122,9 +33,9 @@ void create_durably(const fs::path& path) {
     if (fs::exists(existing, ignored))
       continue;
     if (::mkdir(existing.c_str(), 0700) != 0 && errno != EEXIST)
-      fail("create the directory", existing);
+      report_failure("create the directory", existing);
     if (::fsync(open_directory(parent).get()) != 0)
-      fail("sync", parent);
+      report_failure("sync", parent);
   }
 }
 
@@ -139,7 +50,7 @@ public:
     if (::flock(fd_.get(), (is_writable_ ? LOCK_EX : LOCK_SH) | LOCK_NB) == 0)
       return true;
     if (errno != EWOULDBLOCK)
-      fail("lock", path_);
+      report_failure("lock", path_);
     return false;
   }
 
@@ -153,7 +64,7 @@ public:
     for (const auto& item : fs::directory_iterator{path_, failure})
       names.push_back(item.path().filename());
     if (failure)
-      fail("list", path_, failure.value());
+      report_failure("list", path_, failure.value());
     std::sort(names.begin(), names.end());
     return names;
   }
@@ -170,18 +81,18 @@ public:
   void rename(const std::string& from, const std::string& to) override {
     ALTHING_CHECK(is_writable_);
     if (::renameat(fd_.get(), from.c_str(), fd_.get(), to.c_str()) != 0)
-      fail("rename", path_of(from));
+      report_failure("rename", path_of(from));
   }
 
   void remove(const std::string& name) override {
     ALTHING_CHECK(is_writable_);
     if (::unlinkat(fd_.get(), name.c_str(), 0) != 0)
-      fail("remove", path_of(name));
+      report_failure("remove", path_of(name));
   }
 
   void sync() override {
     if (::fsync(fd_.get()) != 0)
-      fail("sync", path_);
+      report_failure("sync", path_);
   }
 
   void require(const std::string& name) override {
@@ -198,7 +109,7 @@ private:
   std::unique_ptr<file> open_with(const std::string& name, int flags) {
     descriptor fd{::openat(fd_.get(), name.c_str(), O_CLOEXEC | flags, 0600)};
     if (!fd)
-      fail("open", path_of(name));
+      report_failure("open", path_of(name));
     return std::make_unique<posix_file>(std::move(fd), path_of(name));
   }
 

@@ -123,8 +123,8 @@ void record_file::publish(const std::string& name) {
   file_ = dir_->open(name);
 }
 
-uint64_t record_file::write(uint64_t offset, std::string_view body,
-                            bool is_final) {
+std::string record_file::framed(uint64_t offset, std::string_view body,
+                                bool is_final) const {
   ALTHING_CHECK(body.size() <= max_body_size && offset % header_size == 0);
   std::string bytes{record_magic};
   bytes.reserve(record_size(body.size()));
@@ -138,8 +138,18 @@ uint64_t record_file::write(uint64_t offset, std::string_view body,
   store_little_endian(&bytes[16], checksum(marked));
   seal(bytes, salt_ ^ offset);
   bytes.resize(record_size(body.size()));
-  file_->write(offset, bytes);
-  return offset + bytes.size();
+  return bytes;
+}
+
+uint64_t record_file::write(uint64_t offset, std::string_view body,
+                            bool is_final) {
+  file_->write(offset, framed(offset, body, is_final));
+  return offset + record_size(body.size());
+}
+
+void record_file::append(uint64_t offset, std::string_view body,
+                         uint64_t fill_to) {
+  file_->append(offset, framed(offset, body, false), fill_to);
 }
 
 std::optional<disk_record> record_file::try_read(uint64_t offset) {

@@ -56,6 +56,9 @@ public:
   /// Returns where the record ends.
   uint64_t write(uint64_t offset, std::string_view body, bool is_final = false);
 
+  /// See `file::append`.
+  void append(uint64_t offset, std::string_view body, uint64_t fill_to);
+
   /// Empty if no intact record starts there.
   std::optional<disk_record> try_read(uint64_t offset);
 
@@ -89,6 +92,9 @@ public:
 private:
   record_file(directory& dir, std::string name, std::unique_ptr<file> opened,
               uint64_t salt);
+
+  std::string framed(uint64_t offset, std::string_view body,
+                     bool is_final) const;
 
   directory* dir_;
   std::string name_;
