@@ -28,10 +28,21 @@ struct key_node {
 
   /// The position of the first record that is not below the key.
   size_t record_for(std::string_view key) const {
-    auto at
-      = std::partition_point(records.begin(), records.end(),
-                             [key](const auto& x) { return x->key() < key; });
-    return static_cast<size_t>(at - records.begin());
+    // Each step of a binary search would wait for another record to be fetched
+    // from memory. This waits twice, for several at once.
+    constexpr size_t stride = 8;
+    auto first = scan(key, stride - 1, records.size(), stride) - (stride - 1);
+    return scan(key, first, std::min(first + stride - 1, records.size()), 1);
+  }
+
+  /// Stops at a record that is not below the key, or from `end` on.
+  size_t scan(std::string_view key, size_t at, size_t end,
+              size_t stride) const {
+    for (auto next = at; next < end; next += stride)
+      records[next].prefetch();
+    while (at < end && records[at]->key() < key)
+      at += stride;
+    return at;
   }
 
   size_t branch_for(std::string_view key) const {

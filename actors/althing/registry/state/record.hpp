@@ -106,6 +106,12 @@ public:
     return record_;
   }
 
+  /// Starts to fetch the record's key into the cache.
+  void prefetch() const {
+    __builtin_prefetch(record_);
+    __builtin_prefetch(record_ + 1);
+  }
+
   explicit operator bool() const {
     return record_ != nullptr;
   }
