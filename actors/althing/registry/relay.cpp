@@ -56,8 +56,9 @@ void relay::receive_from_uplink(const link& from, pb::Frame& frame) {
     on_view(*frame.mutable_view());
     return;
   }
+  auto now = node_.now();
   for (auto& reply : *frame.mutable_replies()->mutable_replies())
-    on_reply(reply);
+    on_reply(reply, now);
   for (auto& batch : *frame.mutable_replies()->mutable_watches()) {
     auto ids = std::move(*batch.mutable_also_for());
     ids.Add(batch.id());
@@ -185,11 +186,11 @@ void relay::count_use(const pb::Request& sent) {
   counted_since_ = now;
 }
 
-void relay::on_reply(pb::Reply& reply) {
+void relay::on_reply(pb::Reply& reply, instant now) {
   auto id = reply.id();
   auto* pending = requests_.find(id);
   if (pending != nullptr && !is_unreachable(reply.error()))
-    answers_.on_answer(*pending, node_.now());
+    answers_.on_answer(*pending, now);
   if (pending != nullptr && pending->request.has_watch()
       && !reply.has_error()) {
     start_feed(*pending, reply);

@@ -67,7 +67,7 @@ private:
   void run_watches() override;
 
   void count_use(const pb::Request& sent);
-  void on_reply(pb::Reply& reply);
+  void on_reply(pb::Reply& reply, instant now);
   pb::Error refuse_upgrade(const pb::Reply& members) const;
   void start_feed(pending_request& pending, pb::Reply& reply);
   void on_view(pb::ClusterView& view);

@@ -23,6 +23,7 @@
 #include "althing/requests/rights.hpp"
 #include "althing/requests/rights_checks.hpp"
 
+#include <array>
 #include <type_traits>
 
 namespace althing::detail {
@@ -99,16 +100,14 @@ bool any_reply(const pb::Request&, const pb::Reply&) {
   return true;
 }
 
-} // namespace
-
 // An operation of the schema that has no row here must not compile.
 #pragma GCC diagnostic push
 #pragma GCC diagnostic error "-Wswitch-enum"
 
 // clang-format off
-operation operation_of(const pb::Request& request) {
+constexpr operation row_of(pb::Request::OperationCase kind) {
   // Each row: level, rights, priority, validation, route and rule, reply.
-  switch (request.operation_case()) {
+  switch (kind) {
     // Keys
     case pb::Request::kPut:
       return {level_0, may_write_keys, normal,
@@ -737,5 +736,19 @@ operation operation_of(const pb::Request& request) {
 // clang-format on
 
 #pragma GCC diagnostic pop
+
+/// By field number. A request is looked up a dozen times on its way.
+constexpr auto operation_rows =
+  []<size_t... Numbers>(std::index_sequence<Numbers...>) {
+  return std::array{
+    row_of(static_cast<pb::Request::OperationCase>(Numbers))...};
+}
+(std::make_index_sequence<128>{});
+
+} // namespace
+
+const operation& operation_of(const pb::Request& request) {
+  return operation_rows.at(request.operation_case());
+}
 
 } // namespace althing::detail

@@ -96,7 +96,7 @@ struct operation {
 };
 
 /// An operation that this release does not know fails its validation.
-operation operation_of(const pb::Request& request);
+const operation& operation_of(const pb::Request& request);
 
 inline route route_of(const pb::Request& request) {
   return operation_of(request).how.route;

@@ -199,7 +199,7 @@ void request_table::settle(ticket id, pb::Reply&& reply) {
   auto* pending = find(id);
   if (pending == nullptr)
     return;
-  if (reply.replicated() && !has_high_priority(pending->request)) {
+  if (patience_ && reply.replicated() && !has_high_priority(pending->request)) {
     answered_ = id;
     answered_at_ = node_.now();
   }
@@ -267,8 +267,10 @@ void request_table::answer(pending_request& pending, pb::Reply&& reply) {
            && code_of(reply.error()) == errc::outcome_unknown)
     acquires_in_doubt_[request.acquire().attempt()] = pending.id();
   if (pending.caller) {
-    (is_write(request) ? node_.stats->write_latency : node_.stats->read_latency)
-      .add(node_.now() - pending.admitted_at);
+    // A client has no metrics.
+    if (auto& stats = *node_.stats; node_.role != pb::CLIENT)
+      (is_write(request) ? stats.write_latency : stats.read_latency)
+        .add(node_.now() - pending.admitted_at);
     auto own = loads_.find(pending.caller->id);
     own->second.weight -= pending.weight;
     if (--own->second.requests == 0)
@@ -317,7 +319,6 @@ void request_table::resend_all() {
 }
 
 void request_table::tick(bool has_leader) {
-
   auto now = node_.now();
   if (now < sweep_at_)
     return;

@@ -43,7 +43,7 @@ cluster_level level_needed_by(const pb::Request& request) {
 }
 
 rejection validate(pb::Request& request, const link& from) {
-  auto wanted = operation_of(request);
+  const auto& wanted = operation_of(request);
   permissions caller{from};
   if (auto refused = wanted.check_rights(request, caller))
     return refused;

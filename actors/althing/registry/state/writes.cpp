@@ -25,7 +25,7 @@ rejection dispatch(registry_state& state, pb::Request& request,
   if (request.has_fence())
     if (auto refused = check_fence(state, request.fence()))
       return refused;
-  auto wanted = operation_of(request);
+  const auto& wanted = operation_of(request);
   auto* rule = wanted.how.write;
   // Skipping the write would let this replica drift from the others.
   if (rule == nullptr)
