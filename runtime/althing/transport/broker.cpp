@@ -30,10 +30,11 @@ public:
     return behavior_with(
       [](const blocking_task& accepted) { accepted.run(); },
       [this](const io::new_data_msg& x) {
-        expect(x.handle, x.buf.size() * 4);
+        auto id = id_of(x.handle);
+        if (auto found = sockets_.find(id); found != sockets_.end())
+          expect(found->second, x.buf.size() * 4);
         all_connections().on_bytes(
-          id_of(x.handle),
-          {reinterpret_cast<const char*>(x.buf.data()), x.buf.size()});
+          id, {reinterpret_cast<const char*>(x.buf.data()), x.buf.size()});
       },
       [this](const io::data_transferred_msg& x) {
         auto id = id_of(x.handle);
@@ -53,7 +54,7 @@ public:
   }
 
 private:
-  static constexpr size_t min_read = 16 * limits::kib;
+  static constexpr size_t min_read = limits::kib;
   static constexpr size_t max_read = 64 * limits::kib;
   /// After this, the addresses that a name had before are good enough.
   static constexpr timespan lookup_patience = 200ms;
@@ -63,6 +64,7 @@ private:
     /// Invalid while the host name is being looked up.
     io::connection_handle handle;
     size_t unsent = 0;
+    size_t read_size = 0;
   };
 
   struct lookup_wait {
@@ -183,21 +185,23 @@ private:
     sockets_[id].handle = handle;
     ids_[handle] = id;
     ack_writes(handle, true);
-    expect(handle, min_read);
+    expect(sockets_[id], min_read);
   }
 
   /// CAF fills the buffer with zeros before each read, so a quiet connection
-  /// gets a small one.
-  void expect(io::connection_handle handle, size_t bytes) {
-    configure_read(handle, io::receive_policy::at_most(
-                             std::clamp(bytes, min_read, max_read)));
+  /// gets a small one. It shrinks slowly, as short frames come between long.
+  void expect(socket& at, size_t bytes) {
+    at.read_size
+      = std::clamp(std::max(bytes, at.read_size / 4 * 3), min_read, max_read);
+    configure_read(at.handle, io::receive_policy::at_most(at.read_size));
   }
 
   size_t transmit(link_id id, std::string_view bytes) override {
     auto found = sockets_.find(id);
     if (found == sockets_.end())
       return 0;
-    auto& [handle, unsent] = found->second;
+    auto handle = found->second.handle;
+    auto& unsent = found->second.unsent;
     // CAF would first wait for the socket to be reported as writable, which
     // costs three more system calls.
     if (unsent == 0) {
