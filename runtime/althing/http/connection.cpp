@@ -7,6 +7,7 @@
 #include "althing/http/streams.hpp"
 #include "althing/requests/operations.hpp"
 
+#include <absl/strings/str_cat.h>
 #include <fmt/chrono.h>
 #include <fmt/format.h>
 
@@ -246,7 +247,8 @@ private:
     auto is_read
       = !takes_effect_once(wanted.request) && !wanted.request.has_call();
     registry().call(std::move(wanted.request),
-                    [&shared = shared_, respond_to, is_read](pb::Reply& reply) {
+                    [&shared = shared_, respond_to = std::move(respond_to),
+                     is_read](pb::Reply& reply) {
                       if (is_read && *shared.outgoing > max_buffered_bytes
                           && reply.ByteSizeLong() > small_body_bytes) {
                         shared.node.stats->count_rejection(errc::overloaded);
@@ -293,21 +295,24 @@ private:
   }
 
   std::string head_of(const response& answer) const {
-    auto head = fmt::format(
-      "HTTP/1.1 {} {}\r\nDate: {}\r\nContent-Type: {}\r\nCache-Control: "
-      "{}\r\nConnection: {}\r\nX-Content-Type-Options: nosniff\r\n",
-      answer.status, reason_phrase(answer.status), date(), answer.content_type,
+    std::string head;
+    head.reserve(512);
+    absl::StrAppend(
+      &head, "HTTP/1.1 ", answer.status, " ",
+      std::string{reason_phrase(answer.status)}, "\r\nDate: ", date(),
+      "\r\nContent-Type: ", answer.content_type, "\r\nCache-Control: ",
       answer.may_be_stored ? "private, no-cache" : "no-store",
-      keeps_alive_ ? "keep-alive" : "close");
+      "\r\nConnection: ", keeps_alive_ ? "keep-alive" : "close",
+      "\r\nX-Content-Type-Options: nosniff\r\n");
     for (const auto& [name, value] : answer.headers)
-      head += fmt::format("{}: {}\r\n", name, value);
+      absl::StrAppend(&head, name, ": ", value, "\r\n");
     return head;
   }
 
   void respond(const response& answer) {
     enter(phase::answering);
-    auto bytes = fmt::format("{}Content-Length: {}\r\n\r\n", head_of(answer),
-                             answer.body.size());
+    auto bytes = head_of(answer);
+    absl::StrAppend(&bytes, "Content-Length: ", answer.body.size(), "\r\n\r\n");
     if (!is_head_ && answer.status != not_modified)
       bytes += answer.body;
     write({own_text(std::move(bytes))}, false, &connection::on_responded);

@@ -23,8 +23,11 @@ wire::wire(asio::ip::tcp::socket socket, tls::credentials* credentials,
 }
 
 void wire::read(read_handler on_bytes) {
-  // What has arrived since the last read would not be reported again.
-  if (!std::exchange(is_reading_, true))
+  if (std::exchange(is_reading_, true))
+    return;
+  if (is_drained_ && !is_over_)
+    await_input(std::move(on_bytes));
+  else
     read_soon(std::move(on_bytes));
 }
 
@@ -49,6 +52,7 @@ void wire::on_readable(read_handler on_bytes) {
   std::array<char, 64 * limits::kib> buffer;
   error_code failure;
   auto count = is_over_ ? 0 : socket_.read_some(asio::buffer(buffer), failure);
+  is_drained_ = count > 0 && count < buffer.size();
   if (failure == asio::error::would_block)
     await_input(std::move(on_bytes));
   else if (tls_ && count > 0)
@@ -188,15 +192,22 @@ void wire::close() {
       each.pieces.clear();
 }
 
+// Each request moves the deadline three times, mostly to later. So the timer
+// is left running, and looks at the deadline when it fires.
 void wire::close_at(instant deadline) {
-  if (deadline == never) {
-    timer_.cancel();
+  close_at_ = deadline;
+  if (deadline >= timer_at_)
     return;
-  }
-  timer_.expires_at(deadline);
+  timer_.expires_at(timer_at_ = deadline);
   timer_.async_wait([weak = weak_from_this()](error_code was_replaced) {
-    if (auto self = weak.lock(); self && !was_replaced)
+    auto self = weak.lock();
+    if (!self || was_replaced)
+      return;
+    self->timer_at_ = never;
+    if (self->close_at_ <= instant::clock::now())
       self->close();
+    else
+      self->close_at(self->close_at_);
   });
 }
 

@@ -8,8 +8,8 @@
 #include <boost/asio/ip/tcp.hpp>
 #include <boost/asio/steady_timer.hpp>
 
-#include <deque>
 #include <functional>
+#include <list>
 #include <utility>
 
 namespace althing::detail::http {
@@ -60,7 +60,7 @@ private:
     std::string_view rest();
   };
 
-  using write_queue = std::deque<output>;
+  using write_queue = std::list<output>;
 
   void read_soon(read_handler on_bytes);
   void await_input(read_handler on_bytes);
@@ -74,6 +74,8 @@ private:
 
   boost::asio::ip::tcp::socket socket_;
   boost::asio::steady_timer timer_;
+  instant timer_at_ = never;
+  instant close_at_ = never;
   std::unique_ptr<tls::session> tls_;
   background_work& background_;
   std::weak_ptr<write_queue> outgoing_;
@@ -81,6 +83,8 @@ private:
   std::string sealed_;
   bool is_reading_ = false;
   bool has_read_ = false;
+  /// The last read took all there was, so another now would find nothing.
+  bool is_drained_ = false;
   bool is_over_ = false;
 };
 
