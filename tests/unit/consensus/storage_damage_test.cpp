@@ -247,6 +247,29 @@ TEST_F(real_directory, keeps_entries_and_snapshots_across_restarts) {
   EXPECT_FALSE(std::filesystem::exists(path + "/" + second_segment));
 }
 
+TEST_F(real_directory, appends_of_any_size_leave_what_writes_would) {
+  constexpr size_t size = 1 << 17;
+  auto dir = open_posix_directory(path);
+  auto log = dir->create("log");
+  log->allocate(size);
+  std::string expected;
+  auto filler = 'a';
+  for (size_t length : {32, 480, 512, 1, 4095, 100, 9000, 33, 3000, 64, 700}) {
+    std::string bytes(length, filler++);
+    // The block that is open must come from the file after each of these.
+    if (length == 100)
+      log = dir->open("log");
+    if (length == 33)
+      log->write(expected.size() - 1, std::string(1, expected.back() = '!'));
+    log->append(expected.size(), bytes, length == 3000 ? size / 2 : 0);
+    log->sync();
+    expected += bytes;
+    ASSERT_TRUE(dir->open("log")->read(0, 2 * size)
+                == expected + std::string(size - expected.size(), '\0'))
+      << "after " << length;
+  }
+}
+
 TEST_F(real_directory, is_locked_for_as_long_as_it_is_in_use) {
   open_as("a");
   EXPECT_TRUE(
