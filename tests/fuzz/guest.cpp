@@ -1,6 +1,7 @@
 #include "guest.hpp"
 
 #include "althing/http/json.hpp"
+#include "althing/registry/replica.hpp"
 
 #include "require.hpp"
 
@@ -21,7 +22,13 @@ void guest::ask(pb::Requests requests) {
     auto is_shown = ++noted.open == 1 && !request.job().optional();
     noted.request = is_shown ? request : pb::Request{};
   }
-  host_.receive(link_, requests);
+  pb::Encoded plain;
+  plain.set_bytes(requests.SerializeAsString());
+  plain.set_count(static_cast<uint32_t>(count_plain(plain.bytes())));
+  if (auto* voter = dynamic_cast<replica*>(&host_); voter && plain.count() > 0)
+    voter->receive_plain(link_, plain);
+  else
+    host_.receive(link_, requests);
 }
 
 void guest::hang_up() {
@@ -31,8 +38,11 @@ void guest::hang_up() {
 
 void guest::on_frame(const pb::Frame& sent) {
   pb::Frame frame;
-  require(frame.ParseFromString(sent.SerializeAsString()),
-          "a caller can parse what it is sent");
+  require(
+    sent.has_encoded_replies()
+      ? frame.mutable_replies()->ParseFromString(sent.encoded_replies().bytes())
+      : frame.ParseFromString(sent.SerializeAsString()),
+    "a caller can parse what it is sent");
   for (const auto& reply : frame.replies().replies()) {
     auto found = asked_.find(reply.id());
     require(found != asked_.end(), "no request is answered twice");

@@ -4,6 +4,7 @@
 set(patterns
   messages/althing/errc.cpp
   messages/althing/detail/*.cpp
+  actors/althing/coordination/*.cpp
   actors/althing/jobs/*.cpp
   actors/althing/leader/*.cpp
   actors/althing/membership/member_table.cpp
@@ -13,6 +14,7 @@ set(patterns
   actors/althing/registry/modules/*.cpp
   actors/althing/registry/state/*.cpp
   actors/althing/requests/*.cpp
+  actors/althing/rights/*.cpp
   runtime/althing/backup/*.cpp
   runtime/althing/http/*.cpp
   runtime/althing/journal/raft/*.cpp
@@ -27,7 +29,7 @@ list(TRANSFORM patterns PREPEND "${PROJECT_SOURCE_DIR}/")
 file(GLOB fuzzed_sources CONFIGURE_DEPENDS ${patterns})
 set(left_out
   authority broker connection download enlistment "etcd_[a-z]+" job_conversions
-  "[a-z]+_actor" server streams wire)
+  "[a-z]+_actor" registry_links server streams wire)
 list(JOIN left_out | left_out)
 list(FILTER fuzzed_sources EXCLUDE REGEX "/(${left_out})\\.cpp$")
 

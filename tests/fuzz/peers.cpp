@@ -6,6 +6,7 @@
 
 #include "althing/detail/check.hpp"
 #include "althing/registry/relay.hpp"
+#include "althing/requests/validation.hpp"
 #include "althing/testing/memory_disk.hpp"
 
 #include "guest.hpp"
@@ -31,7 +32,7 @@ constexpr timespan longest_script = 4s;
 constexpr size_t most_rounds = 200'000;
 constexpr size_t most_rounds_after_lies = 500;
 
-link identity_of(script::Peers::Caller who, link_id id) {
+link identity_of(script::Peers::Caller who, link_id id, bool has_tls) {
   link identity{id, {}, pb::CLIENT, {}};
   identity.is_admin = who != script::Peers::CLIENT;
   if (who == script::Peers::W1 || who == script::Peers::W2) {
@@ -41,6 +42,9 @@ link identity_of(script::Peers::Caller who, link_id id) {
     identity.name = "d";
     identity.role = pb::VOTER;
     identity.directory = 4;
+  } else if (has_tls) {
+    auto letter = identity.is_admin ? 'a' : 'c';
+    identity.proved = {std::string(1, letter), std::string(64, letter)};
   }
   return identity;
 }
@@ -51,6 +55,28 @@ pb::Frame as_received(const pb::Frame& sent, const flip_list& flips) {
   if (!frame.ParseFromString(flipped(sent.SerializeAsString(), flips)))
     frame.Clear();
   return frame;
+}
+
+/// A voter reads plain requests itself, and must see what Protobuf would.
+void check_plain(const std::string& bytes) {
+  if (count_plain(bytes) == 0)
+    return;
+  pb::Requests parsed;
+  require(parsed.ParseFromString(bytes), "plain requests can be parsed");
+  auto next = parsed.mutable_requests()->begin();
+  visit_plain(bytes, [&next](const plain_request& seen, std::string_view) {
+    auto& x = *next++;
+    const auto& id = x.write_id();
+    auto before = x.SerializeAsString();
+    require(!validate(x, link{}) && x.SerializeAsString() == before,
+            "a plain request is valid, and in its canonical form");
+    require(seen.id == x.id() && seen.timeout_ms == x.timeout_ms()
+              && seen.is_put == x.has_put() && seen.value == x.put().value()
+              && seen.key == (x.has_put() ? x.put().key() : x.get().key())
+              && seen.client == id.client() && seen.nonce == id.nonce()
+              && seen.sequence == id.sequence() && seen.floor == id.floor(),
+            "a plain request is read as Protobuf reads it");
+  });
 }
 
 class small_cluster {
@@ -148,6 +174,8 @@ private:
   }
 
   void stop(size_t at) {
+    if (auto& node = places_.at(at).node)
+      node->registry().hand_over_plain();
     if (auto* registry = registry_at(at)) {
       registry->stop();
       for (const auto& each : places_.at(at).guests)
@@ -239,12 +267,14 @@ private:
     auto*& from = own.latest[step.from()];
     if (from == nullptr || !from->is_open())
       from = &own.guests.emplace_back(
-        *registry, identity_of(step.from(), relay_node_.new_link_id()));
+        *registry,
+        identity_of(step.from(), relay_node_.new_link_id(), script_.has_tls()));
     pb::Frame frame;
     auto& requests = *frame.mutable_requests();
     *requests.mutable_requests() = step.ask();
     *requests.mutable_acknowledged_watches() = step.acknowledge();
     *requests.mutable_cancelled_watches() = step.cancel();
+    check_plain(flipped(requests.SerializeAsString(), step.flips()));
     from->ask(as_received(frame, step.flips()).requests());
     if (step.hang_up())
       from->hang_up();

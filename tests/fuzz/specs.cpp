@@ -1,8 +1,9 @@
-// Text that is tried as a job's spec, in JSON or TOML, and as a transaction.
-// What is accepted must be accepted again, and be the same, in the form in
-// which it is shown.
+// Text that is tried as a job's spec, in JSON or TOML, as a transaction, and as
+// a line of an export. What is accepted must be accepted again, and be the
+// same, in the form in which it is shown.
 
 #include "althing/cli/job_file.hpp"
+#include "althing/http/entity_text.hpp"
 #include "althing/http/json_parts.hpp"
 #include "althing/http/transaction.hpp"
 #include "althing/requests/validation.hpp"
@@ -117,12 +118,32 @@ void try_transaction(const std::string& text) {
           "a transaction is the same when it is written out and read");
 }
 
+std::string read_and_export(const std::string& line) {
+  auto read = http::parse_export_line(line);
+  if (const auto* dump = std::get_if<pb::EntityDump>(&read))
+    return http::dump_line(*dump);
+  const auto& row = std::get<http::exported_row>(read);
+  pb::EntityRequest request;
+  request.set_type(row.type);
+  *request.mutable_import_row()->mutable_row() = row.row;
+  if (auto refused = check_entity_request(request))
+    throw bad_input{std::move(*refused)};
+  return http::row_line(row);
+}
+
+void try_export_line(const std::string& text) {
+  if (auto line = accepted([&] { return read_and_export(text); }))
+    require(accepted([&] { return read_and_export(*line); }) == line,
+            "an exported line is the same when it is read and written out");
+}
+
 } // namespace
 
 bool specs(std::string_view input) {
   std::string text{input};
   try_spec(text);
   try_transaction(text);
+  try_export_line(text);
   return true;
 }
 

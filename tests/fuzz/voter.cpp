@@ -24,6 +24,8 @@ std::unique_ptr<node_context> context_for(const script::Peers& script,
   set_up(*node, voter_id(index).name, pb::VOTER, std::move(env));
   node->process = process_id{run};
   node->quota_bytes = script.has_small_quota() ? 700 : limits::mib;
+  node->entity_quota_bytes = node->quota_bytes;
+  node->has_tls = script.has_tls();
   node->rebalance_on_join = script.rebalance_on_join();
   return node;
 }
@@ -219,6 +221,7 @@ void voter::apply(committed_entries entries, raft_journal::callback then) {
     registry_.apply(entries);
     if (twin_)
       twin_->apply(entries);
+    producer_.on_view(registry_.view());
     const auto& state = registry_.state();
     if (node_->leads_in(registry_.view()))
       producer_.on_progress(registry_.applied(), state.time,
