@@ -19,6 +19,22 @@ from harness.web import Json
 
 RELEASES = Path(__file__).resolve().with_name("releases")
 DAY_MS = 24 * 3600 * 1000
+COUNTERS = "/v1/entities/counter"
+
+
+def fill_entities(node: Node, part: str) -> dict[str, Json]:
+    """Returns each as it is shown. The timer outlasts any release."""
+    giver, taker = (f"{COUNTERS}/{part}-{x}" for x in ("giver", "taker"))
+    node.call("POST", f"{giver}/Add", {"amount": 9}, idempotency_key=part)
+    node.call("POST", f"{giver}/Move", {"to": f"{part}-taker", "amount": 2})
+    node.call("POST", f"{taker}/AddLater",
+              {"amount": 1, "delay_ms": 36_000 * DAY_MS})
+    wait_until("the message has arrived",
+               lambda: node.call("POST", f"{taker}/Get") == {"value": "2"})
+    shown = {x: node.call("GET", x) for x in (giver, taker)}
+    for each in shown.values():
+        del each["member"]
+    return shown
 
 
 def fill(node: Node, part: str) -> Json:
@@ -40,9 +56,12 @@ def fill(node: Node, part: str) -> Json:
                  labels={"zone": "a"}, config={"quality": 80})
     node.put_job(f"t/{part}/deleted", stopped=True)
     node.call("DELETE", f"/v1/jobs/t/{part}/deleted", version=7)
+    node.call("PUT", f"/v1/rights/{part}",
+              {"grants": [{"on": "keys", "prefix": f"/{part}", "may": "read"}]})
+    entities = fill_entities(node, part)
     once = node.put(f"/{part}/once", "1", idempotency_key=part)
     return {"session": asdict(session), "token": token, "first": first,
-            "once": once}
+            "once": once, "entities": entities}
 
 
 def fill_around_a_snapshot(node: Node, etcd: Etcd | None) -> Json:
@@ -55,7 +74,7 @@ def fill_around_a_snapshot(node: Node, etcd: Etcd | None) -> Json:
     parts["log"] = fill(node, "log")
     return {"parts": parts,
             "answers": {route: node.call("GET", route)
-                        for route in ("/v1/locks", "/v1/jobs")},
+                        for route in ("/v1/locks", "/v1/jobs", "/v1/rights")},
             "entries": node.entries(),
             "events": node.watch("/log", parts["log"]["first"]).take(9)}
 
@@ -63,12 +82,13 @@ def fill_around_a_snapshot(node: Node, etcd: Etcd | None) -> Json:
 def record(journal: str, into: Path) -> None:
     with Cluster() as cluster:
         etcd = cluster.use_etcd() if journal == "etcd" else None
-        node, = cluster.start_voters(1)
+        node, = cluster.start_voters(1, "--demo")
         known = fill_around_a_snapshot(node, etcd)
         stored = cluster.directory / "stored"
         stored.mkdir()
         if not etcd:
             node.cli("backup", str(stored / "backup"))
+            node.cli("entity", "export", "counter", str(stored / "export"))
         node.kill()
         if etcd:
             found = json.loads(etcd.ctl("get", "", "--prefix", "-w", "json"))
@@ -83,6 +103,19 @@ def record(journal: str, into: Path) -> None:
         shutil.make_archive(str(into / journal), "xztar", stored)
 
 
+def record_postgres(into: Path) -> None:
+    with Cluster() as cluster:
+        server = cluster.new_postgres().start()
+        node, = cluster.start_voters(1, "--demo", "--entity-store", server.uri)
+        known = {"parts": {"all": {"entities": fill_entities(node, "all")}}}
+        node.kill()
+        stored = cluster.directory / "stored"
+        shutil.copytree(str(node.data_dir), stored / "data")
+        (stored / "dump.sql").write_text(server.dump())
+        (stored / "known.json").write_text(json.dumps(known, indent=1))
+        shutil.make_archive(str(into / "postgres"), "xztar", stored)
+
+
 def main() -> None:
     with Cluster() as cluster:
         into = RELEASES / cluster.cli("--version").output.split()[1]
@@ -90,6 +123,7 @@ def main() -> None:
     into.mkdir(parents=True)
     for journal in "raft", "etcd":
         record(journal, into)
+    record_postgres(into)
 
 
 if __name__ == "__main__":

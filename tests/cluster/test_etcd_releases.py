@@ -22,7 +22,7 @@ class ReleasesOnEtcd(ReleaseTest):
     def test_a_journal_opens(self):
         for stored, known in self.each_release("etcd"):
             self.load(stored)
-            self.assert_whole(self.cluster.node("n1").start(), known)
+            self.assert_whole(self.start(self.cluster.node("n1"), known), known)
 
     def test_a_journal_is_whole_and_marked_after_an_upgrade(self):
         def version():

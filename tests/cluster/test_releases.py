@@ -3,8 +3,8 @@
 import json
 import shutil
 
-from harness import Session
-from record_release import RELEASES
+from harness import Session, wait_until
+from record_release import COUNTERS, RELEASES
 from test_backup import BackupTest
 
 
@@ -26,6 +26,24 @@ class ReleaseTest(BackupTest):
             shutil.unpack_archive(archive, stored)
             yield stored, json.loads((stored / "known.json").read_text())
 
+    def start(self, node, known):
+        # A cluster of level 0 has no entities.
+        if any("entities" in x for x in known["parts"].values()):
+            node.flags.append("--demo")
+        return node.start()
+
+    def assert_entities(self, node, known):
+        for part, own in known["parts"].items():
+            if "entities" not in own:
+                continue
+            for route, shown in own["entities"].items():
+                self.assertEqual(within(node.call("GET", route), shown), shown)
+            # It must not pass for the message that has arrived already.
+            node.call("POST", f"{COUNTERS}/{part}-giver/Move",
+                      {"to": f"{part}-taker", "amount": 3})
+            wait_until("a new message arrives", lambda part=part: node.call(
+                "POST", f"{COUNTERS}/{part}-taker/Get") == {"value": "5"})
+
     def assert_state(self, node, known):
         entries = node.entries()
         self.assertEqual(list(entries), list(known["entries"]))
@@ -34,6 +52,7 @@ class ReleaseTest(BackupTest):
             # That of the cluster, which has moved on.
             del answer["revision"]
             self.assertEqual(within(node.call("GET", route), answer), answer)
+        self.assert_entities(node, known)
         for part, own in known["parts"].items():
             self.assertEqual(node.get(f"/{part}/bytes"), bytes(range(256)))
             self.assert_error(
@@ -63,8 +82,21 @@ class Releases(ReleaseTest):
         for stored, known in self.each_release("raft"):
             node = self.cluster.node("n1")
             node.data_dir = stored / "data"
-            self.assert_whole(node.start(), known)
+            self.assert_whole(self.start(node, known), known)
 
     def test_a_backup_restores(self):
         for stored, known in self.each_release("raft"):
-            self.assert_state(self.restored(stored / "backup").start(), known)
+            node = self.restored(stored / "backup")
+            self.assert_state(self.start(node, known), known)
+
+    def test_an_export_imports(self):
+        exports = [x for x in self.each_release("raft")
+                   if (x[0] / "export").exists()]
+        self.assertTrue(exports)
+        for stored, known in exports:
+            node = self.start(self.cluster.node("n1"), known)
+            node.call("POST", f"{COUNTERS}/warm/Get")
+            self.assert_prints(
+                node.cli("entity", "import", "counter", str(stored / "export")),
+                "imported 4 entities of counter\n")
+            self.assert_entities(node, known)

@@ -106,6 +106,14 @@ class Postgres:
             raise AssertionError(f"{statements} has failed: {done.stderr}")
         return done.stdout.strip()
 
+    def dump(self) -> str:
+        """As statements, without psql's own commands."""
+        text = subprocess.check_output(
+            [program("pg_dump"), "--inserts", "-d", self.uri], text=True,
+            timeout=BULK_PATIENCE_S)
+        return "".join(x for x in text.splitlines(keepends=True)
+                       if not x.startswith("\\"))
+
     def set(self, name: str, value: str) -> None:
         self.sql(f"ALTER SYSTEM SET {name} = '{value}'",
                  "SELECT pg_reload_conf()")
