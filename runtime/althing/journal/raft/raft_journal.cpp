@@ -2,6 +2,7 @@
 
 #include "althing/journal/raft/raft_journal.hpp"
 
+#include "althing/detail/check.hpp"
 #include "althing/journal/refusals.hpp"
 
 namespace althing::detail {
