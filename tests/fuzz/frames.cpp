@@ -35,11 +35,18 @@ public:
   }
 
   trace play(const script::Frames& script) {
-    board_->run();
-    for (const auto& step : script.steps())
-      take(step);
-    while (!sockets_.empty())
-      close(sockets_.begin()->first);
+    try {
+      board_->run();
+      for (const auto& step : script.steps())
+        take(step);
+      while (!sockets_.empty())
+        close(sockets_.begin()->first);
+    } catch (const fatal_error& failure) {
+      require(script.joins() && script.is_founded(),
+              "only a voter that is told to join another cluster stops");
+      note("stop", {}, failure.what());
+      return std::move(trace_);
+    }
     require(callers_.empty(), "each caller that was opened is closed");
     require(node_.stats->native_connections == 0, "no connection is left");
     return std::move(trace_);

@@ -9,6 +9,7 @@ set(patterns
   actors/althing/leader/*.cpp
   actors/althing/membership/member_table.cpp
   actors/althing/membership/releases.cpp
+  actors/althing/metrics/ledger.cpp
   actors/althing/node/logger.cpp
   actors/althing/registry/*.cpp
   actors/althing/registry/modules/*.cpp

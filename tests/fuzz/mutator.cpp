@@ -140,9 +140,11 @@ void mutator::set(message& in, field which, int index, int depth) {
                                         : next(access.Get##Type(in, which)));  \
   } while (false)
 
-  auto narrow
-    = [this](uint32_t x) { return static_cast<uint32_t>(number_after(x)); };
-  auto real = [this](double) { return static_cast<double>(number_after(0)); };
+  auto number = [this]<class Type>(Type x) {
+    return static_cast<Type>(number_after(static_cast<uint64_t>(x)));
+  };
+  auto real
+    = [this]<class Type>(Type) { return static_cast<Type>(number_after(0)); };
   auto choice = [&](int) {
     // Now and then one that has no name.
     auto count = static_cast<size_t>(which->enum_type()->value_count());
@@ -155,10 +157,19 @@ void mutator::set(message& in, field which, int index, int depth) {
   };
   switch (which->cpp_type()) {
     case FieldDescriptor::CPPTYPE_UINT64:
-      ALTHING_SET(UInt64, number_after);
+      ALTHING_SET(UInt64, number);
       break;
     case FieldDescriptor::CPPTYPE_UINT32:
-      ALTHING_SET(UInt32, narrow);
+      ALTHING_SET(UInt32, number);
+      break;
+    case FieldDescriptor::CPPTYPE_INT64:
+      ALTHING_SET(Int64, number);
+      break;
+    case FieldDescriptor::CPPTYPE_INT32:
+      ALTHING_SET(Int32, number);
+      break;
+    case FieldDescriptor::CPPTYPE_FLOAT:
+      ALTHING_SET(Float, real);
       break;
     case FieldDescriptor::CPPTYPE_DOUBLE:
       ALTHING_SET(Double, real);
@@ -179,8 +190,6 @@ void mutator::set(message& in, field which, int index, int depth) {
                    : *access.MutableMessage(&in, which),
            depth + 1);
       break;
-    default:
-      require(false, "the mutator knows each type that the schemas use");
   }
 #undef ALTHING_SET
 }
