@@ -257,6 +257,16 @@ TEST_P(voter_changes, any_node_says_in_words_what_is_wrong) {
               ::testing::Contains(HasSubstr("reaches 1 of the 3 voters")));
 }
 
+TEST_P(voter_changes, a_new_leader_blames_no_voter_that_has_answered_it) {
+  found();
+  auto next = followers().front();
+  ask(next, transfer_request{next}).as<leadership>();
+  world.run_for(10ms);
+  for (const auto& each :
+       ask(next, voters_request{}).as<voters_result>().voters)
+    EXPECT_NE(each.state, voter_state::unreachable) << each.name;
+}
+
 TEST_P(voter_changes, a_greedy_caller_leaves_room_for_the_others) {
   found();
   auto node = followers().front();

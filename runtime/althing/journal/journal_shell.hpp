@@ -80,15 +80,18 @@ protected:
                              "and hands over");
       next = now;
     }
-    if (now >= publish_at_) {
+    if (now >= publish_at_ || now < changing_until_) {
       publish_at_ = now + publish_interval;
       this->node().stats->journal.set(journal_->status());
     }
     return next;
   }
 
+  /// And after each run for a while. No voter has answered a new leader at
+  /// first, and that must not stand for a whole interval.
   void publish_soon() {
     publish_at_ = {};
+    changing_until_ = this->node().now() + publish_interval;
   }
 
   void send_token(producer_token token, log_index takeover,
@@ -214,6 +217,7 @@ private:
   /// As the journal gave it.
   pb::ClusterView view_;
   instant publish_at_;
+  instant changing_until_;
   std::vector<std::string> voter_names_;
 };
 
