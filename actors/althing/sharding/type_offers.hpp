@@ -1,5 +1,6 @@
 #pragma once
 
+#include "althing/detail/rejections.hpp"
 #include "althing/hosting/member_lease.hpp"
 #include "althing/node/node_context.hpp"
 #include "althing/sharding/shard_directory.hpp"
