@@ -45,6 +45,11 @@ include(cmake/embed.cmake)
 include(cmake/protobuf.cmake)
 include(cmake/targets.cmake)
 
+if(PROJECT_IS_TOP_LEVEL AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  # GCC is faster if it collects no garbage until it holds 1 GiB.
+  add_compile_options(--param=ggc-min-heapsize=1048576)
+endif()
+
 add_subdirectory(messages)
 add_subdirectory(actors)
 add_subdirectory(runtime)

@@ -123,7 +123,7 @@ althing_library(althing_rules
     althing/entity_context.cpp
   LINKS althing_messages absl::btree "${XXHASH_LIBRARY}")
 target_include_directories(althing_rules SYSTEM PUBLIC "${XXHASH_INCLUDE_DIR}")
-althing_batch(althing_rules 18)
+althing_batch(althing_rules 32)
 set(common_headers
   <althing/pb/journal.pb.h> <althing/pb/wire.pb.h> <absl/container/btree_map.h>
   <absl/container/btree_set.h> <fmt/format.h> <deque> <list> <variant>)

@@ -22,7 +22,7 @@ althing_library(althing_engine
     althing/transport/peer_dialer.cpp
     althing/transport/uplink_dialer.cpp
   LINKS althing_etcd_journal OpenSSL::SSL Threads::Threads)
-althing_batch(althing_engine 16)
+althing_batch(althing_engine 32)
 althing_reuse_headers(althing_engine althing_rules)
 
 althing_library(althing_runtime LINKS althing_actors althing_engine)
@@ -111,7 +111,7 @@ if(ALTHING_HTTP)
       althing/text/json.cpp
     LINKS althing_engine absl::strings
           "$<BUILD_INTERFACE:Boost::headers;nlohmann_json::nlohmann_json>")
-  althing_batch(althing_routes 24)
+  althing_batch(althing_routes 32)
   althing_reuse_headers(althing_routes althing_rules)
 
   file(GLOB dashboard_assets CONFIGURE_DEPENDS

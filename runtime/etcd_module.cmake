@@ -8,6 +8,7 @@ add_library(althing_etcd_module MODULE
   althing/tls/credentials.cpp
   ../messages/althing/detail/names.cpp)
 althing_configure(althing_etcd_module)
+althing_batch(althing_etcd_module 4)
 add_dependencies(althing_etcd_module althing_etcd)
 set_target_properties(althing_etcd PROPERTIES POSITION_INDEPENDENT_CODE ON)
 # The name has the version, as the two share C++ types.

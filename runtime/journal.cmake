@@ -31,7 +31,7 @@ althing_library(althing_journal
   LINKS althing_rules "${XXHASH_LIBRARY}")
 target_include_directories(althing_journal
   SYSTEM PUBLIC "${XXHASH_INCLUDE_DIR}")
-althing_batch(althing_journal 15)
+althing_batch(althing_journal 32)
 althing_reuse_headers(althing_journal althing_rules)
 
 # The journal in etcd, without gRPC.
