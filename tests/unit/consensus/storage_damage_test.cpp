@@ -254,7 +254,8 @@ TEST_F(real_directory, appends_of_any_size_leave_what_writes_would) {
   log->allocate(size);
   std::string expected;
   auto filler = 'a';
-  for (size_t length : {32, 480, 512, 1, 4095, 100, 9000, 33, 3000, 64, 700}) {
+  for (auto length : std::vector<size_t>{32, 480, 512, 1, 4095, 100, 9000, 33,
+                                         3000, 64, 700}) {
     std::string bytes(length, filler++);
     // The block that is open must come from the file after each of these.
     if (length == 100)
