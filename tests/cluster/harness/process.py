@@ -105,7 +105,9 @@ class Process:
             with open(os.pidfd_open(self.pid), "rb", buffering=0) as handle:
                 ending = select.poll()
                 ending.register(handle, select.POLLIN)
-                ending.poll(1000 * patience_s)
+                if ending.poll(1000 * patience_s):
+                    # A tracer, such as LeakSanitizer's, has to let go first.
+                    return self._child.wait(PATIENCE_S)
         return self._child.wait(0)
 
     def kill(self) -> None:
