@@ -423,11 +423,12 @@ class EveryJournal(PageTest):
                  f".* counter/{re.escape(MARKUP)} from a timer old.Gone "
                  "n. has no handler for old.Gone")
         browser.click("#id-list [value='a/b']")
-        for _ in "before", "after a reload":
+        for reloads in False, True:
+            if reloads:
+                browser.reload()
             self.see_text("#entity-state pre", '{ "value": "7" }')
             self.see("#timer-list tbody tr",
                      '.* althing.demo.Add {"amount":"1"}')
-            browser.reload()
         browser.fill("#id-form input", "nobody")
         self.see_text("#entity-state", "Nothing is stored of nobody.")
 
