@@ -124,7 +124,8 @@ TEST_P(entity_messages,
   };
   start();
   auto ids = std::make_shared<std::vector<std::string>>();
-  auto mailer = [ids](caf::event_based_actor* self) -> caf::behavior {
+  auto mailer = [ids](caf::event_based_actor* self,
+                      const instance_context&) -> caf::behavior {
     return {[ids, self](const request_id& id,
                         const tally::Act& x) -> caf::result<tally::Act> {
       if (x.what() == "spam")
@@ -140,8 +141,8 @@ TEST_P(entity_messages,
   ASSERT_TRUE(act("ada", "letter"));
   world.run_for(2s);
   world.add_worker("w", [mailer](const node& member) {
-    member.singleton("mailer",
-                     [mailer](auto& at) { return at.system.spawn(mailer); });
+    member.singleton(
+      "mailer", [mailer](auto& at) { return at.system.spawn(mailer, at); });
   });
   world.run_for(20s);
   EXPECT_THAT(*ids, ElementsAre(asked, asked));
