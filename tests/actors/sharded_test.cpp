@@ -161,6 +161,23 @@ TEST_P(sharded_actors, mistakes_get_their_errors) {
             errc::unsafe_change);
 }
 
+TEST_P(sharded_actors, a_node_that_ends_while_it_looks_for_a_type_is_freed) {
+  start_rooms(1h);
+  auto held = std::make_shared<int>();
+  world.node("n1").singleton(
+    "holder", [held](const instance_context&) { return caf::actor{}; });
+  world.run_for(1s);
+  world.isolate("n1");
+  user.begin_as<std::string>(world.locator("n1").sharded("nothing", "a"),
+                             caf::make_message(std::string{"hello"}));
+  world.run_for(50ms);
+  world.kill("n1");
+  // Until then the test kit holds the dead node.
+  ASSERT_FALSE(world.restart("n1"));
+  world.run_for(10s);
+  EXPECT_EQ(held.use_count(), 1);
+}
+
 ALTHING_ENTITY_SUITE(handles_of_clients);
 
 TEST_P(handles_of_clients, they_carry_typed_messages_to_jobs_and_names) {

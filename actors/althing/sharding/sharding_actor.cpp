@@ -116,7 +116,9 @@ private:
     registry_.close();
     describer_.stop();
     rpc_.close();
-    sender_.fail_all(reject::with(errc::node_failed, "the node has stopped"));
+    auto stopped = reject::with(errc::node_failed, "the node has stopped");
+    resolver_.fail_all(stopped);
+    sender_.fail_all(stopped);
     winding_.reset();
   }
 

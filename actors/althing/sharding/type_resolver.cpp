@@ -50,6 +50,11 @@ instant type_resolver::run() {
   return next_at_;
 }
 
+void type_resolver::fail_all(const pb::Error& reason) {
+  for (auto& [name, wanted] : lookups_)
+    end(wanted, reason, [](const waiter&) { return true; });
+}
+
 void type_resolver::on_reply(const std::string& name, instant asked_at,
                              const pb::Reply& reply) {
   auto& wanted = lookups_.at(name);

@@ -26,6 +26,8 @@ public:
   /// Says when to call it again, if nothing else happens.
   instant run();
 
+  void fail_all(const pb::Error& reason);
+
 private:
   struct waiter {
     instant since;
