@@ -97,8 +97,11 @@ without_blocking(const std::shared_ptr<spdlog::logger>& target) {
   const auto& sinks = target->sinks();
   if (sinks.size() == 1 && std::dynamic_pointer_cast<background_sink>(sinks[0]))
     return target;
+  // The logger gets a count of its own. TSan cannot see spdlog's library lower
+  // one, and would report a race if the writing thread shared it.
+  auto sink = std::make_shared<background_sink>(sinks);
   auto copy = std::make_shared<spdlog::logger>(
-    target->name(), std::make_shared<background_sink>(sinks));
+    target->name(), spdlog::sink_ptr{sink.get(), [sink](auto*) {}});
   copy->set_level(target->level());
   return copy;
 }
