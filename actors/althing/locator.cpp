@@ -66,7 +66,7 @@ private:
 class routed_handle : public handle {
 public:
   routed_handle(caf::actor_config& config, std::shared_ptr<router_inbox> inbox,
-                destination_name to, althing::route how)
+                destination_name to, route how)
     : handle(config, std::move(inbox)), how_(std::move(how)) {
     flaw_ = to.is_job ? check_job(to.text) : check_actor_name(to.text);
     if (int{how_.instance.has_value()} + int{how_.key != nullptr}
@@ -109,7 +109,7 @@ private:
   }
 
   std::shared_ptr<const destination_name> to_;
-  althing::route how_;
+  route how_;
   rejection flaw_;
 };
 
@@ -145,8 +145,7 @@ private:
 
 } // namespace
 
-caf::actor locator::make(bool is_job, std::string name,
-                         althing::route how) const {
+caf::actor locator::make(bool is_job, std::string name, route how) const {
   if (!inbox_)
     return {};
   return make_inline_actor<routed_handle>(

@@ -70,9 +70,11 @@ private:
   wait* wait_of(const pb::Request& request) {
     auto to = route_of(request);
     // These two wait for nodes that may be silent.
-    if (to == route::journal && !request.has_evict() && !request.has_upgrade())
+    if (to == request_route::journal && !request.has_evict()
+        && !request.has_upgrade())
       return &waits_.front();
-    return to == route::read && !request.stale() ? &waits_.back() : nullptr;
+    return to == request_route::read && !request.stale() ? &waits_.back()
+                                                         : nullptr;
   }
 
   timespan least_patience_;

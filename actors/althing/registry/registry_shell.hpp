@@ -128,9 +128,9 @@ private:
       return;
     }
     auto to = route_of(request);
-    auto lane = to == route::entities ? pb::SHARDS
-                : to == route::router ? pb::MAIL
-                                      : pb::METRICS;
+    auto lane = to == request_route::entities ? pb::SHARDS
+                : to == request_route::router ? pb::MAIL
+                                              : pb::METRICS;
     auto id = request.id();
     this->ask(this->actors().user_of(lane),
               delegated_request{std::move(request)},

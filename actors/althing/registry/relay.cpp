@@ -174,8 +174,8 @@ void relay::count_use(const pb::Request& sent) {
   auto to = route_of(sent);
   // Moving would end a call under way. The others are meant for this very node.
   is_pinned_ = is_pinned_ || is_sent_once(sent) || sent.no_forward()
-               || sent.stale() || to == route::entities;
-  if ((to != route::journal && to != route::read)
+               || sent.stale() || to == request_route::entities;
+  if ((to != request_route::journal && to != request_route::read)
       || ++uses_ < requests_a_second)
     return;
   auto now = node_.now();

@@ -49,16 +49,17 @@ void service::admit(const link_ptr& caller, pb::Request&& request) {
   // A node that has just started does not know the level yet. Below it, there
   // is no type of entities, and the read that shows this gets the error. A send
   // never touches the journal.
-  auto is_answered_here = route_of(request) == route::local
+  auto is_answered_here = route_of(request) == request_route::local
                           || (is_delegated(request) && !request.has_send()
-                              && route_of(request) != route::entities);
+                              && route_of(request) != request_route::entities);
   if (needed > (is_answered_here ? level() : node_.max_level)) {
     out_.add(caller, request.id(),
              refusal(reject::upgrade_needed(level(), needed)));
   } else if (auto refused = validate(request, *caller)) {
     guard_.note_refusal(*caller, *refused);
     out_.add(caller, request.id(), refusal(std::move(*refused)));
-  } else if (route_of(request) == route::local && node_.role != pb::CLIENT) {
+  } else if (route_of(request) == request_route::local
+             && node_.role != pb::CLIENT) {
     pb::Reply reply;
     reply.set_revision(known_revision().value);
     reply.mutable_status()->set_name(node_.self.name());

@@ -49,17 +49,18 @@ rejection run_rule(const Context& context) {
 
 template <class Rule>
 constexpr operation::handling write(Rule) {
-  return {route::journal, run_rule<Rule, write_context>, nullptr};
+  return {request_route::journal, run_rule<Rule, write_context>, nullptr};
 }
 
 template <class Rule>
 constexpr operation::handling read(Rule) {
-  return {route::read, nullptr, run_rule<Rule, read_context>};
+  return {request_route::read, nullptr, run_rule<Rule, read_context>};
 }
 
-template <route To>
+template <request_route To>
 constexpr operation::handling by() {
-  static_assert(To != route::journal && To != route::read, "these need a rule");
+  static_assert(To != request_route::journal && To != request_route::read,
+                "these need a rule");
   return {To, nullptr, nullptr};
 }
 
@@ -189,7 +190,7 @@ constexpr operation row_of(pb::Request::OperationCase kind) {
         },
         normal,
         [](auto& x, auto&) { return check_watch(*x.mutable_watch()); },
-        by<route::stream>(),
+        by<request_route::stream>(),
         any_reply};
 
     // Clients and sessions
@@ -312,12 +313,12 @@ constexpr operation row_of(pb::Request::OperationCase kind) {
     case pb::Request::kStatus:
       return {level_0, anyone, normal,
         always_valid,
-        by<route::local>(),
+        by<request_route::local>(),
         any_reply};
     case pb::Request::kHealth:
       return {level_0, anyone, normal,
         always_valid,
-        by<route::health>(),
+        by<request_route::health>(),
         any_reply};
     case pb::Request::kTransfer:
       return {level_0,
@@ -327,14 +328,14 @@ constexpr operation row_of(pb::Request::OperationCase kind) {
         },
         normal,
         [](auto& x, auto&) { return check_transfer(*x.mutable_transfer()); },
-        by<route::leader>(),
+        by<request_route::leader>(),
         any_reply};
     case pb::Request::kChangeVoters:
       return {level_0, may_change_voters, normal,
         [](auto& x, auto& from) {
           return check_voter_change(*x.mutable_change_voters(), from);
         },
-        by<route::leader>(),
+        by<request_route::leader>(),
         any_reply};
     case pb::Request::kUpgrade:
       return {level_0,
@@ -363,7 +364,7 @@ constexpr operation row_of(pb::Request::OperationCase kind) {
         },
         normal,
         always_valid,
-        by<route::stream>(),
+        by<request_route::stream>(),
         any_reply};
 
     // Jobs
@@ -474,12 +475,12 @@ constexpr operation row_of(pb::Request::OperationCase kind) {
     case pb::Request::kCall:
       return {level_0, may_send, normal,
         [](auto& x, auto&) { return check_call(*x.mutable_call()); },
-        by<route::router>(),
+        by<request_route::router>(),
         any_reply};
     case pb::Request::kSend:
       return {level_1, may_send, normal,
         [](auto& x, auto&) { return check_send(*x.mutable_send()); },
-        by<route::router>(),
+        by<request_route::router>(),
         any_reply};
 
     // Named actors
@@ -547,12 +548,12 @@ constexpr operation row_of(pb::Request::OperationCase kind) {
     case pb::Request::kMetrics:
       return {level_0, may_read_metrics, normal,
         [](auto& x, auto&) { return check_metrics_query(x.metrics()); },
-        by<route::metrics>(),
+        by<request_route::metrics>(),
         any_reply};
     case pb::Request::kPull:
       return {level_0, may_read_metrics, normal,
         [](auto& x, auto&) { return check_pull(x.pull()); },
-        by<route::metrics>(),
+        by<request_route::metrics>(),
         any_reply};
     case pb::Request::kSaveCounts:
       return {level_0, members_only, normal,
@@ -576,14 +577,14 @@ constexpr operation row_of(pb::Request::OperationCase kind) {
     case pb::Request::kEntity:
       return {level_1, may_use_entities, normal,
         [](auto& x, auto&) { return check_entity_request(x.entity()); },
-        by<route::entities>(),
+        by<request_route::entities>(),
         [](auto& x, auto& reply) {
           return !x.entity().has_show() || !reply.entity().entities().empty();
         }};
     case pb::Request::kSendToShard:
       return {level_1, may_use_entities, normal,
         [](auto& x, auto&) { return check_send_to_shard(x.send_to_shard()); },
-        by<route::entities>(),
+        by<request_route::entities>(),
         any_reply};
     case pb::Request::kEntityTypes:
       return {level_1,
@@ -596,7 +597,7 @@ constexpr operation row_of(pb::Request::OperationCase kind) {
           return x.entity_types().key().empty() ? std::nullopt
             : check_entity_type_name(x.entity_types().key());
         },
-        by<route::entities>(),
+        by<request_route::entities>(),
         [](auto& x, auto& reply) {
           return !reply.entity_types().types().empty()
             || x.entity_types().key().empty();
@@ -725,13 +726,14 @@ constexpr operation row_of(pb::Request::OperationCase kind) {
         },
         normal,
         always_valid,
-        by<route::metrics>(),
+        by<request_route::metrics>(),
         any_reply};
 
     case pb::Request::OPERATION_NOT_SET:
       break;
   }
-  return {level_0, anyone, normal, never_valid, by<route::local>(), any_reply};
+  return {level_0, anyone, normal, never_valid, by<request_route::local>(),
+    any_reply};
 }
 // clang-format on
 

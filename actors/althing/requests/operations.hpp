@@ -32,7 +32,7 @@ struct read_context {
 };
 
 /// Who answers a request.
-enum class route {
+enum class request_route {
   /// Every voter applies its rule, in the journal's order.
   journal,
   /// One voter applies its rule, after a read index unless it is stale.
@@ -66,7 +66,7 @@ enum class priority {
 struct operation {
   /// A rule comes only with its route, so a write cannot be served as a read.
   struct handling {
-    detail::route route;
+    request_route route;
     rejection (*write)(const write_context&);
     rejection (*read)(const read_context&);
   };
@@ -98,7 +98,7 @@ struct operation {
 /// An operation that this release does not know fails its validation.
 const operation& operation_of(const pb::Request& request);
 
-inline route route_of(const pb::Request& request) {
+inline request_route route_of(const pb::Request& request) {
   return operation_of(request).how.route;
 }
 
@@ -107,7 +107,7 @@ inline priority priority_of(const pb::Request& request) {
 }
 
 inline bool is_write(const pb::Request& request) {
-  return route_of(request) == route::journal;
+  return route_of(request) == request_route::journal;
 }
 
 /// The caller gets its one result or `outcome_unknown`.
@@ -118,14 +118,15 @@ inline bool takes_effect_once(const pb::Request& request) {
 
 /// Its receiver may act on it, and does not notice a repetition.
 inline bool is_sent_once(const pb::Request& request) {
-  return route_of(request) == route::router || request.has_send_to_shard();
+  return route_of(request) == request_route::router
+         || request.has_send_to_shard();
 }
 
 /// Another actor than the registry's answers it.
 inline bool is_delegated(const pb::Request& request) {
   auto to = route_of(request);
-  return to == route::router || to == route::entities || to == route::metrics
-         || to == route::health;
+  return to == request_route::router || to == request_route::entities
+         || to == request_route::metrics || to == request_route::health;
 }
 
 inline bool has_high_priority(const pb::Request& request) {

@@ -15,8 +15,9 @@ constexpr timespan min_sweep_interval = 5ms;
 bool needs_leader(const pending_request& pending) {
   const auto& request = pending.request;
   auto to = route_of(request);
-  return !request.stale() && to != route::local && to != route::router
-         && to != route::health && (!request.no_forward() || pending.was_sent);
+  return !request.stale() && to != request_route::local
+         && to != request_route::router && to != request_route::health
+         && (!request.no_forward() || pending.was_sent);
 }
 
 pb::CallId& call_id_in(pending_request& pending) {

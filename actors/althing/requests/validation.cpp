@@ -59,8 +59,9 @@ rejection validate(pb::Request& request, const link& from) {
     return reject::too_large("a request", max_bytes);
   if (milliseconds{request.timeout_ms()} > limits::max_timeout)
     return reject::invalid_argument("timeout_ms", "must be at most one hour");
-  if (request.stale() && wanted.how.route != route::read
-      && wanted.how.route != route::stream && wanted.how.route != route::local
+  if (request.stale() && wanted.how.route != request_route::read
+      && wanted.how.route != request_route::stream
+      && wanted.how.route != request_route::local
       && !request.has_entity_types())
     return reject::invalid_argument("stale", "applies only to reads");
   if (const auto& secret = request.session();

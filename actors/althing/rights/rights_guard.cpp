@@ -59,7 +59,7 @@ bool rights_guard::may_check(const pb::Request& request,
   if (priority_of(request) == priority::keep_alive || request.stale())
     return true;
   // A cluster that uses no rights goes on calling its jobs without a leader.
-  return !has_leader_ && route_of(request) == route::router
+  return !has_leader_ && route_of(request) == request_route::router
          && !table.is_in_use();
 }
 
