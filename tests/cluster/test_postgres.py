@@ -5,7 +5,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from harness import ClusterTest, wait_until
+from harness import BULK_PATIENCE_S, ClusterTest, wait_until
 from harness.postgres import unprivileged
 
 COUNTERS = "/v1/entities/counter"
@@ -276,7 +276,8 @@ class Secrets(PostgresTest):
 
 class Moves(PostgresTest):
     def accounts(self, action, *args):
-        command = self.node.cli("entity", action, "account", *args)
+        command = self.node.cli("entity", action, "account", *args,
+                                patience_s=BULK_PATIENCE_S)
         self.assertEqual((command.status, command.log), (0, ""))
         return command.output
 

@@ -6,7 +6,7 @@ from typing import Callable, Self
 
 from .process import Process
 from .tls import Credentials
-from .waiting import BULK_PATIENCE_S, wait_until
+from .waiting import BULK_PATIENCE_S, PATIENCE_S, wait_until
 from .web import WebClient
 
 
@@ -94,11 +94,12 @@ class Node(WebClient):
         self.process.send(signal.SIGCONT)
         self.is_frozen = False
 
-    def cli(self, *args: str, stdin: bytes = b"") -> Process:
+    def cli(self, *args: str, stdin: bytes = b"",
+            patience_s: float = PATIENCE_S) -> Process:
         """Runs a client command against this node, to its end."""
         tls = self.credentials.flags if self.credentials else []
         command = self._spawn(*tls, *args, endpoints=self.address, stdin=stdin)
-        command.wait()
+        command.wait(patience_s)
         return command
 
     def files(self, pattern: str = "*") -> list[Path]:
