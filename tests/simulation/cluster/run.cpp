@@ -6,6 +6,8 @@
 #include "simulation/cluster/upgrader.hpp"
 #include "simulation/cluster/witness.hpp"
 
+#include <spdlog/logger.h>
+
 namespace althing::simulator {
 
 namespace {
@@ -87,15 +89,7 @@ private:
     = std::make_shared<upgrader>(run_, fleet_);
 };
 
-} // namespace
-
-run_result run_seed(uint64_t seed, const run_options& options,
-                    coverage& reached) {
-  stage run{seed,
-            {options.is_on_etcd, options.is_about_entities,
-             options.is_about_progress, options.has_databases},
-            reached,
-            options.trace};
+run_result run_trial(stage& run, const run_options& options) {
   trial attempt{run, options};
   run_result result;
   try {
@@ -105,11 +99,29 @@ run_result run_seed(uint64_t seed, const run_options& options,
   } catch (const std::exception& broken) {
     result.failure = broken.what();
   }
-  reached.count(feat::packet_sent_again,
-                testing::engine::of(run.world).network().lost_packets());
+  run.reached.count(feat::packet_sent_again,
+                    testing::engine::of(run.world).network().lost_packets());
   result.longest_wait = attempt.longest_wait();
   result.digest = testing::engine::of(run.world).digest();
   run.end_trace();
+  return result;
+}
+
+} // namespace
+
+run_result run_seed(uint64_t seed, const run_options& options,
+                    coverage& reached) {
+  auto run = std::make_unique<stage>(
+    seed,
+    focus{options.is_on_etcd, options.is_about_entities,
+          options.is_about_progress, options.has_databases},
+    reached, options.trace);
+  // Each actor of a node holds it, through the node's log.
+  std::weak_ptr sink = testing::engine::of(run->world).logger()->sinks().at(0);
+  auto result = run_trial(*run, options);
+  run.reset();
+  if (result.failure.empty() && !sink.expired())
+    result.failure = "freed: an actor has outlived its node";
   return result;
 }
 
