@@ -1,7 +1,7 @@
 # The targets, as one program that replays their corpus or, with ALTHING_FUZZ,
 # as one libFuzzer program each.
 
-set(targets frames peers files paths specs)
+set(targets frames peers files paths specs certificates)
 list(TRANSFORM targets APPEND .cpp OUTPUT_VARIABLE target_sources)
 list(APPEND target_sources damage.cpp guest.cpp script.cpp voter.cpp)
 foreach(name job_file text_file values)

@@ -10,11 +10,11 @@ int main(int argc, char** argv) {
   using namespace althing::detail::fuzz;
   const std::map<std::string, bool (*)(std::string_view)> targets{
     {"frames", frames}, {"peers", peers}, {"files", files},
-    {"paths", paths},   {"specs", specs},
+    {"paths", paths},   {"specs", specs}, {"certificates", certificates},
   };
   if (argc < 2 || !targets.contains(argv[1])) {
-    std::cerr
-      << "usage: fuzz_replay frames|peers|files|paths|specs [FILE...]\n";
+    std::cerr << "usage: fuzz_replay "
+                 "frames|peers|files|paths|specs|certificates [FILE...]\n";
     return 2;
   }
   try {

@@ -12,5 +12,6 @@ bool peers(std::string_view input);
 bool files(std::string_view input);
 bool paths(std::string_view input);
 bool specs(std::string_view input);
+bool certificates(std::string_view input);
 
 } // namespace althing::detail::fuzz
