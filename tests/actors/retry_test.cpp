@@ -20,6 +20,30 @@ TEST_P(retries, a_write_whose_reply_is_lost_applies_once) {
   EXPECT_EQ(current_revision("c"), theirs);
 }
 
+// A client that a slow journal keeps waiting moves on, and sends all again. If
+// each copy queued for the journal too, it might never get an answer.
+TEST_P(retries, a_retry_of_an_applied_write_does_not_wait_for_the_journal) {
+  found();
+  add_client("c");
+  for (const auto& write : {put_request{.key = "/plain"},
+                            put_request{.key = "/other/", .sequence = true}}) {
+    auto before = put("c", "/a", "first");
+    world.cut(ask("c", status_request{}).as<node_status>().name, "c");
+    auto retried = user.begin(registry("c"), write);
+    world.run_for(100ms);
+    ASSERT_FALSE(retried->has_arrived);
+    for (const auto& name : voters)
+      world.set_disk(name, {.is_hung = true});
+    world.run_for(600ms);
+    ASSERT_TRUE(retried->has_arrived) << write.key;
+    EXPECT_EQ(retried->as<put_result>().revision, before.next());
+    for (const auto& name : voters)
+      world.set_disk(name, {});
+    world.heal();
+    world.run_for(1s);
+  }
+}
+
 TEST_P(retries, a_retry_gets_its_result_from_a_snapshot) {
   tuning().journal = {.snapshot_after_entries = 5, .retained_weight = 0};
   found();

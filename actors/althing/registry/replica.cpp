@@ -28,6 +28,15 @@ bool is_short(const pb::Request& read) {
   return read.has_get() || read.has_exists() || read.has_members();
 }
 
+/// A frame is in the order of its writes, so the first tells.
+bool begins_with_repetition(std::string_view plain, const retry_table& record) {
+  auto bytes
+    = wire_format::reader{plain}.bytes(pb::Requests::kRequestsFieldNumber);
+  auto first = as_plain(bytes.value_or(""));
+  return first && first->is_put
+         && record.result_of(first->client, first->nonce, first->sequence);
+}
+
 } // namespace
 
 replica::replica(const node_context& node, const registry_bounds& bounds,
@@ -69,6 +78,7 @@ void replica::receive_plain(const link_ptr& caller, pb::Encoded& frame) {
   // It would overtake what waits in the table, which may be the same caller's.
   if (has_leader() && !view_.has_condition() && !restoring_
       && !requests_.has_due(true) && guard_.lets_pass(*caller, frame.bytes())
+      && !begins_with_repetition(frame.bytes(), state_.retries)
       && plain_.add(caller, frame))
     return;
   pb::Requests parsed;
@@ -106,6 +116,13 @@ void replica::dispatch(const std::vector<pending_request*>& due) {
     }
     if (request.no_forward() && !has_begun && !node_.leads_in(view_)) {
       requests_.answer(*pending, refusal(reject::not_leader(view_)));
+      continue;
+    }
+    // In a slow journal, copies would hold up all that comes after them.
+    if (auto known = is_write(request)
+                       ? state_.retries.recall(request.write_id())
+                       : std::nullopt) {
+      requests_.answer(*pending, std::move(*known));
       continue;
     }
     if (!has_leader()) {

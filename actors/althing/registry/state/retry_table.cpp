@@ -73,6 +73,20 @@ pb::Reply retry_table::run_once(const pb::WriteId& id,
   return run_first(id.sequence(), run);
 }
 
+const stored_reply* retry_table::result_of(uint64_t client_id, uint64_t nonce,
+                                           uint64_t sequence) const {
+  auto found = by_id_.find(client_id);
+  if (found == by_id_.end() || found->second->nonce != nonce)
+    return nullptr;
+  auto known = found->second->results.find(sequence);
+  return known == found->second->results.end() ? nullptr : &known->second;
+}
+
+std::optional<pb::Reply> retry_table::recall(const pb::WriteId& id) const {
+  const auto* result = result_of(id.client(), id.nonce(), id.sequence());
+  return result == nullptr ? std::nullopt : std::optional{repeat(result)};
+}
+
 bool retry_table::is_first_run(uint64_t client_id, uint64_t nonce,
                                uint64_t sequence, uint64_t floor) {
   // A batch comes from one client.

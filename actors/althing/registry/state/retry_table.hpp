@@ -9,6 +9,7 @@
 #include <functional>
 #include <list>
 #include <map>
+#include <optional>
 #include <string>
 
 namespace althing::detail {
@@ -43,6 +44,13 @@ public:
   /// Calls `run` only if the write is certain not to have run before.
   pb::Reply run_once(const pb::WriteId& id,
                      const std::function<pb::Reply()>& run);
+
+  /// Null unless the write has run, and its result is still kept.
+  const stored_reply* result_of(uint64_t client_id, uint64_t nonce,
+                                uint64_t sequence) const;
+
+  /// The same, as `run_once` would repeat it.
+  std::optional<pb::Reply> recall(const pb::WriteId& id) const;
 
   /// For a write whose result is then passed to `remember`, in place of
   /// `run_once`. If this is false, that must be called after all.
