@@ -8,6 +8,7 @@ From tests/cluster, with etcd on the PATH:
 import json
 import shutil
 from base64 import b64decode
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 from pathlib import Path
 from urllib.parse import quote
@@ -20,6 +21,7 @@ from harness.web import Json
 RELEASES = Path(__file__).resolve().with_name("releases")
 DAY_MS = 24 * 3600 * 1000
 COUNTERS = "/v1/entities/counter"
+COUNTER_TYPE = "/v1/entity-types/counter"
 
 
 def fill_entities(node: Node, part: str) -> dict[str, Json]:
@@ -35,6 +37,31 @@ def fill_entities(node: Node, part: str) -> dict[str, Json]:
     for each in shown.values():
         del each["member"]
     return shown
+
+
+def pause_among_messages(node: Node) -> Json:
+    """Leaves one parked, and some on their way from `spring` to `pool`."""
+    total = 1_000_000
+    node.call("PUT", f"{COUNTERS}/spring", {
+        "state": {"value": total},
+        "timers": [{"name": "t", "due_us": 1, "message": "later.Kind",
+                    "body_base64": "CAE="}]})
+    parked = wait_until("the timer is parked", lambda: node.call(
+        "GET", "/v1/parked/counter")["parked"])
+
+    def move(_: int) -> None:
+        node.request("POST", f"{COUNTERS}/spring/Move",
+                     {"to": "pool", "amount": 1}, timeout_ms=200)
+
+    def has_caught_some() -> bool:
+        node.call("POST", f"{COUNTER_TYPE}/resume")
+        with ThreadPoolExecutor(16) as callers:
+            next(callers.map(move, range(64)))
+            node.call("POST", f"{COUNTER_TYPE}/pause")
+        return bool(node.call("GET", COUNTERS)["unsent"])
+
+    wait_until("messages are unsent", has_caught_some)
+    return {"total": total, "parked": parked}
 
 
 def fill(node: Node, part: str) -> Json:
@@ -72,7 +99,7 @@ def fill_around_a_snapshot(node: Node, etcd: Etcd | None) -> Json:
         else node.files("snapshot")), BULK_PATIENCE_S)
     node.delete("/big", recursive=True)
     parts["log"] = fill(node, "log")
-    return {"parts": parts,
+    return {"parts": parts, "messages": pause_among_messages(node),
             "answers": {route: node.call("GET", route)
                         for route in ("/v1/locks", "/v1/jobs", "/v1/rights")},
             "entries": node.entries(),
@@ -107,7 +134,8 @@ def record_postgres(into: Path) -> None:
     with Cluster() as cluster:
         server = cluster.new_postgres().start()
         node, = cluster.start_voters(1, "--demo", "--entity-store", server.uri)
-        known = {"parts": {"all": {"entities": fill_entities(node, "all")}}}
+        known = {"parts": {"all": {"entities": fill_entities(node, "all")}},
+                 "messages": pause_among_messages(node)}
         node.kill()
         stored = cluster.directory / "stored"
         shutil.copytree(str(node.data_dir), stored / "data")

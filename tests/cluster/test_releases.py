@@ -4,7 +4,7 @@ import json
 import shutil
 
 from harness import Session, wait_until
-from record_release import COUNTERS, RELEASES
+from record_release import COUNTER_TYPE, COUNTERS, RELEASES
 from test_backup import BackupTest
 
 
@@ -32,7 +32,21 @@ class ReleaseTest(BackupTest):
             node.flags.append("--demo")
         return node.start()
 
+    def assert_messages(self, node, known):
+        def total():
+            return sum(int(node.call("POST", f"{COUNTERS}/{x}/Get")["value"])
+                       for x in ("spring", "pool"))
+
+        node.call("POST", f"{COUNTER_TYPE}/resume")
+        wait_until("the unsent messages have arrived",
+                   lambda: node.call("GET", COUNTERS)["unsent"] == 0)
+        self.assertEqual(total(), known["total"])
+        parked = node.call("GET", "/v1/parked/counter")["parked"]
+        self.assertEqual(within(parked, known["parked"]), known["parked"])
+
     def assert_entities(self, node, known):
+        if "messages" in known:
+            self.assert_messages(node, known["messages"])
         for part, own in known["parts"].items():
             if "entities" not in own:
                 continue
@@ -98,5 +112,5 @@ class Releases(ReleaseTest):
             node.call("POST", f"{COUNTERS}/warm/Get")
             self.assert_prints(
                 node.cli("entity", "import", "counter", str(stored / "export")),
-                "imported 4 entities of counter\n")
+                r"imported \d+ entities and \d+ messages of counter\n")
             self.assert_entities(node, known)
