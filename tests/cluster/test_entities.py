@@ -9,7 +9,8 @@ import random
 import time
 from urllib.parse import quote
 
-from harness import IS_ON_POSTGRES, MIB, ClusterTest, wait_until
+from harness import (BULK_PATIENCE_S, IS_ON_POSTGRES, MIB, ClusterTest,
+                     wait_until)
 
 COUNTERS = "/v1/entities/counter"
 STORE = "postgresql" if IS_ON_POSTGRES else "journal"
@@ -172,8 +173,12 @@ class Counters(ClusterTest):
         lines.append({"id": "timed", "state": {}, "timers": [
             {"name": str(x), "due_us": 1, "message": "althing.demo.Add",
              "body": {"amount": 1}} for x in range(5_000)]})
-        self.node.cli("entity", "import", "counter", stdin="".join(
-            json.dumps(x) + "\n" for x in lines).encode())
+        self.assert_prints(
+            self.node.cli(
+                "entity", "import", "counter", "--timeout", "100s",
+                stdin="".join(json.dumps(x) + "\n" for x in lines).encode(),
+                patience_s=BULK_PATIENCE_S),
+            "imported 21 entities of counter\n")
         wait_until("each timer has fired", lambda: self.value("timed") == 5_000)
         for node in self.cluster.voters:
             node.kill()

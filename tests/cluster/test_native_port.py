@@ -97,8 +97,10 @@ class ClientsThatNeverRead(ClusterTest):
         connection.sendall(native.hello())
         native.read_until(connection, node.address.encode())
         ids = range(1, times + 1)
-        connection.sendall(b"".join(native.gets("/big", ids[x:x + 25_000])
-                                    for x in range(0, times, 25_000)))
+        # On a slow node, all would time out before the first is served.
+        connection.sendall(b"".join(
+            native.gets("/big", ids[x:x + 25_000], timeout_ms=60_000)
+            for x in range(0, times, 25_000)))
         native.read_until(connection, b"v" * 100)
 
     def assert_serves_others(self, node):

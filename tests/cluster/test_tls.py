@@ -46,7 +46,7 @@ class Service(TlsTest):
         self.cluster.start_voters(3, *CALM)
         worker = self.cluster.start_worker("w1")
         value = bytes(range(256)) * (MIB // 256)
-        worker.put("/big", value)
+        worker.put("/big", value, timeout_ms=25_000)
         old = self.cluster.leader()
         old.kill()
         self.assertEqual(worker.cli("voter", "remove", old.name).status, 0)

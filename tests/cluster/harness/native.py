@@ -89,8 +89,9 @@ def puts(key: str, value: bytes, ids: range) -> bytes:
     return requests(field(7, field(1, key.encode()) + field(2, value)), ids)
 
 
-def gets(key: str, ids: range) -> bytes:
-    return requests(field(8, field(1, key.encode())), ids)
+def gets(key: str, ids: range, timeout_ms: int = 0) -> bytes:
+    timeout = field(2, timeout_ms) if timeout_ms else b""
+    return requests(timeout + field(8, field(1, key.encode())), ids)
 
 
 def read_until(connection: socket.socket, wanted: bytes) -> bytes:
