@@ -36,7 +36,7 @@ function(add_cluster_test name module)
     ${name}
     PROPERTIES ENVIRONMENT "ALTHING_BIN=$<TARGET_FILE:althing>;${ARGN}"
                ENVIRONMENT_MODIFICATION
-                 "PATH=path_list_append:${PROJECT_BINARY_DIR}/tools"
+                 "PATH=path_list_append:${PROJECT_SOURCE_DIR}/build/tools"
                LABELS cluster
                TIMEOUT 600)
 endfunction()
