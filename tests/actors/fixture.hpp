@@ -123,6 +123,13 @@ private:
 class cluster_test : public simulation_test {
 protected:
   using simulation_test::simulation_test;
+
+  /// Actors still run while the nodes end, and may use a fixture's members.
+  void TearDown() override {
+    for (const auto& name : engine::of(world).names())
+      engine::of(world).kill(name);
+  }
+
   /// Starts n1, n2 and so on, and waits until all have joined.
   void found(size_t count = 3, const node_options& base = {});
 
