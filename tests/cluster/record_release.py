@@ -46,8 +46,9 @@ def pause_among_messages(node: Node) -> Json:
         "state": {"value": total},
         "timers": [{"name": "t", "due_us": 1, "message": "later.Kind",
                     "body_base64": "CAE="}]})
-    parked = wait_until("the timer is parked", lambda: node.call(
-        "GET", "/v1/parked/counter")["parked"])
+    wait_until("the timer is parked",
+               lambda: bool(node.call("GET", COUNTERS)["parked"]))
+    parked = node.call("GET", "/v1/parked/counter")["parked"]
 
     def move(_: int) -> None:
         node.request("POST", f"{COUNTERS}/spring/Move",

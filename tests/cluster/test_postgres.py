@@ -277,7 +277,7 @@ class Secrets(PostgresTest):
 class Moves(PostgresTest):
     def accounts(self, action, *args):
         command = self.node.cli("entity", action, "account", *args,
-                                patience_s=BULK_PATIENCE_S)
+                                "--timeout", "60s", patience_s=BULK_PATIENCE_S)
         self.assertEqual((command.status, command.log), (0, ""))
         return command.output
 
