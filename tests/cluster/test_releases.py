@@ -112,5 +112,5 @@ class Releases(ReleaseTest):
             node.call("POST", f"{COUNTERS}/warm/Get")
             self.assert_prints(
                 node.cli("entity", "import", "counter", str(stored / "export")),
-                r"imported \d+ entities and \d+ messages of counter\n")
+                "imported 5 entities and 16 messages of counter\n")
             self.assert_entities(node, known)
