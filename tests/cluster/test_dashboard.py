@@ -99,7 +99,9 @@ class PageTest(ClusterTest):
         try:
             wait_until("it matches", probe)
         except AssertionError:
-            self.fail(f"{selector} shows {seen}, not {list(patterns)}")
+            notes = [x for x in browser.texts("#contact, .note") if x]
+            self.fail(f"{selector} shows {seen}, not {list(patterns)}. "
+                      f"The page notes {notes}")
 
     def see_text(self, selector, *texts):
         self.see(selector, *map(re.escape, texts))
