@@ -20,7 +20,10 @@ namespace {
 using namespace althing;
 using namespace std::chrono_literals;
 
-constexpr ptrdiff_t window = 128;
+/// Calls in flight. Opening and auditing have more, as on a busy machine a
+/// round trip takes long, and they make one call for each account.
+constexpr ptrdiff_t transfer_window = 128;
+constexpr ptrdiff_t bulk_window = 2'048;
 constexpr int64_t opening_balance = 100;
 
 class teller {
@@ -32,6 +35,7 @@ public:
   void open_accounts() {
     bank::Deposit deposit;
     deposit.set_amount(opening_balance);
+    open_window(bulk_window);
     for (size_t number = 0; number < expected_.size(); ++number)
       call(number, deposit, [this, number](const auto&) {
         expected_[number] += opening_balance;
@@ -41,6 +45,7 @@ public:
 
   void transfer_while(const std::atomic<bool>& goes_on) {
     std::minstd_rand random{1};
+    open_window(transfer_window);
     for (uint64_t count = 1; goes_on; ++count) {
       // A few accounts are busy, so that their turns run ahead of commits.
       auto from = random() % (count % 4 == 0 ? 8 : expected_.size());
@@ -67,6 +72,7 @@ public:
         break;
       std::this_thread::sleep_for(100ms);
     }
+    open_window(bulk_window);
     for (size_t number = 0; number < expected_.size(); ++number)
       call(number, bank::GetBalance{}, [this, number](const bank::Balance& x) {
         if (x.balance() != expected_[number])
@@ -99,15 +105,19 @@ private:
       std::cerr << "account " << number << ": " << text << '\n';
   }
 
+  void open_window(ptrdiff_t size) {
+    slots_.release(window_ = size);
+  }
+
   void settle() {
-    for (auto count = 0; count < window; ++count)
+    for (; window_ > 0; --window_)
       slots_.acquire();
-    slots_.release(window);
   }
 
   client client_;
   std::vector<int64_t> expected_;
-  std::counting_semaphore<window> slots_{window};
+  ptrdiff_t window_ = 0;
+  std::counting_semaphore<bulk_window> slots_{0};
   size_t problems_ = 0;
 };
 
