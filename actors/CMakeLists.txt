@@ -105,6 +105,7 @@ althing_library(althing_rules
     althing/entities/database_session.cpp
     althing/entities/database_store.cpp
     althing/entities/entity_host.cpp
+    althing/entities/listing_router.cpp
     althing/entities/entity_json.cpp
     althing/entities/hosted_type.cpp
     althing/entities/journal_store.cpp

@@ -33,10 +33,10 @@ althing_batch(actor_tests 8)
 althing_protobuf(entity_test_schemas tally.proto)
 althing_test(entity_tests
   SOURCES entity_call_test.cpp entity_caller_test.cpp entity_database_test.cpp
-          entity_message_test.cpp entity_placement_test.cpp fixture.cpp
-          sharded_test.cpp
+          entity_listing_test.cpp entity_message_test.cpp
+          entity_placement_test.cpp fixture.cpp sharded_test.cpp
   LINKS althing::testing database_model entity_test_schemas)
-althing_batch(entity_tests 7)
+althing_batch(entity_tests 8)
 add_test(NAME entity_tests_in_databases COMMAND entity_tests
          --gtest_filter=*/entity_*)
 set_tests_properties(entity_tests_in_databases

@@ -5,26 +5,20 @@
 
 namespace althing::detail {
 
-namespace {
-
-constexpr size_t gathered_target_bytes = 2 * limits::mib;
-
-/// Null unless the request is a listing.
 pb::EntityRequest::Page* page_in(pb::EntityRequest& request) {
   if (request.has_list())
     return request.mutable_list();
   return request.has_parked() ? request.mutable_parked() : nullptr;
 }
 
-/// The shard at which a listing goes on.
-uint32_t shard_after(const pb::EntityRequest& request, const std::string& after,
+uint32_t shard_after(const pb::EntityRequest& listing,
                      const type_entry& entry) {
-  if (request.has_list())
-    return entry.shard_of(after);
-  return parse_message_name(after).value_or(message_place{}).shard;
+  if (listing.has_list())
+    return entry.shard_of(listing.list().after());
+  return parse_message_name(listing.parked().after())
+    .value_or(message_place{})
+    .shard;
 }
-
-} // namespace
 
 uint32_t shard_for(const pb::EntityRequest& request, const type_entry& entry) {
   if (request.has_list() || request.has_parked())
@@ -52,11 +46,6 @@ void call_router::submit(uint64_t id, pb::EntityRequest&& request,
   call.is_own = has_effect(call.request) && !call.request.has_call_id();
   if (call.is_own)
     stamper_.open(*call.request.mutable_call_id(), id);
-  if (auto* page = page_in(call.request)) {
-    call.gathered = std::make_unique<pb::EntityReply>();
-    call.limit = page->limit();
-    page->set_shard(0);
-  }
   attempt(at);
 }
 
@@ -75,14 +64,8 @@ void call_router::attempt(place at) {
               "type", request.type() + " has sharded actors, not entities"));
     return;
   }
-  if (auto* page = page_in(request)) {
-    if (!page->after().empty())
-      page->set_shard(shard_after(request, page->after(), *entry));
-    // One more, to learn whether there are more.
-    auto found = call.gathered->entities_size() + call.gathered->parked_size();
-    page->set_limit(std::clamp<uint64_t>(
-      call.limit + 1 - static_cast<uint64_t>(found), 1, limits::page_entries));
-  }
+  if (auto* page = page_in(request); page != nullptr && !page->after().empty())
+    page->set_shard(shard_after(request, *entry));
   call.shard = shard_for(request, *entry);
   if (call.shard >= entry->type.shard_count()) {
     give_up(at, reject::with(errc::not_found, request.id().empty()
@@ -152,9 +135,8 @@ void call_router::on_response(uint64_t id, uint32_t attempt,
     return;
   auto& call = at->second;
   auto is_latest = attempt == call.attempts;
-  auto is_result = response.has_error()
-                     ? response.entity().decided()
-                     : !response.returned() && !call.gathered;
+  auto is_result
+    = response.has_error() ? response.entity().decided() : !response.returned();
   if (is_result) {
     pb::Reply reply;
     reply.set_replicated(true);
@@ -173,10 +155,8 @@ void call_router::on_response(uint64_t id, uint32_t attempt,
     call.obstacle = ": " + response.error().message();
   if (response.returned() || is_unreachable(response.error()))
     postpone(at);
-  else if (response.has_error())
-    on_error(at, response);
   else
-    on_page(at, *response.mutable_entity());
+    on_error(at, response);
 }
 
 void call_router::on_error(place at, pb::Receipt& response) {
@@ -193,39 +173,6 @@ void call_router::on_error(place at, pb::Receipt& response) {
       reply.mutable_entity()->set_horizon_us(horizon_us);
     finish(at, std::move(reply));
   }
-}
-
-void call_router::on_page(place at, pb::EntityReply& page) {
-  auto& call = at->second;
-  auto& all = *call.gathered;
-  auto& wanted = *page_in(call.request);
-  auto has_more = page.more();
-  for (auto& each : *page.mutable_entities())
-    wanted.set_after((*all.add_entities() = std::move(each)).id());
-  for (auto& each : *page.mutable_parked())
-    wanted.set_after((*all.add_parked() = std::move(each)).id());
-  auto found = static_cast<uint64_t>(
-    call.request.has_list() ? all.entities_size() : all.parked_size());
-  const auto* entry = directory_.find(call.request.type());
-  auto is_at_end
-    = !has_more && (!entry || call.shard + 1 >= entry->type.shard_count());
-  if (found <= call.limit && !is_at_end
-      && all.ByteSizeLong() < gathered_target_bytes) {
-    if (!has_more) {
-      wanted.clear_after();
-      wanted.set_shard(call.shard + 1);
-    }
-    attempt(at);
-    return;
-  }
-  all.set_more(found > call.limit || !is_at_end);
-  if (found > call.limit && call.request.has_list())
-    all.mutable_entities()->RemoveLast();
-  else if (found > call.limit)
-    all.mutable_parked()->RemoveLast();
-  pb::Reply reply;
-  *reply.mutable_entity() = std::move(all);
-  finish(at, std::move(reply));
 }
 
 // A new owner soon learns of its shard, so the first pauses are short.

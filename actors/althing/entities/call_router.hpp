@@ -6,6 +6,12 @@
 
 namespace althing::detail {
 
+/// Null unless the request is a listing.
+pb::EntityRequest::Page* page_in(pb::EntityRequest& request);
+
+/// The shard at which a listing with an `after` goes on.
+uint32_t shard_after(const pb::EntityRequest& listing, const type_entry& entry);
+
 /// The shard that a request is for. A page names it, and others imply it.
 uint32_t shard_for(const pb::EntityRequest& request, const type_entry& entry);
 
@@ -32,9 +38,9 @@ public:
   /// Says when to call it again, if nothing else happens.
   instant run();
 
-  /// The id of the oldest request that has no answer; 0 if there is none.
-  uint64_t oldest() const {
-    return calls_.empty() ? 0 : calls_.begin()->first;
+  /// Whether every request up to this one has its answer.
+  bool has_answered(uint64_t id) const {
+    return calls_.empty() || calls_.begin()->first > id;
   }
 
 private:
@@ -50,9 +56,6 @@ private:
     /// Where the last attempt went. The token is 0 if there was no owner.
     uint32_t shard = 0;
     uint64_t token = 0;
-    /// Of a listing, which goes from shard to shard.
-    std::unique_ptr<pb::EntityReply> gathered{};
-    uint64_t limit = 0;
     /// What an owner has last given as its reason to return the call.
     std::string obstacle{};
   };
@@ -63,7 +66,6 @@ private:
   void resolve(place at);
   void on_response(uint64_t id, uint32_t attempt, pb::Receipt& response);
   void on_error(place at, pb::Receipt& response);
-  void on_page(place at, pb::EntityReply& page);
   void postpone(place at);
   void give_up(place at, pb::Error reason);
   void finish(place at, pb::Reply&& reply);

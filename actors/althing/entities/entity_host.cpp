@@ -11,19 +11,23 @@ namespace {
 
 /// For each store.
 constexpr size_t max_backlog = 96 * limits::mib;
+/// Each may come to 4 MiB. They are counted apart, so as not to crowd out
+/// calls.
+constexpr size_t max_listings = 16;
 
-/// What an envelope weighs beyond its bytes, and what a listing may come to.
+/// What an envelope weighs beyond its bytes.
 constexpr size_t envelope_overhead = limits::kib;
-constexpr size_t listing_weight = 4 * limits::mib;
 
 /// Then the actor's other messages get their turn.
 constexpr size_t turns_per_run = 2'048;
 constexpr timespan time_per_run = 5ms;
 
+bool is_listing(const pb::EntityRequest& request) {
+  return request.has_list() || request.has_parked() || request.has_rows();
+}
+
 size_t weight_of_envelope(const pb::Letter& envelope) {
   const auto& request = envelope.entity();
-  if (request.has_list() || request.has_parked() || request.has_rows())
-    return listing_weight;
   return envelope_overhead
          + (request.has_call() ? request.call().body().size()
                                : envelope.ByteSizeLong());
@@ -210,11 +214,17 @@ entity_host::admission entity_host::admit(const link_ptr& from,
   auto [lane, obstacle] = stores_.find(entry.type, index);
   if (entry.type.paused() && waits_while_paused(envelope))
     obstacle = paused_text(entry.type.name());
+  auto lists = is_listing(envelope.entity());
+  if (obstacle.empty() && lists && lane->listings >= max_listings)
+    obstacle = "too many listings are under way";
   if (!obstacle.empty()) {
     auto to = responder_for(from, envelope);
     to.put_off(obstacle);
     return {nullptr, std::move(to)};
   }
+  if (lists)
+    return {find(entry, index),
+            {services_.rpc, from, envelope.id(), lane->listings, 1}};
   responder to{services_.rpc, from, envelope.id(), lane->backlog,
                weight_of_envelope(envelope)};
   if (lane->backlog <= max_backlog)

@@ -17,6 +17,8 @@ public:
 
     /// Of the envelopes that have no answer yet.
     size_t backlog = 0;
+    /// Requests for a page, which are no part of the backlog.
+    size_t listings = 0;
     store_batcher batcher;
   };
 

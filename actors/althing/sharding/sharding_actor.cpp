@@ -1,8 +1,8 @@
 // Offers this member's types, routes requests to the owners of shards, runs
 // sharded actors and, on the leader, places the shards.
 
-#include "althing/entities/call_router.hpp"
 #include "althing/entities/hosted_type.hpp"
+#include "althing/entities/listing_router.hpp"
 #include "althing/entities/turn_watch.hpp"
 #include "althing/mail/rpc_shell.hpp"
 #include "althing/membership/member_mirror.hpp"
@@ -34,11 +34,8 @@ public:
       offers_(node(), registry_, directory_, lease_),
       resolver_(registry_, directory_, offers_),
       balancer_(node(), registry_, rpc_, directory_, members_.table()),
-      router_(node(), rpc_, directory_, resolver_,
-              [this](uint64_t id, pb::Reply&& reply) {
-                reply.set_id(id);
-                *replies_.add_replies() = std::move(reply);
-              }),
+      router_(node(), rpc_, directory_, resolver_, to_replies()),
+      listings_(node(), rpc_, directory_, resolver_, to_replies()),
       sender_(node(), rpc_, directory_, resolver_),
       describer_(node(), registry_, rpc_, directory_),
       runner_(node(), actors(), parts_, monitors_,
@@ -90,6 +87,13 @@ private:
     std::optional<uint64_t> last_request{};
   };
 
+  call_router::receiver to_replies() {
+    return [this](uint64_t id, pb::Reply&& reply) {
+      reply.set_id(id);
+      *replies_.add_replies() = std::move(reply);
+    };
+  }
+
   instant run() override {
     if (connect())
       directory_.start(registry_, [this] { on_directory(); });
@@ -98,9 +102,10 @@ private:
     registry_.run();
     for (auto& [id, calls] : std::exchange(for_entities_, {}))
       shim::send(this, actors().entities, std::move(calls));
-    auto next = std::min({watch_turns(), sharded_.run(), offers_.run(),
-                          resolver_.run(), router_.run(), sender_.run(),
-                          balancer_.run(), finish_winding_down()});
+    auto next
+      = std::min({watch_turns(), sharded_.run(), offers_.run(), resolver_.run(),
+                  router_.run(), listings_.run(), sender_.run(),
+                  balancer_.run(), finish_winding_down()});
     if (auto standings = balancer_.take_standings())
       shim::send(this, actors().replica, hosts_judged{std::move(*standings)});
     if (!replies_.replies().empty())
@@ -124,10 +129,15 @@ private:
 
   void route(pb::Requests& requests) {
     auto now = node().now();
-    for (auto& each : *requests.mutable_requests())
-      router_.submit(last_request_ = each.id(),
-                     std::move(*each.mutable_entity()),
-                     now + answer_time_of(each));
+    for (auto& each : *requests.mutable_requests()) {
+      auto deadline = now + answer_time_of(each);
+      auto& request = *each.mutable_entity();
+      last_request_ = each.id();
+      if (page_in(request) != nullptr)
+        listings_.submit(each.id(), std::move(request), deadline);
+      else
+        router_.submit(each.id(), std::move(request), deadline);
+    }
     schedule_run();
   }
 
@@ -190,6 +200,7 @@ private:
   void on_directory() {
     sharded_.on_change();
     router_.on_directory();
+    listings_.on_directory();
     resolver_.on_directory();
     sender_.on_change();
     balancer_.on_change();
@@ -256,7 +267,8 @@ private:
       last = last_request_;
       winding_->deadline = now + wind_down_step_limit;
     }
-    auto is_done = last && (router_.oldest() == 0 || router_.oldest() > *last);
+    auto is_done
+      = last && router_.has_answered(*last) && listings_.has_answered(*last);
     if (!is_done && now < winding_->deadline)
       return winding_->deadline;
     std::exchange(winding_, std::nullopt)
@@ -273,6 +285,7 @@ private:
   type_resolver resolver_;
   shard_balancer balancer_;
   call_router router_;
+  listing_router listings_;
   shard_sender sender_;
   type_describer describer_;
   sharded_runner runner_;

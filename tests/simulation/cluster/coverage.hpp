@@ -39,7 +39,7 @@ namespace althing::simulator {
   X(entity_call) X(entity_read) X(entity_message) X(entity_timer)              \
   X(entity_request) X(sharded_call) X(early_takeover)                          \
   X(tree_deleted) X(job_purged) X(progress_made) X(type_paused)            \
-  X(right_used) X(right_refused)
+  X(right_used) X(right_refused) X(entities_listed)
 
 #define ALTHING_ETCD_PATHS(X)                                                  \
   X(stale_read) X(read_repeated_as_write) X(compaction) X(compaction_refused)

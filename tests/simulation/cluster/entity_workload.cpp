@@ -171,6 +171,58 @@ private:
   uint64_t running_ = 0;
 };
 
+/// Reads the ledgers' ids page by page, again and again.
+class ledger_lister : public user {
+public:
+  using user::user;
+
+private:
+  std::set<std::string> stored_ids() const {
+    std::set<std::string> ids;
+    for (uint64_t number = 0; number < run_.plan.ledgers; ++number)
+      if (stored_ledger(run_, ledger_name(number)).postings_size() > 0)
+        ids.insert(ledger_name(number));
+    return ids;
+  }
+
+  void begin() override {
+    missing_ = stored_ids();
+    listed_.clear();
+    list_after("");
+  }
+
+  void list_after(const std::string& id) {
+    call(entities_request{ledger_type, false, 1 + random().below(6), id,
+                          options()},
+         [this, id](const auto& result) {
+           if (result)
+             on_page(*result);
+           else
+             rest([this, id] { list_after(id); });
+         });
+  }
+
+  void on_page(const entities_result& page) {
+    for (const auto& each : page.entities) {
+      if (!listed_.insert(each.id).second)
+        throw checks::violation{"listings", "{} came twice", each.id};
+      missing_.erase(each.id);
+    }
+    if (page.more) {
+      list_after(page.entities.at(page.entities.size() - 1).id);
+      return;
+    }
+    if (!missing_.empty())
+      throw checks::violation{"listings", "{} was left out", *missing_.begin()};
+    run_.reached.count(feat::entities_listed, listed_.empty() ? 0 : 1);
+    rest([this] { begin(); }, 4);
+  }
+
+  /// Stored before the listing began, and not yet listed.
+  std::set<std::string> missing_;
+  std::set<std::string> listed_;
+};
+
 /// Sets wall clocks forward and back. At the end it makes all timers due, as a
 /// clock that is behind would hold one up.
 class clock_setter : public user {
@@ -244,6 +296,7 @@ public:
     if (process == admin) {
       users.push_back(std::make_shared<clock_setter>(run_, process));
       users.push_back(std::make_shared<pauser>(run_, process));
+      users.push_back(std::make_shared<ledger_lister>(run_, process));
     }
     return users;
   }
