@@ -59,6 +59,7 @@ althing_library(althing_rules
     althing/registry/plain_batches.cpp
     althing/registry/relay.cpp
     althing/registry/replica.cpp
+    althing/registry/replica_petitions.cpp
     althing/registry/service.cpp
     althing/registry/state/edit.cpp
     althing/registry/state/idempotency_table.cpp

@@ -89,6 +89,7 @@ private:
   void refuse_upgrade(ticket id);
   void on_level_confirmed(pending_request& pending);
   void take_confirmed_reads();
+  void queue_read(const pending_request& read);
   void serve_reads();
   bool must_wait(const pending_request& read) const;
   void flush_watches();
