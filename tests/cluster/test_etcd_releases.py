@@ -11,12 +11,7 @@ class ReleasesOnEtcd(ReleaseTest):
         etcd = self.cluster.use_etcd()
         etcd.wait_until_ready()
         for file in (stored / "keys").iterdir():
-            value = file.read_bytes()
-            put = self.cluster.spawn(
-                "--endpoints", etcd.endpoints, "--command-timeout", "25s",
-                "put", unquote(file.name), *([] if value else [""]),
-                stdin=value, program="etcdctl")
-            self.assertEqual(put.wait(), 0, put.log)
+            etcd.put(unquote(file.name), file.read_bytes()).ok()
         return etcd
 
     def test_a_journal_opens(self):

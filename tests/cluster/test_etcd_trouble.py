@@ -71,8 +71,9 @@ class Outages(ClusterTest):
         self.cluster.start_voters(2, *CALM, *STEADY)
         _, node = self.cluster.roles()
         node.put("/a", "1")
-        wait_until("etcd is full", lambda: etcd.attempt(
-            "put", "theirs", "x" * 100_000).log.count("space exceeded"))
+        self.assertTrue(any(
+            b"space exceeded" in etcd.put("theirs", b"x" * 100_000).body
+            for _ in range(1_000)))
         wait_for_problem(node, "used up its quota")
         self.assert_error(node.request("PUT", "/v1/keys/a", "2"), "no_space")
         self.assert_fails(node.cli("put", "/a", "3"), 1, "no_space: .* etcd")

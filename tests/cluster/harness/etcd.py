@@ -3,12 +3,13 @@
 import json
 import shutil
 import signal
-from base64 import b64decode
+from base64 import b64decode, b64encode
 from pathlib import Path
 from typing import Callable, Sequence
 
 from .process import Process
 from .waiting import wait_until
+from .web import Response, WebClient
 
 LOOPBACK = "127.0.0.1"
 
@@ -113,6 +114,14 @@ class Etcd:
         if command.status != 0:
             raise AssertionError(f"etcdctl {args} has failed: {command.log}")
         return command.output
+
+    def put(self, key: str, value: bytes) -> Response:
+        """Over etcd's JSON gateway, as etcdctl is slow to start."""
+        host, _, port = self.members[0].address.rpartition(":")
+        return WebClient(host, int(port)).request(
+            "POST", "/v3/kv/put",
+            json.dumps({"key": b64encode(key.encode()).decode(),
+                        "value": b64encode(value).decode()}))
 
     def wait_until_ready(self) -> None:
         wait_until("etcd serves", lambda: self.attempt("get", "a").status == 0)
