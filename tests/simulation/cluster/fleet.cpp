@@ -164,10 +164,13 @@ void fleet::on_failure(const std::string& name, const caf::error& reason) {
                // What a failed sync has left in the page cache is lost only
                // now.
                if (!run_.is_calm && !run_.world.is_running(name)
-                   && run_.random().one_in(3))
+                   && run_.random().one_in(3)) {
                  crash(name, true, 10ms);
-               else
+               } else {
+                 // A stalled actor may hold up the node's end.
+                 processes_.at(name).is_stopping = run_.world.is_running(name);
                  revive(name);
+               }
              });
 }
 
