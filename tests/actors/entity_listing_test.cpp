@@ -91,6 +91,23 @@ TEST_P(entity_listings, many_at_once_fail_neither_each_other_nor_a_call) {
     EXPECT_THAT(user.await(each).as<entities_result>().entities, SizeIs(1));
 }
 
+TEST_P(entity_listings, a_node_that_ends_while_it_reads_for_one_is_freed) {
+  voters = world.found(1, {}, options_for("n1"));
+  add_host("w1", host());
+  world.run_for(1s);
+  ASSERT_TRUE(add("ada", 1));
+  auto actor = parts("w1").actors().sharding.address();
+  world.isolate("w1");
+  for (auto& [uri, database] : servers)
+    database.hangs = true;
+  ASSERT_FALSE(
+    world.call("w1", entities_request{.type = "tally", .options = {50ms}}));
+  world.kill("w1");
+  ASSERT_FALSE(world.restart("w1"));
+  world.run_for(1min);
+  EXPECT_FALSE(caf::actor_cast<caf::strong_actor_ptr>(actor));
+}
+
 TEST_P(entity_listings, a_shard_out_of_reach_fails_it_and_is_not_left_out) {
   start();
   auto id = id_at("n3");

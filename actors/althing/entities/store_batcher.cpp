@@ -36,9 +36,16 @@ void store_batcher::flush(bool may_activate) {
     send_confirmation();
   while (commits_under_way_ < max_commits && !to_commit_.empty())
     send_commit();
-  while (loads_under_way_ < max_reads
+  while (loading_.size() < max_reads
          && (!to_load_.empty() || (may_activate && !to_activate_.empty())))
     send_loads(may_activate);
+}
+
+void store_batcher::stop() {
+  to_load_.clear();
+  to_activate_.clear();
+  for (auto& loads : loading_)
+    loads.clear();
 }
 
 void store_batcher::send_confirmation() {
@@ -100,26 +107,27 @@ entity_store::handler store_batcher::settler(gate_list gates,
 
 void store_batcher::send_loads(bool may_activate) {
   pb::ReadShards request;
-  auto loads = std::make_shared<std::vector<pending_load>>();
+  std::vector<pending_load> loads;
   auto take_from = [&](std::deque<pending_load>& queue) {
-    for (; !queue.empty() && loads->size() < loads_per_request;
+    for (; !queue.empty() && loads.size() < loads_per_request;
          queue.pop_front()) {
       if (queue.front().gate.expired())
         continue;
       *request.add_reads() = queue.front().read;
-      loads->push_back(std::move(queue.front()));
+      loads.push_back(std::move(queue.front()));
     }
   };
   take_from(to_load_);
   if (may_activate)
     take_from(to_activate_);
-  if (loads->empty())
+  if (loads.empty())
     return;
-  ++loads_under_way_;
-  store_.load(std::move(request), [this, loads](pb::StoreResult& result) {
-    --loads_under_way_;
+  auto at = loading_.insert(loading_.end(), std::move(loads));
+  store_.load(std::move(request), [this, at](pb::StoreResult& result) {
+    auto done = std::move(*at);
+    loading_.erase(at);
     quota_.on_result(result, env_.now());
-    on_loaded(*loads, result);
+    on_loaded(done, result);
   });
 }
 

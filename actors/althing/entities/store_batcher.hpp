@@ -4,6 +4,8 @@
 #include "althing/entities/output_gate.hpp"
 #include "althing/entities/quota_estimate.hpp"
 
+#include <list>
+
 namespace althing::detail {
 
 /// Packs the work of all of a member's shards into few requests to one store.
@@ -43,11 +45,8 @@ public:
   /// Without `may_activate`, loads of entities wait.
   void flush(bool may_activate);
 
-  /// Drops the handlers of the loads that wait.
-  void stop() {
-    to_load_.clear();
-    to_activate_.clear();
-  }
+  /// Drops the handlers of all loads, also of those under way.
+  void stop();
 
 private:
   struct pending_load {
@@ -80,7 +79,8 @@ private:
   std::deque<pending_load> to_activate_;
   size_t commits_under_way_ = 0;
   size_t confirmations_under_way_ = 0;
-  size_t loads_under_way_ = 0;
+  /// For each request that is under way.
+  std::list<std::vector<pending_load>> loading_;
 };
 
 } // namespace althing::detail
