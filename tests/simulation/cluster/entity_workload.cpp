@@ -22,6 +22,9 @@ struct ledger_log {
   std::map<uint64_t, call> calls;
   /// Those with a key that some process may send again.
   std::vector<uint64_t> repeatable;
+  /// The ledgers that an answer or a listing has shown to be stored. The store
+  /// may have more, whose first commit their owner has yet to hear of.
+  std::set<std::string> shown;
 };
 
 std::string ledger_name(uint64_t number) {
@@ -164,6 +167,8 @@ private:
                               length,
                               id,
                               least};
+    if (length > 0)
+      log_.shown.insert(id);
   }
 
   ledger_log& log_;
@@ -174,19 +179,13 @@ private:
 /// Reads the ledgers' ids page by page, again and again.
 class ledger_lister : public user {
 public:
-  using user::user;
-
-private:
-  std::set<std::string> stored_ids() const {
-    std::set<std::string> ids;
-    for (uint64_t number = 0; number < run_.plan.ledgers; ++number)
-      if (stored_ledger(run_, ledger_name(number)).postings_size() > 0)
-        ids.insert(ledger_name(number));
-    return ids;
+  ledger_lister(stage& run, std::string process, ledger_log& log)
+    : user(run, std::move(process)), log_(log) {
   }
 
+private:
   void begin() override {
-    missing_ = stored_ids();
+    missing_ = log_.shown;
     listed_.clear();
     list_after("");
   }
@@ -206,7 +205,10 @@ private:
     for (const auto& each : page.entities) {
       if (!listed_.insert(each.id).second)
         throw checks::violation{"listings", "{} came twice", each.id};
+      if (stored_ledger(run_, each.id).postings().empty())
+        throw checks::violation{"listings", "{} is not stored", each.id};
       missing_.erase(each.id);
+      log_.shown.insert(each.id);
     }
     if (page.more) {
       list_after(page.entities.at(page.entities.size() - 1).id);
@@ -218,7 +220,8 @@ private:
     rest([this] { begin(); }, 4);
   }
 
-  /// Stored before the listing began, and not yet listed.
+  ledger_log& log_;
+  /// Shown before the listing began, and not yet listed.
   std::set<std::string> missing_;
   std::set<std::string> listed_;
 };
@@ -296,7 +299,7 @@ public:
     if (process == admin) {
       users.push_back(std::make_shared<clock_setter>(run_, process));
       users.push_back(std::make_shared<pauser>(run_, process));
-      users.push_back(std::make_shared<ledger_lister>(run_, process));
+      users.push_back(std::make_shared<ledger_lister>(run_, process, log_));
     }
     return users;
   }
