@@ -71,7 +71,7 @@ void fleet::add_voter(const std::string& name) {
 
 void fleet::add(const std::string& name, role kind, node_options options) {
   auto& own = processes_[name];
-  own = {kind, own.start};
+  own = {kind, own.start, run_.reference.state().revision};
   auto endpoints = voter_names_;
   std::erase(endpoints, name);
   std::rotate(

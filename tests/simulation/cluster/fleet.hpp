@@ -22,6 +22,8 @@ public:
     /// Rises with each start, so that the end of a fault finds its victim or
     /// not.
     uint64_t start = 0;
+    /// Lists of voters up to this mean an earlier one of the same name.
+    revision added_at{};
     bool is_stopping = false;
     /// What it may stop for, or refuse to start for.
     bool has_bad_disk = false;

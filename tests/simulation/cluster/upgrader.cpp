@@ -90,12 +90,11 @@ void upgrader::check_support() {
   run_.reached.count(feat::level_raised);
   if (!is_asking_ && !is_in_doubt_)
     throw checks::violation{"levels", "an upgrade was refused, and then made"};
-  auto listed = run_.reference.state()
-                  .keys.find(detail::members_key)
-                  ->parse<pb::VoterList>();
+  auto stored = run_.reference.state().keys.find(detail::members_key);
+  auto listed = stored->parse<pb::VoterList>();
   for (const auto& voter : listed.voters())
     if (const auto& own = fleet_[voter.name()];
-        !own.running && !own.may_be_removed
+        !own.running && !own.may_be_removed && own.added_at < stored->revision
         && !supporters_.contains(voter.name()))
       throw checks::violation{"levels",
                               "the level rose though {} had shown no support",
