@@ -139,6 +139,10 @@ void plan::spare_majority(testing::seeded_random& random) {
     = std::chrono::ceil<std::chrono::milliseconds>(progress_limit() * 3 / 2);
   // A follower whose disk hangs goes on applying until its window is full.
   journal.flow.window_weight = draw_size(random, 4'000, 16'000);
+  // As in a real node. With less, healthy followers are fed from the leader's
+  // disk, and are as slow as that.
+  journal.flow.cached_weight
+    = std::max(journal.flow.cached_weight, 4 * journal.flow.window_weight);
   faults = {feat::hung_disk, feat::hung_disk,    feat::slow_disk,
             feat::pause,     feat::partition,    feat::one_way_cut,
             feat::kill,      feat::stalled_actor};
