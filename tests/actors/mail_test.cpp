@@ -500,6 +500,21 @@ TEST_P(handles, a_message_that_timed_out_in_the_buffer_is_never_delivered) {
   EXPECT_THAT(done->received, ElementsAre("who"));
 }
 
+TEST_P(handles, messages_that_wait_end_within_10_ms_of_their_deadlines) {
+  found_with_workers(1);
+  auto handles = world.node("w1").locator();
+  std::vector<answer_ptr> waiting;
+  for (auto timeout = 100ms; timeout < 200ms; ++timeout)
+    waiting.push_back(
+      begin_call(handles.named("a", {.waits = true, .timeout = timeout}), ""));
+  world.run_for(111ms);
+  for (const auto& each : waiting) {
+    ASSERT_TRUE(each->has_arrived);
+    EXPECT_EQ(each->code(), errc::no_server_available);
+    world.run_for(1ms);
+  }
+}
+
 TEST_P(handles, a_message_that_comes_back_still_ends_by_its_own_deadline) {
   done->linger = 4s;
   found_with_workers(1);

@@ -11,6 +11,8 @@ namespace {
 /// How often sends that cannot go yet are tried again.
 constexpr timespan recheck_interval = 25ms;
 constexpr timespan probe_interval = 250ms;
+/// Expiry visits every send that waits, so its runs are spaced out.
+constexpr timespan min_expiry_interval = 10ms;
 
 using choice = pending_send::choice;
 
@@ -75,7 +77,9 @@ instant destination::run() {
   if (lacks_actor && !is_probing_
       && (now >= probe_at_ || probed_sequence_ < last_sequence_))
     probe();
-  return unrouted_.empty() && busy_.empty() ? never : now + recheck_interval;
+  return unrouted_.empty() && busy_.empty()
+           ? never
+           : std::min(now + recheck_interval, expire_at_);
 }
 
 send_queue& destination::queue_at(uint64_t place) {
@@ -215,7 +219,7 @@ void destination::expire() {
                               name_.text)));
     return true;
   });
-  expire_at_ = std::max(expire_at_, now + recheck_interval);
+  expire_at_ = std::max(expire_at_, now + min_expiry_interval);
 }
 
 // The mirror may lag, so only a linearizable read can show that nobody is
