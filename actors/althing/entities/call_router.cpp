@@ -21,7 +21,7 @@ uint32_t shard_after(const pb::EntityRequest& listing,
 }
 
 uint32_t shard_for(const pb::EntityRequest& request, const type_entry& entry) {
-  if (request.has_list() || request.has_parked())
+  if (has_page(request))
     return (request.has_list() ? request.list() : request.parked()).shard();
   if (request.has_rows())
     return request.rows().shard();

@@ -23,7 +23,7 @@ constexpr size_t turns_per_run = 2'048;
 constexpr timespan time_per_run = 5ms;
 
 bool is_listing(const pb::EntityRequest& request) {
-  return request.has_list() || request.has_parked() || request.has_rows();
+  return has_page(request) || request.has_rows();
 }
 
 size_t weight_of_envelope(const pb::Letter& envelope) {

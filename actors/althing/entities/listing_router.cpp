@@ -87,13 +87,13 @@ void listing_router::on_reply(uint64_t part_id, pb::Reply&& reply) {
 
 instant listing_router::run() {
   for (auto id : std::exchange(changed_, {}))
-    if (auto at = listings_.find(id); at != listings_.end())
-      advance(at);
+    if (auto at = listings_.find(id); at != listings_.end() && gather(at))
+      ask_ahead(at);
   auto next = router_.run();
   return changed_.empty() ? next : node_.now();
 }
 
-void listing_router::advance(place at) {
+bool listing_router::gather(place at) {
   auto& walk = at->second;
   auto& wanted = *page_in(walk.request);
   const auto* entry = directory_.find(walk.request.type());
@@ -102,10 +102,11 @@ void listing_router::advance(place at) {
     walk.parts.pop_front();
     if (reply.has_error()) {
       finish(at, std::move(reply));
-      return;
+      return false;
     }
     if (entry != nullptr && !wanted.after().empty())
       wanted.set_shard(shard_after(walk.request, *entry));
+    walk.gathered_bytes += reply.entity().ByteSizeLong();
     auto has_more = reply.entity().more();
     if (auto last = append(walk.gathered, *reply.mutable_entity());
         !last.empty())
@@ -114,10 +115,10 @@ void listing_router::advance(place at) {
                      && (entry == nullptr
                          || wanted.shard() + 1 >= entry->type.shard_count());
     if (is_at_end || count_of(walk.gathered) > wanted.limit()
-        || walk.gathered.ByteSizeLong() >= gathered_target_bytes) {
+        || walk.gathered_bytes >= gathered_target_bytes) {
       finish(at,
              reply_with(std::move(walk.gathered), wanted.limit(), is_at_end));
-      return;
+      return false;
     }
     if (has_more) {
       walk.parts.push_front(ask(at, wanted.shard(), wanted.after()));
@@ -127,6 +128,13 @@ void listing_router::advance(place at) {
       ++walk.finished_shards;
     }
   }
+  return true;
+}
+
+void listing_router::ask_ahead(place at) {
+  auto& walk = at->second;
+  const auto& wanted = *page_in(walk.request);
+  const auto* entry = directory_.find(walk.request.type());
   // No more than are finished, so that at most half of them are asked in vain.
   auto width = std::min(walk.finished_shards, max_parts_of_listing);
   for (auto count = static_cast<uint32_t>(walk.parts.size());

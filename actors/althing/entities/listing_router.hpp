@@ -37,6 +37,7 @@ private:
     pb::EntityRequest request;
     instant deadline;
     pb::EntityReply gathered{};
+    size_t gathered_bytes = 0;
     /// Ids in `parts_`, one for each shard from the present one on.
     std::deque<uint64_t> parts{};
     uint32_t finished_shards = 0;
@@ -52,7 +53,11 @@ private:
 
   uint64_t ask(place at, uint32_t shard, const std::string& after);
   void on_reply(uint64_t part_id, pb::Reply&& reply);
-  void advance(place at);
+
+  /// Takes the replies whose turn it is. Returns false once it has answered.
+  bool gather(place at);
+
+  void ask_ahead(place at);
   void finish(place at, pb::Reply&& reply);
 
   const node_context& node_;

@@ -1,6 +1,7 @@
 #include "althing/entities/shard.hpp"
 
 #include "althing/detail/check.hpp"
+#include "althing/requests/entity_checks.hpp"
 
 namespace althing::detail {
 
@@ -72,7 +73,7 @@ void shard::on_claimed(pb::ShardResult& loaded) {
 
 void shard::submit(pending_call call) {
   const auto& request = call.request;
-  if (request.has_list() || request.has_parked()) {
+  if (has_page(request)) {
     list(std::move(call));
     return;
   }

@@ -24,10 +24,15 @@ rejection check_send(pb::Send& send);
 
 rejection check_send_to_shard(const pb::Send& send);
 
+/// It asks for a page of entities or of parked messages.
+inline bool has_page(const pb::EntityRequest& request) {
+  return request.has_list() || request.has_parked();
+}
+
 /// It changes something, and so must take effect once.
 inline bool has_effect(const pb::EntityRequest& request) {
-  return !request.has_show() && !request.has_list() && !request.has_parked()
-         && !request.has_rows() && !request.has_count() && !request.has_adopt();
+  return !request.has_show() && !has_page(request) && !request.has_rows()
+         && !request.has_count() && !request.has_adopt();
 }
 
 } // namespace althing::detail
