@@ -1,5 +1,6 @@
 #include "simulation/cluster/databases.hpp"
 
+#include "history/violation.hpp"
 #include "simulation/cluster/stage.hpp"
 
 namespace althing::simulator {
@@ -16,12 +17,12 @@ std::vector<std::string> databases::uris() const {
 std::unique_ptr<database> databases::connect(const std::string& uri,
                                              const std::string& node) {
   auto index = static_cast<size_t>(uri.back() - '0');
-  return database_model::connect(
-    uri, [=, this](auto cluster, auto wanted, auto reply) {
-      auto sent = std::make_shared<transaction>(
-        transaction{index, node, cluster, std::move(wanted), std::move(reply)});
-      travel(sent, [this, sent] { serve(sent); });
-    });
+  return database_model::connect(uri, [=, this](auto cluster, auto wanted,
+                                                auto reply) {
+    auto sent = std::make_shared<transaction>(transaction{
+      index, node, cluster, std::move(wanted), std::move(reply), ++last_sent_});
+    travel(sent, [this, sent] { serve(sent); });
+  });
 }
 
 void databases::begin_faults() {
@@ -72,6 +73,7 @@ void databases::serve(const transaction_ptr& sent) {
     if (const auto* commit = std::get_if<database::commit>(&sent->wanted))
       run_.reached.count(feat::commit_shut_out,
                          commit->shards.size() - given.positions.size());
+    check_claims(*sent, given);
     return given;
   };
   auto now = health_for(*sent);
@@ -90,6 +92,21 @@ void databases::serve(const transaction_ptr& sent) {
     run_.after(draw_span(random, 1ms, 3s), apply);
   }
   answer(sent, {.id = {}, .failure = "the server closed the connection"});
+}
+
+/// What a shard loads after its claim must stay true. Callers seldom notice if
+/// it does not, as the shard's next commit fails and it then loads again.
+void databases::check_claims(const transaction& applied,
+                             const database::answer& given) {
+  for (const auto& [shard, position] : given.positions) {
+    auto& claimed = claims_[{applied.node, applied.index, shard}];
+    if (std::holds_alternative<database::claim>(applied.wanted))
+      claimed = std::max(claimed, applied.number);
+    else if (std::holds_alternative<database::commit>(applied.wanted)
+             && applied.number < claimed)
+      run_.fail(checks::violation{
+        "claims", "a commit of {} applied after its next claim", applied.node});
+  }
 }
 
 void databases::answer(const transaction_ptr& sent,

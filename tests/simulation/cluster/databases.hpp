@@ -43,6 +43,8 @@ private:
     cluster_id cluster;
     detail::database::operation wanted;
     database_model::reply reply;
+    /// Rises in the order of sending.
+    uint64_t number;
   };
 
   using transaction_ptr = std::shared_ptr<transaction>;
@@ -50,12 +52,20 @@ private:
   health health_for(const transaction& sent) const;
   void travel(const transaction_ptr& sent, const std::function<void()>& arrive);
   void serve(const transaction_ptr& sent);
+  void check_claims(const transaction& applied,
+                    const detail::database::answer& given);
   void answer(const transaction_ptr& sent,
               const detail::database::answer& with);
 
   stage& run_;
   /// By the database and the node. An empty name stands for all nodes.
   std::map<std::pair<size_t, std::string>, health> faults_;
+  uint64_t last_sent_ = 0;
+  /// The number of the latest claim that has applied, by node, database and
+  /// shard.
+  std::map<std::tuple<std::string, size_t, detail::database::shard_key>,
+           uint64_t>
+    claims_;
 };
 
 } // namespace althing::simulator
