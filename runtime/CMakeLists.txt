@@ -65,6 +65,7 @@ if(ALTHING_POSTGRES)
   althing_library(althing_postgres
     SOURCES
       althing/postgres/connection.cpp
+      althing/postgres/exit_wait.cpp
       althing/postgres/libpq.cpp
       althing/postgres/target.cpp
       althing/postgres/threaded_database.cpp

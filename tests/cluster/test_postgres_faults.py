@@ -1,8 +1,11 @@
 """The bank on PostgreSQL, while servers and nodes fail."""
 
+import signal
+import socket
 import struct
+import time
 
-from harness import BULK_PATIENCE_S, ClusterTest, wait_until
+from harness import BULK_PATIENCE_S, PATIENCE_S, ClusterTest, wait_until
 from harness.machine import SANITIZER
 from harness.postgres import program
 
@@ -144,3 +147,33 @@ class Bank(ClusterTest):
             node.start()
             self.assertEqual(node.stop(), 0)
             node.start()
+
+
+class Exit(ClusterTest):
+    """The node has stopped while libpq waits for the server's first byte."""
+
+    def setUp(self):
+        server = self.enterContext(socket.create_server(("127.0.0.1", 0)))
+        server.settimeout(PATIENCE_S)
+        node, = self.cluster.start_voters(
+            1, "--demo", "--entity-store",
+            f"postgresql://127.0.0.1:{server.getsockname()[1]}/postgres"
+            "?sslmode=require&gssencmode=disable&connect_timeout=0")
+        self.link = self.enterContext(server.accept()[0])
+        self.link.settimeout(PATIENCE_S)
+        self.assertEqual(self.link.recv(8), struct.pack("!IHH", 8, 1234, 5679))
+        self.process = node.process
+        self.process.send(signal.SIGTERM)
+        self.process.wait_for_log(r"stopped\n")
+
+    def test_openssl_lasts_until_libpq_is_done_with_it(self):
+        # Time for the exit to free OpenSSL, if it did not wait.
+        time.sleep(0.3)
+        self.link.sendall(b"S")
+        tls_handshake = b"\x16"
+        self.assertEqual(self.link.recv(1), tls_handshake)
+        self.link.close()
+        self.assertEqual(self.process.wait(), 0)
+
+    def test_it_does_not_wait_for_ever(self):
+        self.assertEqual(self.process.wait(), 0)

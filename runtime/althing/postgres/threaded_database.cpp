@@ -3,14 +3,15 @@
 
 #include "althing/detail/check.hpp"
 #include "althing/postgres/component.hpp"
+#include "althing/postgres/exit_wait.hpp"
 #include "althing/postgres/transactions.hpp"
 #include "althing/system/descriptor.hpp"
 
 #include <condition_variable>
 #include <deque>
+#include <future>
 #include <mutex>
 #include <optional>
-#include <thread>
 
 #include <poll.h>
 #include <sys/eventfd.h>
@@ -149,9 +150,9 @@ public:
   ~threaded_database() override {
     for (auto& [work, thread] : lanes_) {
       if (work && work->stop())
-        thread.join();
+        thread.wait();
       else if (work)
-        thread.detach();
+        await_at_exit(std::move(thread));
     }
   }
 
@@ -167,7 +168,10 @@ public:
     auto& [work, thread] = lanes_.at(is_write(wanted) ? 1 : 0);
     if (!work) {
       auto made = std::make_shared<worker>(target_, tell_);
-      thread = std::thread{[made] { made->run(); }};
+      // The worker must not last as long as the future, which keeps this.
+      thread = std::async(std::launch::async, [made]() mutable noexcept {
+        std::exchange(made, nullptr)->run();
+      });
       work = std::move(made);
     }
     work->add({id, cluster, std::move(wanted)});
@@ -183,7 +187,7 @@ private:
   target target_;
   listener tell_;
   /// For reads, and for writes.
-  std::array<std::pair<std::shared_ptr<worker>, std::thread>, 2> lanes_;
+  std::array<std::pair<std::shared_ptr<worker>, std::future<void>>, 2> lanes_;
 };
 
 } // namespace
