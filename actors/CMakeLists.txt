@@ -37,6 +37,7 @@ althing_library(althing_rules
     althing/recorder.cpp
     althing/registry/backup_server.cpp
     althing/registry/hash_monitor.cpp
+    althing/registry/history_trimmer.cpp
     althing/registry/modules/count_rules.cpp
     althing/registry/modules/entity_rules.cpp
     althing/registry/modules/entity_table.cpp

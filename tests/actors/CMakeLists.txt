@@ -27,6 +27,7 @@ althing_test(actor_tests
     wall_clock_test.cpp
     watch_test.cpp
     kit_test.cpp
+    large_revision_test.cpp
   LINKS althing::testing test_schemas)
 althing_batch(actor_tests 8)
 

@@ -15,8 +15,6 @@ constexpr timespan progress_interval = 1s;
 constexpr timespan congestion_poll = 10ms;
 /// The longest that the history may exceed its bounds while watches are served.
 constexpr timespan trim_delay = 1s;
-/// For watches to take up a revision that is too large for the history.
-constexpr timespan large_revision_grace = 5s;
 
 bool is_short(const pb::Request& read) {
   return read.has_get() || read.has_exists() || read.has_members();
@@ -185,6 +183,7 @@ void replica::restore(const snapshot_part& part) {
   pins_checked_at_ = 0;
   state_ = std::move(*restoring_);
   restoring_.reset();
+  trimmer_ = {};
   applied_ = part.covers;
   update_view(view_);
   watches_.rescan();
@@ -248,8 +247,6 @@ void replica::run_watches() {
     unblock_at_ = now + congestion_poll;
     watches_.unblock();
   }
-  if (changed_at_.first != state_.revision)
-    changed_at_ = {state_.revision, now};
   // First, so that `compacted` does not depend on how the entries were batched.
   flush_watches();
   auto has_new_watches = !long_reads_.empty();
@@ -272,12 +269,7 @@ void replica::flush_watches() {
   if (!is_done && now < trim_by_)
     return;
   trim_by_ = never;
-  const auto& bounds = state_.bounds.history;
-  auto& history = state_.history;
-  history.trim(bounds);
-  if (history.exceeds(bounds)
-      && now >= changed_at_.second + large_revision_grace)
-    history.drop_oldest();
+  trimmer_.trim(state_.history, state_.bounds.history, now);
 }
 
 void replica::limit_memory() {

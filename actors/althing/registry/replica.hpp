@@ -3,6 +3,7 @@
 #include "althing/leader/journal_types.hpp"
 #include "althing/registry/backup_server.hpp"
 #include "althing/registry/hash_monitor.hpp"
+#include "althing/registry/history_trimmer.hpp"
 #include "althing/registry/plain_batches.hpp"
 #include "althing/registry/service.hpp"
 #include "althing/registry/state/snapshot.hpp"
@@ -116,8 +117,7 @@ private:
   bool has_more_ = false;
   instant unblock_at_;
   instant trim_by_ = never;
-  /// When the state reached its revision.
-  std::pair<revision, instant> changed_at_;
+  history_trimmer trimmer_;
   uint64_t pins_checked_at_ = 0;
   uint64_t capture_since_ = 0;
   /// Replaces `state_` when it is whole.
