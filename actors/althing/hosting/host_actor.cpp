@@ -65,8 +65,7 @@ private:
     parts_.activations->shut_all();
     runner_.kill_all();
     registry_.close();
-    registry_.fail_all(
-      reject::with(errc::outcome_unknown, "this node has stopped"));
+    registry_.fail_all();
     names_.clear();
     winding_.reset();
   }

@@ -46,7 +46,7 @@ private:
 
   void stop() override {
     registry_.close();
-    registry_.fail_all(reject::with(errc::no_leader, "this node is stopping"));
+    registry_.fail_all();
     checker_.stop();
     rpc_.close();
     gate_.clear();

@@ -1,9 +1,21 @@
 #include "althing/requests/caller.hpp"
 
 #include "althing/detail/rejections.hpp"
+#include "althing/requests/operations.hpp"
 #include "althing/requests/refusal.hpp"
 
 namespace althing::detail {
+
+namespace {
+
+/// Whether the request has reached the registry is not known here.
+errc error_if_unanswered(const pb::Request& request) {
+  if (takes_effect_once(request) || route_of(request) == request_route::leader)
+    return errc::outcome_unknown;
+  return is_sent_once(request) ? errc::timeout : errc::no_leader;
+}
+
+} // namespace
 
 caller::caller(environment& env, std::function<void(pb::Frame)> send,
                std::function<void()> wake)
@@ -19,7 +31,9 @@ void caller::call(pb::Request request, reply_handler on_reply) {
     on_reply(reply);
     return;
   }
-  calls_.emplace_hint(calls_.end(), last_id_, std::move(on_reply));
+  calls_.emplace_hint(
+    calls_.end(), last_id_,
+    open_call{std::move(on_reply), error_if_unanswered(request)});
   *draft().add_requests() = std::move(request);
 }
 
@@ -108,7 +122,7 @@ void caller::receive(pb::Replies& replies) {
 
 void caller::receive(pb::Reply& reply) {
   if (auto call = calls_.extract(reply.id()))
-    call.mapped()(reply);
+    call.mapped().on_reply(reply);
 }
 
 void caller::receive(pb::WatchBatch& batch) {
@@ -138,16 +152,18 @@ void caller::receive(pb::WatchBatch& batch) {
   }
 }
 
-void caller::fail_all(const pb::Error& reason) {
+void caller::fail_all() {
+  auto stopped
+    = [](errc code) { return reject::with(code, "this node has stopped"); };
   pb::Replies replies;
-  for (const auto& [id, handler] : calls_) {
-    auto& reply = *replies.add_replies() = refusal(reason);
+  for (const auto& [id, call] : calls_) {
+    auto& reply = *replies.add_replies() = refusal(stopped(call.if_unanswered));
     reply.set_id(id);
   }
   for (const auto& [id, handler] : watches_) {
     auto& batch = *replies.add_watches();
     batch.set_id(id);
-    *batch.mutable_error() = reason;
+    *batch.mutable_error() = stopped(errc::no_leader);
   }
   receive(replies);
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "althing/detail/environment.hpp"
+#include "althing/errc.hpp"
 #include "althing/pb/wire.pb.h"
 
 #include <functional>
@@ -77,11 +78,17 @@ public:
 
   void receive(pb::WatchBatch& batch);
 
-  /// The registry actor is gone, without answering.
-  void fail_all(const pb::Error& reason);
+  /// The registry actor is gone, without answering. Only a request that may
+  /// have changed something ends as `outcome_unknown`.
+  void fail_all();
 
 private:
   using watcher = std::variant<batch_handler, shared_batch_handler>;
+
+  struct open_call {
+    reply_handler on_reply;
+    errc if_unanswered;
+  };
 
   pb::Requests& draft();
   uint64_t start_watch(pb::Request request, reply_handler on_start,
@@ -94,7 +101,7 @@ private:
   uint64_t last_id_ = 0;
   bool is_closed_ = false;
   std::map<timer, std::function<void()>> timers_;
-  std::map<uint64_t, reply_handler> calls_;
+  std::map<uint64_t, open_call> calls_;
   std::map<uint64_t, watcher> watches_;
 };
 

@@ -1,7 +1,5 @@
 #include "althing/http/registry_links.hpp"
 
-#include "althing/detail/rejections.hpp"
-
 #include <boost/asio/post.hpp>
 
 namespace althing::detail::http {
@@ -39,9 +37,7 @@ void registry_link::connect(const channel::opener& open) {
 
 void registry_link::close() {
   registry_.close();
-  // Whether such a write reached the registry is not known here.
-  registry_.fail_all(
-    reject::with(errc::outcome_unknown, "this node has stopped"));
+  registry_.fail_all();
 }
 
 void registry_link::disconnect() {
