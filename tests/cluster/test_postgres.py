@@ -37,16 +37,13 @@ class PostgresTest(ClusterTest):
     def assert_refused(self, text):
         """Both the status and a call say so, and the call has no effect."""
         self.await_status(text)
-
-        def refusal():
+        # Not wait_until, which would pass over a connection error.
+        for _ in range(10):
             answer = self.add(timeout_ms=300)
             if answer.status != 504:
-                return answer
+                break
             # One of its attempts was on the way at the deadline.
             self.assert_error(answer, "outcome_unknown")
-            return None
-
-        answer = wait_until("a call is refused for certain", refusal)
         self.assert_error(answer, "no_server_available", name="counter")
         self.assertIn(text, answer.json["message"])
 
