@@ -116,7 +116,7 @@ spec:
       spec:
         accessModes: [ReadWriteOnce]
         resources:
-          requests: {storage: 4Gi}
+          requests: {storage: 6Gi}
 ---
 apiVersion: policy/v1
 kind: PodDisruptionBudget

@@ -26,6 +26,8 @@ PREFIX = "/data"
 KEY_BYTES = 64 + len(f"{PREFIX}/1234567")
 PATIENCE_S = 600
 REST_S = 3
+# Long enough for several snapshots, each of which competes with the log.
+FULL_LOAD_S = 60
 # The history keeps a large delete for 5 s, and memory is returned after that.
 REST_AFTER_DELETE_S = 12
 
@@ -109,9 +111,13 @@ class Sizing:
         return int(0.98 * self.quota) // (value_bytes + KEY_BYTES)
 
     def write_all(self, value_bytes: int) -> None:
-        """Writes each key once, half of them through the worker."""
+        """Writes each key once, as `bench read` does before it reads."""
+        self.load("read", 0.01, value_bytes)
+
+    def load(self, kind: str, seconds: float, value_bytes: int) -> None:
+        """Half of it goes through the worker."""
         command = self.cluster.spawn(
-            "bench", "read", "--seconds", "0.01", "--prefix", PREFIX,
+            "bench", kind, "--seconds", str(seconds), "--prefix", PREFIX,
             "--keys", str(self.keys_of(value_bytes)),
             "--value-size", str(value_bytes), "--connections", "2",
             "--in-flight", str(min(2048, 16 * MIB // value_bytes)),
@@ -162,6 +168,8 @@ class Sizing:
                             "which are overwritten"):
             for _ in range(2):
                 self.write_all(MIB)
+        with self.measuring(f"The same, at full speed for {FULL_LOAD_S} s"):
+            self.load("write", FULL_LOAD_S, MIB)
         with (self.measuring("The same, with a follower's disk slow"),
               self.slow_follower()):
             for _ in range(2):
